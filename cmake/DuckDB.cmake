@@ -1,0 +1,27 @@
+# The `duckdb` target: the installed library, with the headers of its source package.
+set(DUCKDB_VERSION v1.5.1)
+set(DUCKDB_SOURCE_DIR "" CACHE PATH "DuckDB's source at ${DUCKDB_VERSION}, for its headers")
+if(NOT EXISTS "${DUCKDB_SOURCE_DIR}/src/include/duckdb.hpp")
+  message(FATAL_ERROR "Set DUCKDB_SOURCE_DIR to DuckDB's source at ${DUCKDB_VERSION}, or use ./dev")
+endif()
+find_library(DUCKDB_LIBRARY duckdb REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+add_library(duckdb SHARED IMPORTED)
+set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${DUCKDB_LIBRARY})
+foreach(folder src/include extension/parquet/include third_party/parquet third_party/thrift
+        third_party/fmt/include third_party/utf8proc/include third_party/mbedtls/include)
+  target_include_directories(duckdb SYSTEM INTERFACE ${DUCKDB_SOURCE_DIR}/${folder})
+endforeach()
+
+# Builds NAME.duckdb_extension, a module that ends in the footer which LOAD looks for.
+function(add_duckdb_extension target)
+  cmake_parse_arguments(PARSE_ARGV 1 extension "" NAME SOURCES)
+  add_library(${target} MODULE ${extension_SOURCES})
+  target_link_libraries(${target} PRIVATE duckdb)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${extension_NAME} PREFIX "" SUFFIX .duckdb_extension)
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/extension_footer.py
+            $<TARGET_FILE:${target}> ${DUCKDB_VERSION} ${PROJECT_VERSION})
+endfunction()

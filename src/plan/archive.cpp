@@ -1,0 +1,72 @@
+#include "plan/archive.hpp"
+
+namespace scoter {
+
+std::string serialize_with_duckdb(const std::function<void(duckdb::Serializer&)>& write) {
+  duckdb::SerializationOptions options;
+  options.serialization_compatibility = duckdb::SerializationCompatibility::Latest();
+  duckdb::MemoryStream stream;
+  duckdb::BinarySerializer serializer(stream, options);
+  serializer.Begin();
+  write(serializer);
+  serializer.End();
+  return {reinterpret_cast<const char*>(stream.GetData()), stream.GetPosition()};
+}
+
+void deserialize_with_duckdb(std::string_view bytes, ClientContext* context,
+                             const std::function<void(duckdb::Deserializer&)>& read) {
+  // MemoryStream takes a mutable pointer, and only reads through it here.
+  auto* data = const_cast<duckdb::data_ptr_t>(duckdb::const_data_ptr_cast(bytes.data()));
+  duckdb::MemoryStream stream(data, bytes.size());
+  duckdb::BinaryDeserializer deserializer(stream);
+  duckdb::bound_parameter_map_t parameters;
+  deserializer.Set<duckdb::bound_parameter_map_t&>(parameters);
+  if (context) deserializer.Set<ClientContext&>(*context);
+  deserializer.Begin();
+  read(deserializer);
+  deserializer.End();
+}
+
+void Encoder::write(const std::string& text) {
+  write(text.size());
+  bytes_ += text;
+}
+
+void Encoder::write(const Expr& expression) {
+  write(expression != nullptr);
+  if (expression) write(*expression);
+}
+
+void Encoder::write(const Statistics& statistics) {
+  write(statistics != nullptr);
+  if (!statistics) return;
+  write(statistics->GetType());
+  write(*statistics);
+}
+
+void Decoder::read(Expr& expression) {
+  if (!read<bool>()) return;
+  read_with_duckdb([&](auto& in) { expression = share(Expression::Deserialize(in)); });
+}
+
+void Decoder::read(Statistics& statistics) {
+  if (!read<bool>()) return;
+  const auto type = read<LogicalType>();
+  read_with_duckdb([&](duckdb::Deserializer& in) {
+    in.Set<const LogicalType&>(type);
+    statistics = std::make_shared<duckdb::BaseStatistics>(duckdb::BaseStatistics::Deserialize(in));
+  });
+}
+
+std::string_view Decoder::take(size_t size) {
+  if (size > bytes_.size()) throw duckdb::IOException("a message from the cluster is cut short");
+  const auto taken = bytes_.substr(0, size);
+  bytes_.remove_prefix(size);
+  return taken;
+}
+
+void Decoder::read_with_duckdb(const std::function<void(duckdb::Deserializer&)>& read) {
+  deserialize_with_duckdb(take(this->read<size_t>()), context_, read);
+}
+
+}  // namespace scoter

@@ -1,0 +1,109 @@
+// The wire form of plain values. A struct is its fields in order, so adding a field needs no change
+// here. DuckDB's objects keep DuckDB's own serialization.
+#pragma once
+
+#include <boost/pfr/core.hpp>
+
+#include "plan/expression.hpp"
+
+namespace scoter {
+
+/// The bytes that `write` gives a DuckDB serializer.
+std::string serialize_with_duckdb(const std::function<void(duckdb::Serializer&)>& write);
+
+/// Lets `read` take those bytes. Expressions need a `context` to find their functions.
+void deserialize_with_duckdb(std::string_view bytes, ClientContext* context,
+                             const std::function<void(duckdb::Deserializer&)>& read);
+
+using Statistics = std::shared_ptr<const duckdb::BaseStatistics>;
+
+template <class T>
+concept DuckDbObject = requires(const T& object, duckdb::Serializer& out) { object.Serialize(out); };
+
+template <class T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+
+class Encoder {
+ public:
+  void write(const std::string& text);
+  void write(const Expr& expression);
+  void write(const Statistics& statistics);
+
+  template <class T>
+  void write(const T& value) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+      bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else if constexpr (DuckDbObject<T>) {
+      write(serialize_with_duckdb([&](auto& out) { value.Serialize(out); }));
+    } else if constexpr (Optional<T>) {
+      write(value.has_value());
+      if (value) write(*value);
+    } else if constexpr (std::ranges::range<T>) {
+      write(value.size());
+      for (const auto& element : value) write(element);
+    } else {
+      boost::pfr::for_each_field(value, [this](const auto& field) { this->write(field); });
+    }
+  }
+
+  std::string take() { return std::move(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes, ClientContext* context = nullptr)
+      : bytes_(bytes), context_(context) {}
+
+  template <class T>
+  T read() {
+    T value{};
+    read(value);
+    return value;
+  }
+
+  void read(bool& flag) { flag = read<uint8_t>() != 0; }
+  void read(std::string& text) { text = take(read<size_t>()); }
+  void read(Expr& expression);
+  void read(Statistics& statistics);
+
+  template <class T>
+  void read(T& value) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    } else if constexpr (DuckDbObject<T>) {
+      read_with_duckdb([&](auto& in) { value = T::Deserialize(in); });
+    } else if constexpr (Optional<T>) {
+      if (read<bool>()) value = read<typename T::value_type>();
+    } else if constexpr (std::ranges::range<T>) {
+      for (auto left = read<size_t>(); left > 0; --left) {
+        value.insert(value.end(), read<typename T::value_type>());
+      }
+    } else {
+      boost::pfr::for_each_field(value, [this](auto& field) { this->read(field); });
+    }
+  }
+
+ private:
+  std::string_view take(size_t size);
+  void read_with_duckdb(const std::function<void(duckdb::Deserializer&)>& read);
+
+  std::string_view bytes_;
+  ClientContext* context_;
+};
+
+template <class... T>
+std::string encode(const T&... values) {
+  Encoder encoder;
+  (encoder.write(values), ...);
+  return encoder.take();
+}
+
+template <class T>
+T decode(std::string_view bytes, ClientContext* context = nullptr) {
+  return Decoder(bytes, context).read<T>();
+}
+
+}  // namespace scoter

@@ -1,0 +1,19 @@
+// Moves DuckDB's aggregate states between processes as bytes, so that DuckDB's own code merges and
+// finishes them and the result is exactly its own. That needs a state without pointers.
+#pragma once
+
+#include "plan/duckdb.hpp"
+
+namespace scoter {
+
+bool has_flat_state(const BoundAggregateExpression& aggregate);
+
+/// The same aggregate, giving its state as a BLOB.
+duckdb::unique_ptr<BoundAggregateExpression> export_state(
+    const BoundAggregateExpression& aggregate);
+
+/// An aggregate over exported `states`. It gives the result if `final`, else another state.
+duckdb::unique_ptr<BoundAggregateExpression> merge_states(const BoundAggregateExpression& aggregate,
+                                                          OwnedExpression states, bool final);
+
+}  // namespace scoter

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "plan/plan.hpp"
+#include "plan/portability.hpp"
+#include "plan/snapshot.hpp"
+
+namespace scoter {
+
+/// What became of one of DuckDB's scans: a table that workers can read, or the reason why not.
+struct ScanVerdict {
+  std::shared_ptr<const Table> table;
+  std::string head_reason;
+};
+using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;
+
+/// Builds a plan from DuckDB's optimized one, whose types must be resolved. DuckDB's tree stays as
+/// it was, and must outlive the plan, whose Head nodes point into it.
+Plan lift(LogicalOperator& root, const ScanVerdicts& scans, const Portability& portability,
+          const Snapshot& snapshot);
+
+}  // namespace scoter

@@ -1,0 +1,176 @@
+#include <duckdb/optimizer/rule/ordered_aggregate_optimizer.hpp>
+
+#include "plan/archive.hpp"
+#include "plan/lifter.hpp"
+
+namespace scoter {
+namespace {
+
+// Table functions whose rows depend on nothing but one input row.
+constexpr std::array kLateralFunctions = std::to_array<std::string_view>(
+    {"unnest", "range", "generate_series", "json_each", "json_tree"});
+
+std::string serialize_without_children(LogicalOperator& op) {
+  auto children = std::exchange(op.children, {});
+  try {
+    auto bytes = serialize_with_duckdb([&](auto& out) { op.Serialize(out); });
+    op.children = std::move(children);
+    return bytes;
+  } catch (...) {
+    op.children = std::move(children);
+    throw;
+  }
+}
+
+}  // namespace
+
+Plan Lifter::lift_get(duckdb::LogicalGet& get) {
+  if (!get.children.empty()) {
+    // WITH ORDINALITY may count through the rows of several inputs.
+    const bool row_wise = !get.ordinality_idx.IsValid() &&
+                          std::ranges::count(kLateralFunctions, get.function.name) > 0;
+    return row_wise ? lift_row_wise(get) : head_operator(get, "it may depend on all of its input");
+  }
+  for (const auto& [column, filter] : get.table_filters.filters) {
+    if (auto obstacle = portability_.obstacle(*filter); !obstacle.empty()) {
+      return head_subtree(get, std::move(obstacle));
+    }
+  }
+  const auto& table = scans_.at(&get).table;
+  return make_node(Scan{table, snapshot_.is_worth_splitting(table->bytes())}, {},
+                   static_cast<double>(get.EstimateCardinality(context_)));
+}
+
+Plan Lifter::lift_row_wise(LogicalOperator& op) {
+  std::string serialized;
+  try {
+    serialized = serialize_without_children(op);
+    deserialize_with_duckdb(serialized, &context_, LogicalOperator::Deserialize);
+  } catch (const std::exception&) {
+    return head_operator(op, "DuckDB can't serialize it");
+  }
+  return make_node(RowWise{op.GetName(), std::move(serialized), op.types}, {lift(*op.children[0])});
+}
+
+Plan Lifter::lift_aggregate(duckdb::LogicalAggregate& op) {
+  Aggregate aggregate{.aggregates = positional(op.expressions, *op.children[0])};
+  Keyed input(lift(*op.children[0]));
+  for (auto& group : positional(op.groups, *op.children[0])) {
+    aggregate.groups.push_back(input.add(std::move(group)));
+  }
+  const auto& sets = op.grouping_sets;
+  if (sets.size() > 1 || (sets.size() == 1 && sets[0].size() != op.groups.size())) {
+    for (const auto& set : sets) aggregate.sets.emplace_back(set.begin(), set.end());
+  }
+  for (const auto& arguments : op.grouping_functions) {
+    aggregate.groupings.emplace_back(arguments.begin(), arguments.end());
+  }
+  for (const auto& statistics : op.group_stats) {
+    aggregate.group_statistics.emplace_back(statistics ? statistics->ToUnique().release() : nullptr);
+  }
+  return add(std::move(aggregate), {input.finish(*this)}, rows_of(op));
+}
+
+// Groups by the targets and takes the first value of every other column, as DuckDB does.
+Plan Lifter::lift_distinct(duckdb::LogicalDistinct& op) {
+  auto& child = *op.children[0];
+  Aggregate aggregate;
+  Keyed input(lift(child));
+  for (auto& target : positional(op.distinct_targets, child)) {
+    aggregate.groups.push_back(input.add(std::move(target)));
+  }
+  const Bindings bindings = child.GetColumnBindings();
+  Columns output;
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    const auto group = std::ranges::find(aggregate.groups, i);
+    output.push_back(static_cast<size_t>(group - aggregate.groups.begin()));
+    if (group != aggregate.groups.end()) continue;
+
+    output.back() += aggregate.aggregates.size();
+    auto first = bind_aggregate(context_, "first", reference(child.types, i));
+    if (op.order_by) first->order_bys = op.order_by->Copy();
+    bool changed = false;
+    const auto by_key = duckdb::OrderedAggregateOptimizer::Apply(
+        context_, *first, op.distinct_targets, nullptr, changed);
+    aggregate.aggregates.push_back(positional(by_key ? *by_key : *first, bindings));
+  }
+  return select(add(std::move(aggregate), {input.finish(*this)}, rows_of(op)), output);
+}
+
+Plan Lifter::distinct_rows(Plan input, const Columns& columns) const {
+  return add(Aggregate{.groups = columns}, {std::move(input)});
+}
+
+Plan Lifter::lift_window(LogicalOperator& op) {
+  Window window;
+  Keyed keyed(lift(*op.children[0]));
+  for (const auto& expression : positional(op.expressions, *op.children[0])) {
+    auto copy = expression->Copy();
+    for (auto& key : copy->Cast<duckdb::BoundWindowExpression>().partitions) {
+      key = make_uniq<duckdb::BoundReferenceExpression>(key->return_type,
+                                                        keyed.add(share(key->Copy())));
+    }
+    window.expressions.push_back(share(std::move(copy)));
+  }
+  auto input = keyed.finish(*this);
+  Columns output = column_range(0, op.children[0]->types.size());
+  std::ranges::copy(column_range(input->types.size(), op.expressions.size()),
+                    std::back_inserter(output));
+  return select(add(std::move(window), {std::move(input)}), output);
+}
+
+Plan Lifter::lift_sorted(LogicalOperator& op,
+                         const duckdb::vector<duckdb::BoundOrderByNode>& orders) {
+  auto& child = *op.children[0];
+  const Bindings bindings = child.GetColumnBindings();
+  Keyed input(lift(child));
+  std::vector<SortKey> keys;
+  keys.reserve(orders.size());
+  for (const auto& order : orders) {
+    keys.push_back({input.add(positional(*order.expression, bindings)), order.type,
+                    order.null_order});
+  }
+  if (op.type == LogicalOperatorType::LOGICAL_TOP_N) {
+    const auto& top = op.Cast<duckdb::LogicalTopN>();
+    return select(add(TopN{std::move(keys), top.limit, top.offset}, {input.finish(*this)}),
+                  column_range(0, bindings.size()));
+  }
+  auto sorted = input.finish(*this);
+  if (!keys.empty()) sorted = add(Sort{std::move(keys)}, {std::move(sorted)});
+  return select(sorted, kept(op.Cast<duckdb::LogicalOrder>().projection_map, bindings.size()));
+}
+
+Plan Lifter::lift_limit(duckdb::LogicalLimit& op) {
+  const auto is_constant = [](const duckdb::BoundLimitNode& bound) {
+    return bound.Type() == duckdb::LimitNodeType::CONSTANT_VALUE;
+  };
+  for (const auto* bound : {&op.limit_val, &op.offset_val}) {
+    if (!is_constant(*bound) && bound->Type() != duckdb::LimitNodeType::UNSET) {
+      return head_operator(op, "its row count isn't a constant");
+    }
+  }
+  Limit limit;
+  if (is_constant(op.limit_val)) limit.limit = op.limit_val.GetConstantValue();
+  if (is_constant(op.offset_val)) limit.offset = op.offset_val.GetConstantValue();
+  return add(limit, {lift(*op.children[0])});
+}
+
+Plan Lifter::lift_sample(duckdb::LogicalSample& op) {
+  const auto& options = *op.sample_options;
+  if (options.seed.IsValid()) {
+    // Which rows a seed picks depends on how they arrive in vectors, so the input stays too.
+    const std::string reason = "a seeded sample picks its rows in one pass";
+    const Reach& own = reach(op);
+    return own.outer || !own.ctes.empty() ? head_operator(op, reason) : head_subtree(op, reason);
+  }
+  if (options.method != duckdb::SampleMethod::RESERVOIR_SAMPLE) return lift_row_wise(op);
+  if (options.is_percentage) return head_operator(op, "a reservoir's size depends on all rows");
+
+  // The rows with the n smallest random numbers are a uniform sample, and each task can keep n.
+  Keyed input(lift(*op.children[0]));
+  const SortKey lot{input.add(share(bind_scalar(context_, "random")))};
+  const auto rows = options.sample_size.GetValue<uint64_t>();
+  return select(add(TopN{{lot}, rows}, {input.finish(*this)}), column_range(0, op.types.size()));
+}
+
+}  // namespace scoter

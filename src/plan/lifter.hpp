@@ -1,0 +1,85 @@
+// The state of one lifting. lift.cpp decides what is lifted; lift_operators.cpp and lift_joins.cpp
+// translate the operators of the allowlist.
+#pragma once
+
+#include "plan/lift.hpp"
+
+namespace scoter {
+
+class Lifter {
+ public:
+  Lifter(const ScanVerdicts& scans, const Portability& portability, const Snapshot& snapshot)
+      : scans_(scans), portability_(portability), snapshot_(snapshot), context_(*snapshot.context) {}
+
+  /// A plan with the same columns as `op`, in the same order.
+  Plan lift(LogicalOperator& op);
+
+ private:
+  // What a subtree reads from outside itself.
+  struct Reach {
+    bool tables = false;   // a scan that workers can run
+    bool outer = false;    // the distinct rows of an enclosing delim join
+    std::set<idx_t> ctes;  // enclosing CTEs
+  };
+
+  // An input to which keys are appended as columns.
+  class Keyed {
+   public:
+    explicit Keyed(Plan input) : input_(std::move(input)) {}
+    size_t add(Expr key);
+    Plan finish(const Lifter& lifter) const;
+
+   private:
+    Plan input_;
+    std::vector<Expr> computed_;
+  };
+
+  const Reach& reach(const LogicalOperator& op);
+  bool is_worth_lifting(const LogicalOperator& op);
+  bool reads_rows_of_the_head(const LogicalOperator& op);
+  std::string why_subtree_stays(const LogicalOperator& op) const;
+  Plan translate(LogicalOperator& op);
+  Plan head_subtree(LogicalOperator& op, std::string reason);
+  Plan head_operator(LogicalOperator& op, std::string reason);
+  Plan lift_cte(duckdb::LogicalMaterializedCTE& cte);
+
+  /// Makes a node, on the head if one of its expressions needs that.
+  Plan add(Operator op, std::vector<Plan> inputs, std::optional<double> rows = {}) const;
+  static std::optional<double> rows_of(const LogicalOperator& op);
+  static Expr positional(const Expression& expression, const Bindings& input);
+  static std::vector<Expr> positional(const duckdb::vector<OwnedExpression>& expressions,
+                                      LogicalOperator& input);
+  static Columns kept(const duckdb::vector<idx_t>& projection_map, size_t width);
+
+  Plan lift_get(duckdb::LogicalGet& get);
+  Plan lift_row_wise(LogicalOperator& op);
+  Plan lift_aggregate(duckdb::LogicalAggregate& op);
+  Plan lift_distinct(duckdb::LogicalDistinct& op);
+  Plan lift_window(LogicalOperator& op);
+  Plan lift_sorted(LogicalOperator& op, const duckdb::vector<duckdb::BoundOrderByNode>& orders);
+  Plan lift_limit(duckdb::LogicalLimit& op);
+  Plan lift_sample(duckdb::LogicalSample& op);
+  Plan distinct_rows(Plan input, const Columns& columns) const;
+
+  Plan lift_comparison_join(duckdb::LogicalComparisonJoin& op);
+  Plan lift_any_join(duckdb::LogicalAnyJoin& op);
+  Plan lift_set_operation(duckdb::LogicalSetOperation& op);
+  std::array<Plan, 2> lift_delim_sides(duckdb::LogicalComparisonJoin& op);
+  Plan finish_join(duckdb::LogicalJoin& op, Join join, Plan left, Plan right) const;
+  std::pair<Plan, Columns> comparable_rows(Plan input, bool numbered) const;
+
+  const ScanVerdicts& scans_;
+  const Portability& portability_;
+  const Snapshot& snapshot_;
+  ClientContext& context_;
+  std::map<const LogicalOperator*, Reach> reaches_;
+  std::map<idx_t, Plan> ctes_;
+  Plan outer_rows_;  // of the nearest enclosing delim join; null if that one stays on the head
+};
+
+/// The child of a delim join that reads the distinct rows of the other.
+inline size_t dependent_side(const LogicalOperator& delim_join) {
+  return delim_join.Cast<duckdb::LogicalComparisonJoin>().delim_flipped ? 0 : 1;
+}
+
+}  // namespace scoter

@@ -1,0 +1,310 @@
+#include "plan/lower.hpp"
+
+#include <duckdb/optimizer/join_filter_pushdown_optimizer.hpp>
+#include <duckdb/optimizer/optimizer.hpp>
+#include <duckdb/optimizer/topn_optimizer.hpp>
+
+#include "plan/aggregate_steps.hpp"
+#include "plan/archive.hpp"
+
+namespace scoter {
+namespace {
+
+// Gives its child's columns other names, and has no physical operator. DuckDB pushes no dynamic
+// filter through it.
+class Rename final : public duckdb::LogicalExtensionOperator {
+ public:
+  Rename(OwnedOperator child, Bindings names) : names_(std::move(names)) {
+    children.push_back(std::move(child));
+  }
+
+  Bindings GetColumnBindings() override { return names_; }
+  std::string GetName() const override { return "RENAME"; }
+  bool SupportSerialization() const override { return false; }
+  duckdb::PhysicalOperator& CreatePlan(ClientContext&,
+                                       duckdb::PhysicalPlanGenerator& planner) override {
+    return planner.CreatePlan(*children[0]);
+  }
+
+ protected:
+  void ResolveTypes() override { types = children[0]->types; }
+
+ private:
+  Bindings names_;
+};
+
+// An operator, and the name of each column of the node that it was made for. The operator may
+// leave out columns that the projection above it doesn't read.
+struct Lowered {
+  OwnedOperator op;
+  Bindings names;
+};
+
+OwnedExpression named(const Expression& expression, const Bindings& names) {
+  return replace_columns(expression, [&](const auto& column) -> OwnedExpression {
+    return make_uniq<duckdb::BoundColumnRefExpression>(column.alias, column.return_type,
+                                                       names[column.index]);
+  });
+}
+
+duckdb::vector<OwnedExpression> named(const std::vector<Expr>& expressions, const Bindings& names) {
+  duckdb::vector<OwnedExpression> result;
+  for (const auto& expression : expressions) result.push_back(named(*expression, names));
+  return result;
+}
+
+// The projection map that keeps the `used` columns among `count` from `first` on. An empty map
+// would keep them all, so one always stays.
+duckdb::vector<idx_t> projection_map(const std::set<size_t>& used, size_t first, size_t count) {
+  duckdb::vector<idx_t> map;
+  for (size_t i = 0; i < count; ++i) {
+    if (used.contains(first + i)) map.push_back(i);
+  }
+  if (map.empty()) map.push_back(0);
+  return map;
+}
+
+class Builder {
+ public:
+  explicit Builder(Lowering& lowering) : lowering_(lowering), context_(lowering.binder.context) {}
+
+  Lowered build(const Node& node) {
+    Lowered lowered;
+    std::vector<Lowered> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const auto& input : node.inputs) inputs.push_back(build(*input));
+    lowered.op = std::visit([&](const auto& op) { return make(op, node, inputs); }, node.op);
+    for (auto& input : inputs) {
+      if (input.op) lowered.op->AddChild(std::move(input.op));
+    }
+    if (!node.as<Head>()) lowered.op->SetEstimatedCardinality(estimate(node));
+    lowered.names = lowered.op->GetColumnBindings();
+    // A join's filter below a limit would change which rows the limit keeps.
+    if (node.as<Limit>() || node.as<TopN>()) {
+      lowered.op = make_uniq<Rename>(std::move(lowered.op), lowered.names);
+    }
+    return lowered;
+  }
+
+  // Dynamic filters don't survive serialization, so DuckDB's two passes make them anew.
+  OwnedOperator connect_filters(OwnedOperator root) {
+    root = duckdb::TopN(context_).Optimize(std::move(root));
+    duckdb::Optimizer optimizer(lowering_.binder, context_);
+    duckdb::JoinFilterPushdownOptimizer(optimizer).VisitOperator(*root);
+    for (auto* join : filtered_builds_) {
+      if (join->filter_pushdown) join->filter_pushdown->build_side_has_filter = true;
+    }
+    return root;
+  }
+
+ private:
+  using Inputs = std::vector<Lowered>;
+
+  static idx_t estimate(const Node& node) {
+    constexpr double kMostRows = 1e18;  // fits an idx_t
+    return static_cast<idx_t>(std::min(node.rows, kMostRows));
+  }
+
+  idx_t fresh_index() { return lowering_.binder.GenerateTableIndex(); }
+
+  static OwnedExpression key(const Node& node, const Inputs& inputs, size_t side, size_t column) {
+    return make_uniq<duckdb::BoundColumnRefExpression>(node.inputs[side]->types[column],
+                                                       inputs[side].names[column]);
+  }
+
+  static duckdb::vector<duckdb::BoundOrderByNode> orders(const std::vector<SortKey>& keys,
+                                                         const Node& node, const Inputs& inputs) {
+    duckdb::vector<duckdb::BoundOrderByNode> result;
+    for (const auto& [column, direction, nulls] : keys) {
+      result.emplace_back(direction, nulls, key(node, inputs, 0, column));
+    }
+    return result;
+  }
+
+  // Keeps a hash join or a sort from carrying columns that nothing reads.
+  void drop_unused_columns(const Project& project, const Node& input, LogicalOperator& op) const {
+    std::set<size_t> used;
+    for (const auto& expression : project.expressions) collect_columns(*expression, used);
+    if (input.as<Sort>()) {
+      op.Cast<duckdb::LogicalOrder>().projection_map = projection_map(used, 0, input.types.size());
+    }
+    const auto* join = input.as<Join>();
+    if (!join || join->form != Join::Form::comparison || join->type == JoinType::MARK) return;
+    auto& lowered = op.Cast<duckdb::LogicalComparisonJoin>();
+    idx_t ranges = 0;
+    if (!lowered.HasEquality(ranges) || ranges >= 2) return;  // perhaps not a hash join
+    const size_t left = keeps_left_columns(join->type) ? input.inputs[0]->types.size() : 0;
+    if (left > 0) lowered.left_projection_map = projection_map(used, 0, left);
+    if (keeps_right_columns(join->type)) {
+      lowered.right_projection_map = projection_map(used, left, input.types.size() - left);
+    }
+  }
+
+  OwnedOperator make(const Scan& scan, const Node&, Inputs&) {
+    return scan.table->lower(context_, fresh_index(), lowering_.meter);
+  }
+
+  OwnedOperator make(const Read&, const Node& node, Inputs&) {
+    return lowering_.read(node, fresh_index());
+  }
+
+  OwnedOperator make(const Head& head, const Node&, Inputs& inputs) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].names == head.input_bindings[i]) continue;
+      inputs[i].op = make_uniq<Rename>(std::move(inputs[i].op), head.input_bindings[i]);
+    }
+    return lowering_.head.take(head.original);
+  }
+
+  OwnedOperator make(const Project& project, const Node& node, Inputs& inputs) {
+    drop_unused_columns(project, *node.inputs[0], *inputs[0].op);
+    return make_uniq<duckdb::LogicalProjection>(fresh_index(),
+                                                named(project.expressions, inputs[0].names));
+  }
+
+  static OwnedOperator make(const Filter& filter, const Node&, Inputs& inputs) {
+    auto op = make_uniq<duckdb::LogicalFilter>();
+    op->expressions = named(filter.predicates, inputs[0].names);
+    return op;
+  }
+
+  OwnedOperator make(const Unnest& unnest, const Node&, Inputs& inputs) {
+    auto op = make_uniq<duckdb::LogicalUnnest>(fresh_index());
+    op->expressions = named(unnest.expressions, inputs[0].names);
+    return op;
+  }
+
+  OwnedOperator make(const Window& window, const Node&, Inputs& inputs) {
+    auto op = make_uniq<duckdb::LogicalWindow>(fresh_index());
+    op->expressions = named(window.expressions, inputs[0].names);
+    return op;
+  }
+
+  OwnedOperator make(const RowWise& row_wise, const Node&, Inputs&) {
+    OwnedOperator op;
+    deserialize_with_duckdb(row_wise.serialized, &context_,
+                            [&](auto& in) { op = LogicalOperator::Deserialize(in); });
+    if (op->type == LogicalOperatorType::LOGICAL_GET) {
+      op->Cast<duckdb::LogicalGet>().table_index = fresh_index();
+    } else if (op->type == LogicalOperatorType::LOGICAL_PIVOT) {
+      op->Cast<duckdb::LogicalPivot>().pivot_index = fresh_index();
+    }
+    return op;
+  }
+
+  OwnedOperator make(const Join& join, const Node& node, Inputs& inputs) {
+    if (join.form == Join::Form::cross) {
+      return make_uniq<duckdb::LogicalCrossProduct>(std::move(inputs[0].op),
+                                                    std::move(inputs[1].op));
+    }
+    Bindings both = inputs[0].names;
+    both.insert(both.end(), inputs[1].names.begin(), inputs[1].names.end());
+    auto predicate = join.predicate ? named(*join.predicate, both) : nullptr;
+    if (join.form == Join::Form::any) {
+      auto op = make_uniq<duckdb::LogicalAnyJoin>(join.type);
+      op->mark_index = fresh_index();
+      op->condition = std::move(predicate);
+      return op;
+    }
+    auto op = make_uniq<duckdb::LogicalComparisonJoin>(
+        join.type, join.form == Join::Form::as_of ? LogicalOperatorType::LOGICAL_ASOF_JOIN
+                                                  : LogicalOperatorType::LOGICAL_COMPARISON_JOIN);
+    op->mark_index = fresh_index();
+    op->mark_types = join.correlated_types;
+    op->predicate = std::move(predicate);
+    for (const auto& condition : join.conditions) {
+      auto& lowered = op->conditions.emplace_back();
+      lowered.left = key(node, inputs, 0, condition.left);
+      lowered.right = key(node, inputs, 1, condition.right);
+      lowered.comparison = condition.comparison;
+    }
+    if (join.build_filtered) filtered_builds_.push_back(op.get());
+    return op;
+  }
+
+  OwnedOperator make(const Aggregate& aggregate, const Node& node, Inputs& inputs) {
+    auto expressions = step_expressions(context_, aggregate);
+    for (auto& expression : expressions) expression = named(*expression, inputs[0].names);
+    auto op =
+        make_uniq<duckdb::LogicalAggregate>(fresh_index(), fresh_index(), std::move(expressions));
+    op->groupings_index = fresh_index();
+    for (const size_t group : aggregate.groups) op->groups.push_back(key(node, inputs, 0, group));
+    for (const auto& set : aggregate.sets) op->grouping_sets.emplace_back(set.begin(), set.end());
+    for (const auto& arguments : aggregate.groupings) {
+      op->grouping_functions.emplace_back(arguments.begin(), arguments.end());
+    }
+    for (const auto& statistics : aggregate.group_statistics) {
+      op->group_stats.push_back(statistics ? statistics->ToUnique() : nullptr);
+    }
+    op->group_stats.resize(op->groups.size());
+    return op;
+  }
+
+  static OwnedOperator make(const Sort& sort, const Node& node, Inputs& inputs) {
+    return make_uniq<duckdb::LogicalOrder>(orders(sort.keys, node, inputs));
+  }
+
+  static OwnedOperator make(const TopN& top, const Node& node, Inputs& inputs) {
+    return make_uniq<duckdb::LogicalTopN>(orders(top.keys, node, inputs), top.limit, top.offset);
+  }
+
+  static OwnedOperator make(const Limit& limit, const Node&, Inputs&) {
+    const auto bound = [](std::optional<uint64_t> rows) {
+      using duckdb::BoundLimitNode;
+      return rows ? BoundLimitNode::ConstantValue(static_cast<int64_t>(*rows)) : BoundLimitNode();
+    };
+    return make_uniq<duckdb::LogicalLimit>(bound(limit.limit), bound(limit.offset));
+  }
+
+  OwnedOperator make(const Union&, const Node& node, Inputs& inputs) {
+    duckdb::vector<OwnedOperator> children;
+    for (auto& input : inputs) children.push_back(std::move(input.op));
+    return make_uniq<duckdb::LogicalSetOperation>(fresh_index(), node.types.size(),
+                                                  std::move(children),
+                                                  LogicalOperatorType::LOGICAL_UNION, true);
+  }
+
+  template <class Boundary>
+    requires std::same_as<Boundary, Exchange> || std::same_as<Boundary, Shared>
+  static OwnedOperator make(const Boundary&, const Node&, Inputs&) {
+    throw duckdb::InvalidInputException("a plan must be cut into stages before it is lowered");
+  }
+
+  Lowering& lowering_;
+  ClientContext& context_;
+  std::vector<duckdb::LogicalComparisonJoin*> filtered_builds_;
+};
+
+}  // namespace
+
+HeadOperators::HeadOperators(OwnedOperator root, const std::vector<Plan>& fragments) {
+  std::set<const LogicalOperator*> whole;
+  for (const auto& fragment : fragments) {
+    for_each_node(fragment, [&](const Plan& node) {
+      const auto* head = node->as<Head>();
+      if (head && node->inputs.empty()) whole.insert(head->original);
+    });
+  }
+  dismantle(std::move(root), whole);
+}
+
+void HeadOperators::dismantle(OwnedOperator op, const std::set<const LogicalOperator*>& whole) {
+  const auto* address = op.get();
+  if (!whole.contains(address)) {
+    for (auto& child : std::exchange(op->children, {})) dismantle(std::move(child), whole);
+  }
+  operators_[address] = std::move(op);
+}
+
+OwnedOperator HeadOperators::take(const LogicalOperator* original) {
+  auto entry = operators_.extract(original);
+  if (!entry) throw duckdb::InvalidInputException("a plan uses an operator of the head twice");
+  return std::move(entry.mapped());
+}
+
+OwnedOperator lower(const Plan& fragment, Lowering& lowering) {
+  Builder builder(lowering);
+  return builder.connect_filters(builder.build(*fragment).op);
+}
+
+}  // namespace scoter

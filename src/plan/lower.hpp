@@ -1,0 +1,33 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace scoter {
+
+/// DuckDB's original plan, taken apart so that Head nodes can be put back into a new one.
+class HeadOperators {
+ public:
+  HeadOperators() = default;
+  /// Keeps whole the subtrees that Head nodes of `fragments` stand for.
+  HeadOperators(OwnedOperator root, const std::vector<Plan>& fragments);
+
+  OwnedOperator take(const LogicalOperator* original);
+
+ private:
+  void dismantle(OwnedOperator op, const std::set<const LogicalOperator*>& whole);
+
+  std::map<const LogicalOperator*, OwnedOperator> operators_;
+};
+
+struct Lowering {
+  duckdb::Binder& binder;  // gives table indexes
+  std::shared_ptr<Meter> meter;
+  /// Makes the operator for a Read node, with the given table index.
+  std::function<OwnedOperator(const Node&, idx_t)> read;
+  HeadOperators head;
+};
+
+/// Builds DuckDB's operators for a fragment, with their join and top-N filters connected.
+OwnedOperator lower(const Plan& fragment, Lowering& lowering);
+
+}  // namespace scoter

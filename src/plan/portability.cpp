@@ -1,0 +1,219 @@
+#include "plan/portability.hpp"
+
+#include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
+#include <duckdb/common/type_visitor.hpp>
+#include <duckdb/function/lambda_functions.hpp>
+#include <duckdb/main/extension_manager.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/expression_filter.hpp>
+#include <duckdb/planner/filter/optional_filter.hpp>
+#include <duckdb/planner/filter/struct_filter.hpp>
+
+#include "plan/archive.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::AggregateFunctionCatalogEntry;
+using duckdb::BoundFunctionExpression;
+using duckdb::BoundWindowExpression;
+using duckdb::ExpressionClass;
+using duckdb::ScalarFunctionCatalogEntry;
+
+// Every worker has these, but they read or change the state of the connection that runs them, or
+// give bytes that only its process can use.
+// clang-format off
+constexpr std::array kSessionFunctions = std::to_array<std::string_view>({
+    "combine", "current_connection_id", "current_database", "current_query", "current_query_id",
+    "current_schema", "current_schemas", "current_setting", "current_transaction_id", "currval",
+    "finalize", "getenv", "getvariable", "in_search_path", "json_serialize_plan", "nextval",
+    "setseed", "stats", "txid_current", "write_log"});
+// clang-format on
+
+uint64_t signature(const duckdb::SimpleFunction& overload) {
+  return duckdb::Hash(overload.ToString().c_str());
+}
+
+template <class Entry>
+void add_signatures(ClientContext& context, std::set<uint64_t>& signatures) {
+  auto& schema = duckdb::Catalog::GetSystemCatalog(context).GetSchema(context, DEFAULT_SCHEMA);
+  schema.Scan(Entry::Type, [&](duckdb::CatalogEntry& entry) {
+    if (entry.type != Entry::Type) return;
+    for (const auto& overload : entry.Cast<Entry>().functions.functions) {
+      signatures.insert(signature(overload));
+    }
+  });
+}
+
+std::set<std::string> loaded_extensions(ClientContext& context) {
+  auto& extensions = duckdb::ExtensionManager::Get(context);
+  std::set<std::string> loaded;
+  for (const auto& name : extensions.GetExtensions()) {
+    if (extensions.ExtensionIsLoaded(name)) loaded.insert(name);
+  }
+  return loaded;
+}
+
+// The body of a lambda isn't among the children that DuckDB enumerates.
+std::vector<const Expression*> parts_of(const Expression& expression) {
+  std::vector<const Expression*> parts;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const Expression& child) { parts.push_back(&child); });
+  if (expression.expression_class == ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = expression.Cast<BoundFunctionExpression>();
+    if (call.function.HasBindLambdaCallback() && call.bind_info) {
+      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+      if (body) parts.push_back(body.get());
+    }
+  }
+  return parts;
+}
+
+const duckdb::FunctionData* bind_data(const Expression& expression) {
+  switch (expression.expression_class) {
+    case ExpressionClass::BOUND_FUNCTION: {
+      const auto& call = expression.Cast<BoundFunctionExpression>();
+      return call.function.HasBindLambdaCallback() ? nullptr : call.bind_info.get();
+    }
+    case ExpressionClass::BOUND_AGGREGATE:
+      return expression.Cast<BoundAggregateExpression>().bind_info.get();
+    case ExpressionClass::BOUND_WINDOW:
+      return expression.Cast<BoundWindowExpression>().bind_info.get();
+    default:
+      return nullptr;
+  }
+}
+
+// Expression::Equals would also compare function pointers, which statistics swap for faster ones.
+bool means_the_same(const Expression& sent, const Expression& received) {
+  if (sent.type != received.type || sent.return_type != received.return_type) return false;
+  if (sent.type == ExpressionType::VALUE_CONSTANT) return sent.Equals(received);
+  const auto* sent_data = bind_data(sent);
+  const auto* received_data = bind_data(received);
+  if (sent_data && !duckdb::FunctionData::Equals(sent_data, received_data)) return false;
+  return std::ranges::equal(parts_of(sent), parts_of(received),
+                            [](auto* a, auto* b) { return means_the_same(*a, *b); });
+}
+
+// A worker binds most functions anew from their arguments, which doesn't always give them back.
+bool survives_the_wire(const Expression& expression, ClientContext& context) {
+  try {
+    return means_the_same(expression, *decode<Expr>(encode(true, expression), &context));
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Capabilities Capabilities::of(ClientContext& context) {
+  Capabilities capabilities{.extensions = loaded_extensions(context)};
+  add_signatures<ScalarFunctionCatalogEntry>(context, capabilities.signatures);
+  add_signatures<AggregateFunctionCatalogEntry>(context, capabilities.signatures);
+  return capabilities;
+}
+
+void Capabilities::intersect(const Capabilities& other) {
+  std::erase_if(signatures, [&](uint64_t own) { return !other.signatures.contains(own); });
+  std::erase_if(extensions, [&](const auto& own) { return !other.extensions.contains(own); });
+}
+
+std::string Portability::obstacle(const Expression& expression) const {
+  if (as_column(expression)) return {};
+  if (auto missing = missing_on_workers(expression); !missing.empty()) return missing;
+  if (survives_the_wire(expression, head_)) return {};
+  return "DuckDB can't serialize " + expression.GetName();
+}
+
+std::string Portability::obstacle(const duckdb::TableFilter& filter) const {
+  using Type = duckdb::TableFilterType;
+  switch (filter.filter_type) {
+    case Type::EXPRESSION_FILTER:
+      return obstacle(*filter.Cast<duckdb::ExpressionFilter>().expr);
+    case Type::OPTIONAL_FILTER:
+      return obstacle(*filter.Cast<duckdb::OptionalFilter>().child_filter);
+    case Type::STRUCT_EXTRACT:
+      return obstacle(*filter.Cast<duckdb::StructFilter>().child_filter);
+    case Type::CONJUNCTION_AND:
+    case Type::CONJUNCTION_OR:
+      for (const auto& part : static_cast<const duckdb::ConjunctionFilter&>(filter).child_filters) {
+        if (auto found = obstacle(*part); !found.empty()) return found;
+      }
+      return {};
+    default:
+      return {};
+  }
+}
+
+std::string Portability::missing_on_workers(const Expression& expression) const {
+  std::string missing;
+  switch (expression.expression_class) {
+    case ExpressionClass::BOUND_FUNCTION:
+      missing = missing_function<ScalarFunctionCatalogEntry>(
+          expression.Cast<BoundFunctionExpression>().function);
+      break;
+    case ExpressionClass::BOUND_AGGREGATE:
+      missing = missing_function<AggregateFunctionCatalogEntry>(
+          expression.Cast<BoundAggregateExpression>().function);
+      break;
+    case ExpressionClass::BOUND_WINDOW:
+      if (const auto& aggregate = expression.Cast<BoundWindowExpression>().aggregate) {
+        missing = missing_function<AggregateFunctionCatalogEntry>(*aggregate);
+      }
+      break;
+    case ExpressionClass::BOUND_CAST:
+      missing = missing_for_cast(expression.return_type);
+      if (missing.empty()) {
+        missing = missing_for_cast(expression.Cast<duckdb::BoundCastExpression>().child->return_type);
+      }
+      break;
+    case ExpressionClass::BOUND_PARAMETER:
+      return "a parameter has no value yet";
+    default:
+      break;
+  }
+  for (const auto* part : parts_of(expression)) {
+    if (missing.empty()) missing = missing_on_workers(*part);
+  }
+  return missing;
+}
+
+// An extension's type is a built-in one under another name. A worker without the extension would
+// cast it as the built-in one, without an error.
+std::string Portability::missing_for_cast(const LogicalType& type) const {
+  const bool is_named = duckdb::TypeVisitor::Contains(type, [](const LogicalType& part) {
+    return part.HasAlias() && !part.IsJSONType() && part.id() != LogicalTypeId::ENUM;
+  });
+  if (!is_named) return {};
+  for (const auto& name : loaded_extensions(head_)) {
+    if (name != "scoter" && name != "shell" && !workers_.extensions.contains(name)) {
+      return std::format("a cast of {} may need the extension {}, which the workers lack",
+                         type.ToString(), name);
+    }
+  }
+  return {};
+}
+
+template <class Entry, class Function>
+std::string Portability::missing_function(const Function& function) const {
+  if (std::ranges::find(kSessionFunctions, function.name) != kSessionFunctions.end()) {
+    return function.name + "() depends on the connection";
+  }
+  auto entry = duckdb::Catalog::GetEntry<Entry>(
+      head_, SYSTEM_CATALOG, DEFAULT_SCHEMA, function.name, duckdb::OnEntryNotFound::RETURN_NULL);
+  if (entry) {
+    // An extension may add an overload to a name that workers have, such as `+`.
+    auto& overloads = entry->functions;
+    duckdb::ErrorData error;
+    const auto& arguments =
+        function.original_arguments.empty() ? function.arguments : function.original_arguments;
+    const auto found =
+        duckdb::FunctionBinder(head_).BindFunction(function.name, overloads, arguments, error);
+    const auto& overload = overloads.functions[found.IsValid() ? found.GetIndex() : 0];
+    if (workers_.signatures.contains(signature(overload))) return {};
+  }
+  return "the workers lack the function " + function.name;
+}
+
+}  // namespace scoter

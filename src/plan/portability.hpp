@@ -1,0 +1,37 @@
+// Decides whether a worker would compute an expression exactly as the head does.
+#pragma once
+
+#include "plan/duckdb.hpp"
+
+namespace scoter {
+
+/// The functions and extensions of a DuckDB instance.
+struct Capabilities {
+  std::set<uint64_t> signatures;  // one hash for each overload
+  std::set<std::string> extensions;
+
+  static Capabilities of(ClientContext& context);
+
+  /// Keeps what `other` has too.
+  void intersect(const Capabilities& other);
+};
+
+class Portability {
+ public:
+  Portability(ClientContext& head, const Capabilities& workers) : head_(head), workers_(workers) {}
+
+  /// Why this must be computed on the head, or nothing if it needn't.
+  std::string obstacle(const Expression& expression) const;
+  std::string obstacle(const duckdb::TableFilter& filter) const;
+
+ private:
+  std::string missing_on_workers(const Expression& expression) const;
+  std::string missing_for_cast(const LogicalType& type) const;
+  template <class Entry, class Function>
+  std::string missing_function(const Function& function) const;
+
+  ClientContext& head_;
+  const Capabilities& workers_;
+};
+
+}  // namespace scoter

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "plan/duckdb.hpp"
+
+namespace scoter {
+
+/// What one task has read so far.
+struct Meter {
+  std::atomic<uint64_t> rows_scanned = 0;
+  std::atomic<uint64_t> rows_in = 0;
+};
+
+/// Stored rows that any process can read a share of, with the filters and columns already chosen.
+class Table {
+ public:
+  virtual ~Table() = default;
+
+  virtual std::string describe() const = 0;
+  virtual std::vector<std::string> column_names() const = 0;
+  virtual Types types() const = 0;
+  virtual uint64_t bytes() const = 0;
+  virtual bool is_filtered() const = 0;
+
+  /// Into how many pieces the rows can be cut at most, where that is known.
+  virtual std::optional<size_t> most_splits() const = 0;
+
+  /// The share of one task among `tasks`, in the wire form. Shares are contiguous and in order.
+  virtual std::string encode_split(size_t task, size_t tasks) const = 0;
+
+  virtual OwnedOperator lower(ClientContext& context, idx_t table_index,
+                              std::shared_ptr<Meter> meter) const = 0;
+};
+
+}  // namespace scoter

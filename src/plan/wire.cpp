@@ -1,0 +1,67 @@
+#include "plan/wire.hpp"
+
+#include "plan/archive.hpp"
+#include "plan/version.hpp"
+
+namespace scoter {
+namespace {
+
+void write_node(Encoder& out, const Node& node, size_t task, size_t tasks) {
+  out.write(node.op.index());
+  std::visit(Cases{[&](const Scan& scan) { out.write(scan.table->encode_split(task, tasks)); },
+                   [&](const Head&) {
+                     throw duckdb::InvalidInputException("an operator of the head can't be sent");
+                   },
+                   [&](const auto& op) { out.write(op); }},
+             node.op);
+  out.write(node.rows);
+  out.write(node.inputs.size());
+  for (const auto& input : node.inputs) write_node(out, *input, task, tasks);
+}
+
+template <size_t Index = 0>
+Operator read_operator(Decoder& in, size_t index, const TableDecoder& tables) {
+  if constexpr (Index == std::variant_size_v<Operator>) {
+    throw duckdb::InvalidInputException("refused a fragment that holds an unknown operator");
+  } else {
+    using Op = std::variant_alternative_t<Index, Operator>;
+    if (index != Index) return read_operator<Index + 1>(in, index, tables);
+    if constexpr (std::same_as<Op, Exchange> || std::same_as<Op, Shared> ||
+                  std::same_as<Op, Head>) {
+      throw duckdb::InvalidInputException(
+          "refused a fragment that holds an Exchange: only the head resolves those");
+    } else if constexpr (std::same_as<Op, Scan>) {
+      return Scan{tables(in.read<std::string>())};
+    } else {
+      return in.read<Op>();
+    }
+  }
+}
+
+Plan read_node(Decoder& in, const TableDecoder& tables) {
+  auto op = read_operator(in, in.read<size_t>(), tables);
+  const auto rows = in.read<double>();
+  std::vector<Plan> inputs;
+  for (auto left = in.read<size_t>(); left > 0; --left) inputs.push_back(read_node(in, tables));
+  return make_node(std::move(op), std::move(inputs), rows);
+}
+
+}  // namespace
+
+std::string encode_fragment(const Plan& fragment, size_t task, size_t tasks) {
+  Encoder out;
+  out.write(wire_version());
+  write_node(out, *fragment, task, tasks);
+  return out.take();
+}
+
+Plan decode_fragment(std::string_view bytes, ClientContext& context, const TableDecoder& tables) {
+  Decoder in(bytes, &context);
+  if (const auto version = in.read<std::string>(); version != wire_version()) {
+    throw duckdb::InvalidInputException("refused a fragment from %s, because this is %s", version,
+                                        wire_version());
+  }
+  return read_node(in, tables);
+}
+
+}  // namespace scoter

@@ -1,0 +1,38 @@
+// Sends a join's small side to every task, where that moves fewer bytes than a shuffle. The large
+// side then stays where it is scanned, and DuckDB's join filters reach its scan.
+//
+//   Join                Join
+//     large      =>       large
+//     small               Broadcast
+//                           small
+#include "rules/rules.hpp"
+
+namespace scoter {
+
+Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
+  return transform_up(plan, [&](const Plan& node) {
+    const auto* join = unplaced<Join>(node);
+    if (!join) return node;
+    const auto missing = place(*node).missing;
+    double shuffled_bytes = 0;
+    for (const size_t side : {0U, 1U}) {
+      if (missing[side]) shuffled_bytes += node->inputs[side]->bytes();
+    }
+    for (const size_t side : {1U, 0U}) {
+      const Plan& small = node->inputs[side];
+      const Plan& large = node->inputs[1 - side];
+      if (!can_broadcast(*join, side) || small->bytes() > large->bytes()) continue;
+      if (small->bytes() > static_cast<double>(snapshot.broadcast_bytes)) continue;
+      const bool to_one_task = large->distribution.is_single();
+      const size_t copies = to_one_task ? 1 : snapshot.default_tasks();
+      if (small->bytes() * static_cast<double>(copies) > shuffled_bytes) continue;
+
+      auto inputs = node->inputs;
+      inputs[side] = make_node(to_one_task ? Exchange::gather() : Exchange::broadcast(), {small});
+      return with_inputs(node, std::move(inputs));
+    }
+    return node;
+  });
+}
+
+}  // namespace scoter
