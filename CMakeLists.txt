@@ -13,18 +13,20 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-
 
 include(cmake/DuckDB.cmake)
 find_package(ArrowFlight CONFIG REQUIRED)
-find_package(Boost CONFIG REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/pfr/core.hpp REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "src/extension/entry.cpp$")
 add_library(scoter SHARED ${sources})
 target_include_directories(scoter PUBLIC include PRIVATE src)
+target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(scoter
   PUBLIC duckdb
-  PRIVATE ArrowFlight::arrow_flight_shared Boost::headers gRPC::grpc++ spdlog::spdlog
+  PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ OpenSSL::Crypto spdlog::spdlog
           ${CMAKE_DL_LIBS})
 target_link_options(scoter PRIVATE -Wl,--no-undefined -Wl,--as-needed)
 target_precompile_headers(scoter PRIVATE src/plan/duckdb.hpp)
@@ -32,6 +34,7 @@ set_source_files_properties(src/plan/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SCOTER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
 add_duckdb_extension(scoter_extension NAME scoter SOURCES src/extension/entry.cpp)
+target_include_directories(scoter_extension PRIVATE src)
 target_link_libraries(scoter_extension PRIVATE scoter)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -144,8 +144,8 @@ class Builder {
     return scan.table->lower(context_, fresh_index(), lowering_.meter);
   }
 
-  OwnedOperator make(const Read&, const Node& node, Inputs&) {
-    return lowering_.read(node, fresh_index());
+  OwnedOperator make(const Read& read, const Node&, Inputs&) {
+    return lowering_.read(read, fresh_index());
   }
 
   OwnedOperator make(const Head& head, const Node&, Inputs& inputs) {

@@ -23,7 +23,7 @@ struct Lowering {
   duckdb::Binder& binder;  // gives table indexes
   std::shared_ptr<Meter> meter;
   /// Makes the operator for a Read node, with the given table index.
-  std::function<OwnedOperator(const Node&, idx_t)> read;
+  std::function<OwnedOperator(const Read&, idx_t)> read;
   HeadOperators head;
 };
 

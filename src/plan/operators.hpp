@@ -128,6 +128,7 @@ struct Read {
   Exchange::Kind kind = Exchange::Kind::gather;
   Types types;
   bool merges = false;  // whether the pages hold sorted runs, with a sort key after `types`
+  bool sorted = false;  // whether the order must be kept even if insertion order needn't
 };
 
 using Operator = std::variant<Scan, Head, Project, Filter, Unnest, RowWise, Join, Aggregate, Window,

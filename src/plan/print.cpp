@@ -191,6 +191,10 @@ Line describe(const Union&, const Node&, const std::vector<Names>& inputs) {
   return {"Union", inputs[0]};
 }
 
+std::string place_of(const Stage& stage) {
+  return stage.on_head ? "head" : std::format("{} task{}", stage.tasks, stage.tasks == 1 ? "" : "s");
+}
+
 class Drawing {
  public:
   explicit Drawing(const Stages& stages) : stages_(stages), names_(stages.size()) {}
@@ -206,10 +210,7 @@ class Drawing {
     const Stage& stage = stages_[number];
     std::string body;
     names_[number] = add_lines(*stage.fragment, 0, body);
-    const auto place = stage.on_head ? "head"
-                                     : std::format("{} task{}", stage.tasks,
-                                                   stage.tasks == 1 ? "" : "s");
-    return std::format("┌─ Stage {} · {}\n{}└─\n", number, place, body);
+    return std::format("┌─ Stage {} · {}\n{}└─\n", number, place_of(stage), body);
   }
 
   Names add_lines(const Node& node, size_t depth, std::string& text) {
@@ -251,5 +252,11 @@ class Drawing {
 }  // namespace
 
 std::string draw(const Stages& stages) { return Drawing(stages).draw(); }
+
+std::string summarize(const Stages& stages) {
+  return list(
+      column_range(0, stages.size()),
+      [&](size_t stage) { return std::format("{}: {}", stage, place_of(stages[stage])); }, "\n");
+}
 
 }  // namespace scoter

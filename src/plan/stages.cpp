@@ -21,6 +21,14 @@ std::vector<const Node*> nodes_of_stage(const Node& top) {
   return nodes;
 }
 
+// Whether rows leave a fragment in the order of an ORDER BY, perhaps after some have been dropped.
+bool is_sorted(const Node& node) {
+  if (const auto* read = node.as<Read>()) return read->sorted;
+  if (node.as<Sort>() || node.as<TopN>()) return true;
+  return !node.as<Aggregate>() && !node.as<Join>() &&
+         std::ranges::any_of(node.inputs, [](const Plan& input) { return is_sorted(*input); });
+}
+
 class Cutter {
  public:
   explicit Cutter(const Snapshot& snapshot) : snapshot_(snapshot), stages_(1) {}
@@ -82,6 +90,8 @@ class Cutter {
     } else {
       read.stage = shared_stage(node);
     }
+    const Stage& producer = stages_[read.stage];
+    read.sorted = read.merges || (producer.tasks == 1 && is_sorted(*producer.fragment));
     stage.reads.push_back(read);
     return make_node(std::move(read), {}, node->rows);
   }

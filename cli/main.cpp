@@ -1,0 +1,33 @@
+#include <CLI/CLI.hpp>
+#include <duckdb/common/error_data.hpp>
+#include <iostream>
+
+#include "commands.hpp"
+#include "scoter/scoter.hpp"
+
+namespace {
+
+int run(int argc, char** argv) {
+  CLI::App app("Scoter runs DuckDB queries on many machines.", "scoter");
+  app.set_version_flag("--version", scoter::version());
+  app.require_subcommand(1);
+  app.footer("Run `scoter COMMAND --help` for a command's options.");
+  scoter::cli::add_client_commands(app);
+  scoter::cli::add_worker_command(app);
+  app.add_subcommand("extension-path", "Print the file that stock DuckDB can LOAD")
+      ->footer("Example:\n  duckdb -unsigned -cmd \"LOAD '$(scoter extension-path)'\"")
+      ->callback([] { std::cout << scoter::extension_path().string() << '\n'; });
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "scoter: " << duckdb::ErrorData(error).RawMessage() << '\n';
+    return 1;
+  }
+}

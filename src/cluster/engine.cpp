@@ -1,0 +1,179 @@
+#include "cluster/engine.hpp"
+
+#include <unistd.h>
+
+#include <duckdb/main/extension_helper.hpp>
+#include <duckdb/main/valid_checker.hpp>
+
+#include "cluster/random_name.hpp"
+#include "cluster/task.hpp"
+#include "cluster/task_error.hpp"
+
+namespace scoter {
+namespace {
+
+// Lowering adds operators to a plan that the head has already found shallow enough.
+constexpr uint64_t kMostPlanDepth = 100'000;
+
+}  // namespace
+
+/// The pages of one query.
+class Engine::Shelf {
+ public:
+  void put(const PartitionKey& key, std::shared_ptr<const Partition> partition) {
+    const std::scoped_lock lock(mutex_);
+    partitions_[key] = std::move(partition);
+  }
+
+  std::shared_ptr<const Partition> get(const PartitionKey& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = partitions_.find(key);
+    return found == partitions_.end() ? nullptr : found->second;
+  }
+
+  uint64_t bytes() {
+    const std::scoped_lock lock(mutex_);
+    uint64_t total = 0;
+    for (const auto& [key, partition] : partitions_) total += partition->bytes();
+    return total;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<PartitionKey, std::shared_ptr<const Partition>> partitions_;
+};
+
+class Engine::OwnLease final : public Lease {
+ public:
+  OwnLease(Engine& engine, LeaseTerms terms, std::shared_ptr<Shelf> shelf)
+      : engine_(engine), terms_(std::move(terms)), shelf_(std::move(shelf)) {}
+
+  TaskReport run(const TaskOrder& order) override {
+    const Opener open = [this](const Location& location) {
+      if (location.size.pages == 0) return stream_of(std::make_shared<Partition>());
+      if (location.worker == terms_.worker) return engine_.fetch(terms_.query, location);
+      return engine_.peers_(location.worker)->fetch(terms_.query, location);
+    };
+    try {
+      auto [output, report] = run_task(*engine_.database(), order, open, stop_.get_token());
+      for (size_t i = 0; i < output.size(); ++i) {
+        shelf_->put({order.stage, order.task, i}, std::move(output[i]));
+      }
+      return report;
+    } catch (const std::exception& error) {
+      return {.error = pack_error(duckdb::ErrorData(error), terms_.worker)};
+    }
+  }
+
+  void store(const PartitionKey& key, uint64_t /*count*/, PageStream& pages) override {
+    const auto database = engine_.database();
+    auto partition = std::make_shared<Partition>();
+    while (const auto page = pages.next()) {
+      partition->pages.emplace_back(*database->instance, page->view);
+    }
+    shelf_->put(key, std::move(partition));
+  }
+
+  void cancel() override { stop_.request_stop(); }
+
+ private:
+  Engine& engine_;
+  LeaseTerms terms_;
+  std::shared_ptr<Shelf> shelf_;
+  std::stop_source stop_;
+};
+
+Engine::Engine(EngineOptions options, Peers peers)
+    : options_(std::move(options)),
+      peers_(std::move(peers)),
+      spill_folder_(options_.spill_parent),
+      database_(open_database()) {
+  duckdb::Connection connection(*database_);
+  connection.BeginTransaction();
+  greeting_ = std::make_shared<Greeting>(database_->NumberOfThreads(),
+                                         Capabilities::of(*connection.context));
+}
+
+std::shared_ptr<duckdb::DuckDB> Engine::open_database() const {
+  duckdb::DBConfig config;
+  // An invalidated instance may still be spilling when its successor starts.
+  config.options.temporary_directory = spill_folder_.path() / random_name();
+  if (options_.threads > 0) config.SetOptionByName("threads", Value::UBIGINT(options_.threads));
+  if (!options_.memory_limit.empty()) config.SetOptionByName("memory_limit", options_.memory_limit);
+  config.SetOptionByName("autoinstall_known_extensions", Value::BOOLEAN(false));
+  config.SetOptionByName("autoload_known_extensions", Value::BOOLEAN(false));
+  config.SetOptionByName("max_expression_depth", Value::UBIGINT(kMostPlanDepth));
+  config.SetOptionByName("allow_unsigned_extensions",
+                         Value::BOOLEAN(options_.allow_unsigned_extensions));
+  auto database = std::make_shared<duckdb::DuckDB>(nullptr, &config);
+  duckdb::Connection connection(*database);
+  for (const auto& extension : options_.extensions) {
+    const auto result = connection.Query("LOAD " + duckdb::KeywordHelper::WriteQuoted(extension));
+    if (result->HasError()) result->ThrowError();
+  }
+  return database;
+}
+
+// An internal error in one task invalidates the whole instance.
+std::shared_ptr<duckdb::DuckDB> Engine::database() {
+  const std::scoped_lock lock(mutex_);
+  if (duckdb::ValidChecker::IsInvalidated(*database_->instance)) {
+    database_ = open_database();
+    share_.reset();
+  }
+  return database_;
+}
+
+void Engine::take_share(const Share& share) {
+  duckdb::Connection connection(*database());
+  const std::scoped_lock lock(mutex_);
+  if (share_ == share) return;
+  // A lower limit is refused while other queries pin more than that. The next lease tries again.
+  const auto result = connection.Query(
+      std::format("SET threads = {}; SET memory_limit = '{}B'", share.threads, share.memory_bytes));
+  if (!result->HasError()) share_ = share;
+}
+
+WorkerStatus Engine::status() {
+  const auto own = database();
+  WorkerStatus status{
+      .process = getpid(),
+      .threads = own->NumberOfThreads(),
+      .memory_limit = duckdb::BufferManager::GetBufferManager(*own->instance).GetMaxMemory(),
+      .spill_folder = spill_folder_.path()};
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [query, held] : shelves_) {
+    if (const auto shelf = held.lock()) {
+      ++status.queries;
+      status.page_bytes += shelf->bytes();
+    }
+  }
+  return status;
+}
+
+std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms) {
+  if (terms.share) take_share(*terms.share);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(shelves_, [](const auto& entry) { return entry.second.expired(); });
+  auto shelf = shelves_[terms.query].lock();
+  if (!shelf) shelves_[terms.query] = shelf = std::make_shared<Shelf>();
+  return std::make_unique<OwnLease>(*this, terms, std::move(shelf));
+}
+
+std::unique_ptr<PageStream> Engine::fetch(const std::string& query, const Location& location) {
+  std::shared_ptr<Shelf> shelf;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = shelves_.find(query); found != shelves_.end()) {
+      shelf = found->second.lock();
+    }
+  }
+  auto partition = shelf ? shelf->get(location.key) : nullptr;
+  if (!partition || partition->pages.size() != location.size.pages) {
+    throw duckdb::IOException("The pages of stage %d, task %d are gone from worker %s",
+                              location.key.stage, location.key.task, location.worker);
+  }
+  return stream_of(std::move(partition));
+}
+
+}  // namespace scoter

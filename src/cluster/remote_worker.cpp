@@ -1,0 +1,191 @@
+#include "cluster/remote_worker.hpp"
+
+#include <arrow/flight/client.h>
+
+#include "cluster/protocol.hpp"
+#include "plan/archive.hpp"
+#include "plan/version.hpp"
+
+namespace scoter {
+namespace {
+
+namespace flight = arrow::flight;
+
+// One gRPC connection, shared by all calls to a worker.
+struct Link {
+  Link(std::string own_address, const std::string& token)
+      : address(std::move(own_address)), authorization(bearer(token)) {
+    auto options = flight::FlightClientOptions::Defaults();
+    for (auto& [name, value] : keepalive_options()) options.generic_options.emplace_back(name, value);
+    // Despite its name, this is how long connecting may take.
+    options.generic_options.emplace_back("grpc.min_reconnect_backoff_ms",
+                                         static_cast<int>(kPatience.count()));
+    options.generic_options.emplace_back("grpc.enable_http_proxy", 0);
+    client = take(flight::FlightClient::Connect(
+        take(flight::Location::Parse("grpc+tcp://" + address)), options));
+  }
+
+  [[noreturn]] void fail(const arrow::Status& status) {
+    stale = true;
+    const auto detail = flight::FlightStatusDetail::UnwrapStatus(status);
+    if (detail && detail->code() == flight::FlightStatusCode::Unauthenticated) {
+      throw duckdb::IOException(
+          "Worker %s refused the token. Give the head and all workers the same SCOTER_TOKEN", address);
+    }
+    const auto& message = status.message();
+    const auto reason = message.substr(0, message.find(". gRPC client debug context"));
+    if (status.IsInvalid()) throw duckdb::IOException("Worker %s: %s", address, reason);
+    throw duckdb::IOException("Can't reach worker %s. Check that it is running: %s", address, reason);
+  }
+
+  template <class T>
+  T take(arrow::Result<T> result) {
+    if (!result.ok()) fail(result.status());
+    return std::move(result).ValueUnsafe();
+  }
+
+  std::string address;
+  std::string authorization;
+  std::unique_ptr<flight::FlightClient> client;
+  std::atomic<bool> stale = false;
+};
+
+class Stream {
+ public:
+  template <class... Arguments>
+  Stream(std::shared_ptr<Link> link, Call call, const Arguments&... arguments)
+      : link_(std::move(link)) {
+    flight::FlightCallOptions options;
+    options.headers.emplace_back("authorization", link_->authorization);
+    if (call == Call::greet || call == Call::status) options.timeout = 2 * kPatience;
+    exchange_ = link_->take(link_->client->DoExchange(options, flight::FlightDescriptor::Command("scoter")));
+    write(encode(wire_version(), call, arguments...));
+  }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() {
+    cancel();
+    std::ignore = exchange_.writer->Close();
+  }
+
+  template <class Message>
+  void write(Message message) {
+    if (const auto sent = send(*exchange_.writer, std::move(message)); !sent.ok()) fail(sent);
+  }
+
+  Bytes read() {
+    auto message = receive(*exchange_.reader).ValueOr(std::nullopt);
+    if (!message) fail(arrow::Status::IOError("it ended the call early"));
+    return std::move(*message);
+  }
+
+  void cancel() {
+    cancelled_ = true;
+    exchange_.reader->Cancel();
+  }
+
+ private:
+  // Closing gives the worker's own account of what went wrong.
+  [[noreturn]] void fail(const arrow::Status& seen) {
+    if (cancelled_) throw duckdb::InterruptException();
+    const auto told = exchange_.writer->Close();
+    link_->fail(told.ok() ? seen : told);
+  }
+
+  std::shared_ptr<Link> link_;
+  flight::FlightClient::DoExchangeResult exchange_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+class RemotePages final : public PageStream {
+ public:
+  RemotePages(std::shared_ptr<Link> link, const std::string& query, const Location& location)
+      : stream_(std::move(link), Call::fetch, query, location), left_(location.size.pages) {}
+
+  std::optional<Bytes> next() override {
+    if (left_ == 0) return std::nullopt;
+    --left_;
+    return stream_.read();
+  }
+
+ private:
+  Stream stream_;
+  uint64_t left_;
+};
+
+class RemoteLease final : public Lease {
+ public:
+  RemoteLease(std::shared_ptr<Link> link, const LeaseTerms& terms, std::string greeted)
+      : link_(link), stream_(std::move(link), Call::lease, terms), greeted_(std::move(greeted)) {}
+
+  TaskReport run(const TaskOrder& order) override {
+    stream_.write(encode(Request::run, order));
+    const Bytes reply = stream_.read();
+    Decoder in(reply.view);
+    // A worker that was restarted may have other functions now.
+    if (in.read<std::string>() != greeted_) link_->stale = true;
+    return in.read<TaskReport>();
+  }
+
+  void store(const PartitionKey& key, uint64_t count, PageStream& pages) override {
+    stream_.write(encode(Request::store, key, count));
+    while (auto page = pages.next()) stream_.write(std::move(*page));
+  }
+
+  void cancel() override { stream_.cancel(); }
+
+ private:
+  std::shared_ptr<Link> link_;
+  Stream stream_;
+  std::string greeted_;
+};
+
+}  // namespace
+
+class RemoteWorkers::RemoteWorker final : public Worker {
+ public:
+  RemoteWorker(const std::string& address, const std::string& token)
+      : link_(std::make_shared<Link>(address, token)) {}
+
+  bool is_stale() const { return link_->stale; }
+
+  std::shared_ptr<const Greeting> greet() override {
+    const std::scoped_lock lock(mutex_);
+    if (!greeting_) {
+      const Bytes reply = Stream(link_, Call::greet).read();
+      Decoder in(reply.view);
+      in.read(instance_);
+      greeting_ = std::make_shared<Greeting>(in.read<Greeting>());
+    }
+    return greeting_;
+  }
+
+  WorkerStatus status() override {
+    return decode<WorkerStatus>(Stream(link_, Call::status).read().view);
+  }
+
+  std::unique_ptr<Lease> lease(const LeaseTerms& terms) override {
+    greet();
+    return std::make_unique<RemoteLease>(link_, terms, instance_);
+  }
+
+  std::unique_ptr<PageStream> fetch(const std::string& query, const Location& location) override {
+    return std::make_unique<RemotePages>(link_, query, location);
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+  std::mutex mutex_;
+  std::string instance_;
+  std::shared_ptr<const Greeting> greeting_;
+};
+
+std::shared_ptr<Worker> RemoteWorkers::get(const std::string& address, const std::string& token) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(workers_, [](const auto& entry) { return entry.second->is_stale(); });
+  const std::pair key(address, token);
+  if (const auto known = workers_.find(key); known != workers_.end()) return known->second;
+  return workers_.emplace(key, std::make_shared<RemoteWorker>(address, token)).first->second;
+}
+
+}  // namespace scoter

@@ -1,0 +1,28 @@
+// DuckDB's spill files have fixed names, so two processes in one folder corrupt each other's.
+#pragma once
+
+#include <filesystem>
+
+#include "plan/duckdb.hpp"
+
+namespace scoter {
+
+/// A new folder that only its user can enter, removed with all in it when the object goes.
+class SpillFolder {
+ public:
+  /// An empty `parent` means the system's temporary folder.
+  explicit SpillFolder(const std::filesystem::path& parent);
+  SpillFolder(const SpillFolder&) = delete;
+  SpillFolder& operator=(const SpillFolder&) = delete;
+  ~SpillFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Moves a head off `.tmp`, which all in-memory databases in one working folder share by default.
+void spill_privately(duckdb::DatabaseInstance& head);
+
+}  // namespace scoter

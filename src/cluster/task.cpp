@@ -1,0 +1,101 @@
+#include "cluster/task.hpp"
+
+#include <duckdb/parser/statement/logical_plan_statement.hpp>
+
+#include "cluster/cpu_clock.hpp"
+#include "cluster/environment.hpp"
+#include "cluster/task_error.hpp"
+#include "exchange/sink.hpp"
+#include "exchange/source.hpp"
+#include "plan/lower.hpp"
+#include "plan/wire.hpp"
+#include "scan/parquet_table.hpp"
+
+namespace scoter {
+namespace {
+
+// A task starts only once all that it reads is finished, so it never waits for a slice.
+class FinishedInput final : public Input {
+ public:
+  FinishedInput(const TaskInput& input, const Opener& open) : input_(input), open_(open) {}
+
+  size_t slices() const override { return input_.locations.size(); }
+  bool is_ready(size_t, const duckdb::InterruptState&) override { return true; }
+  bool is_limited() const override { return input_.limited; }
+
+  std::unique_ptr<PageStream> open(size_t slice) override {
+    const Location& location = input_.locations[slice];
+    if (!location.error.empty()) throw_packed(location.error);
+    return open_(location);
+  }
+
+ private:
+  const TaskInput& input_;
+  const Opener& open_;
+};
+
+const TaskInput& input_for(const Read& read, const TaskOrder& order) {
+  for (const auto& input : order.inputs) {
+    if (input.stage == read.stage && input.kind == read.kind) return input;
+  }
+  throw duckdb::InvalidInputException("refused a task that lacks the pages of stage %d", read.stage);
+}
+
+// The head only guessed how many rows each Read would give.
+Plan with_true_sizes(const Plan& fragment, const TaskOrder& order) {
+  return transform_up(fragment, [&](const Plan& node) {
+    const auto* read = node->as<Read>();
+    if (!read) return node;
+    uint64_t rows = 0;
+    for (const auto& location : input_for(*read, order).locations) rows += location.size.rows;
+    return make_node(*read, {}, static_cast<double>(rows));
+  });
+}
+
+}  // namespace
+
+TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Opener& open,
+                    const std::stop_token& stop) {
+  const auto start = std::chrono::steady_clock::now();
+  TaskResult result;
+  duckdb::Connection connection(database);
+  ClientContext& context = *connection.context;
+  enter_environment(connection, order.environment);
+  const auto clock = context.registered_state->GetOrCreate<CpuClock>("scoter_cpu");
+
+  const auto binder = duckdb::Binder::CreateBinder(context);
+  const auto meter = std::make_shared<Meter>();
+  Lowering lowering{*binder, meter, [&](const Read& read, idx_t table_index) {
+                      const auto input = std::make_shared<FinishedInput>(input_for(read, order), open);
+                      return make_source(read, table_index, input, meter);
+                    }};
+  const Plan fragment = with_true_sizes(decode_fragment(order.fragment, context, decode_split), order);
+  auto plan = make_sink(lower(fragment, lowering), order.output,
+                        [&](TaskOutput output) { result.output = std::move(output); });
+  plan->ResolveOperatorTypes();
+
+  const auto pending =
+      connection.PendingQuery(make_uniq<duckdb::LogicalPlanStatement>(std::move(plan)));
+  if (pending->HasError()) pending->ThrowError();
+  // Only now: starting a query clears an interrupt.
+  const std::stop_callback interrupt(stop, [&] { connection.Interrupt(); });
+  if (const auto outcome = pending->Execute(); outcome->HasError()) outcome->ThrowError();
+
+  result.report = {.partitions = sizes_of(result.output),
+                   .rows_scanned = meter->rows_scanned,
+                   .rows_in = meter->rows_in,
+                   .cpu_seconds = clock->take_seconds(),
+                   .seconds = seconds_since(start)};
+  return result;
+}
+
+std::vector<PartitionSize> sizes_of(const TaskOutput& output) {
+  std::vector<PartitionSize> sizes;
+  sizes.reserve(output.size());
+  for (const auto& partition : output) {
+    sizes.push_back({partition->pages.size(), partition->rows, partition->bytes()});
+  }
+  return sizes;
+}
+
+}  // namespace scoter

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <stop_token>
+
+#include "cluster/worker.hpp"
+
+namespace scoter {
+
+struct TaskResult {
+  TaskOutput output;
+  TaskReport report;
+};
+
+using Opener = std::function<std::unique_ptr<PageStream>(const Location&)>;
+
+/// Runs one attempt on a connection of its own, and throws its error.
+TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Opener& open,
+                    const std::stop_token& stop);
+
+std::vector<PartitionSize> sizes_of(const TaskOutput& output);
+
+}  // namespace scoter

@@ -1,0 +1,13 @@
+// Carries an error from a worker to the user, with DuckDB's own type and message.
+#pragma once
+
+#include "plan/duckdb.hpp"
+
+namespace scoter {
+
+/// An error that says something about the machine, not about the query, also names the worker.
+std::string pack_error(const duckdb::ErrorData& error, const std::string& worker);
+
+[[noreturn]] void throw_packed(const std::string& error);
+
+}  // namespace scoter

@@ -1,0 +1,114 @@
+// What a head and the other workers can ask of a worker, wherever it runs.
+#pragma once
+
+#include "exchange/page.hpp"
+#include "plan/portability.hpp"
+#include "plan/stages.hpp"
+
+namespace scoter {
+
+struct Greeting {
+  size_t threads = 0;
+  Capabilities capabilities;
+};
+
+struct WorkerStatus {
+  int64_t process = 0;
+  size_t threads = 0;
+  uint64_t memory_limit = 0;
+  size_t queries = 0;
+  uint64_t page_bytes = 0;
+  std::string spill_folder;
+};
+
+/// A local worker's part of the head's cores and memory.
+struct Share {
+  size_t threads = 0;
+  uint64_t memory_bytes = 0;
+
+  bool operator==(const Share&) const = default;
+};
+
+struct LeaseTerms {
+  std::string query;   // random, so that heads need no agreement
+  std::string worker;  // the name by which this query knows the worker
+  std::optional<Share> share;
+};
+
+struct PartitionKey {
+  size_t stage = 0;
+  size_t task = 0;
+  size_t partition = 0;
+
+  auto operator<=>(const PartitionKey&) const = default;
+};
+
+struct PartitionSize {
+  uint64_t pages = 0;
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+};
+
+/// Where a finished attempt left a partition.
+struct Location {
+  std::string worker;
+  PartitionKey key;
+  PartitionSize size;
+  std::string error;  // of a task under a limit, which counts only if a reader gets this far
+};
+
+struct TaskInput {
+  size_t stage = 0;
+  Exchange::Kind kind = Exchange::Kind::gather;
+  bool limited = false;
+  std::vector<Location> locations;
+};
+
+struct TaskOrder {
+  size_t stage = 0;
+  size_t task = 0;
+  Environment environment;
+  std::string fragment;
+  std::vector<TaskInput> inputs;
+  Output output;
+};
+
+struct TaskReport {
+  std::string error;  // as pack_error gives it; empty if the task finished
+  std::vector<PartitionSize> partitions;
+  uint64_t rows_scanned = 0;
+  uint64_t rows_in = 0;
+  double cpu_seconds = 0;
+  double seconds = 0;
+};
+
+/// Runs one query's tasks, one at a time. The worker keeps the query's pages while any of its
+/// leases lasts, so a head that ends in any way leaves nothing behind.
+class Lease {
+ public:
+  virtual ~Lease() = default;
+
+  /// Throws only if the worker can't be reached. A task's own error is in the report.
+  virtual TaskReport run(const TaskOrder& order) = 0;
+
+  /// Hands over the `count` pages of a partition that the head computed.
+  virtual void store(const PartitionKey& key, uint64_t count, PageStream& pages) = 0;
+
+  /// Stops the running task and all later ones. Any thread may call it.
+  virtual void cancel() = 0;
+};
+
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  virtual std::shared_ptr<const Greeting> greet() = 0;
+  virtual WorkerStatus status() = 0;
+  virtual std::unique_ptr<Lease> lease(const LeaseTerms& terms) = 0;
+  virtual std::unique_ptr<PageStream> fetch(const std::string& query, const Location& location) = 0;
+};
+
+/// Finds a worker by its name in a Location.
+using Peers = std::function<std::shared_ptr<Worker>(const std::string&)>;
+
+}  // namespace scoter

@@ -1,0 +1,121 @@
+#include "exchange/partitioner.hpp"
+
+#include <duckdb/function/create_sort_key.hpp>
+
+#include "exchange/page_codec.hpp"
+
+namespace scoter {
+namespace {
+
+// Large enough that a message's fixed cost doesn't show, small enough to stay in the CPU's cache.
+constexpr size_t kPageBytes = size_t{256} << 10U;
+
+// DuckDB's hash tables use the hash's own bits. If those chose the partition too, each task would
+// fill only a corner of its table.
+uint32_t partition_of(duckdb::hash_t hash, size_t partitions) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return static_cast<uint32_t>((((hash * kGoldenRatio) >> 32U) * partitions) >> 32U);
+}
+
+void append_sort_key(DataChunk& chunk, const std::vector<SortKey>& order, DataChunk& keyed) {
+  DataChunk keys;
+  duckdb::vector<duckdb::OrderModifiers> modifiers;
+  for (const auto& key : order) {
+    keys.data.emplace_back(chunk.data[key.column]);
+    modifiers.emplace_back(key.direction, key.nulls);
+  }
+  keys.SetCardinality(chunk);
+  for (auto& column : chunk.data) keyed.data.emplace_back(column);
+  keyed.data.emplace_back(LogicalTypeId::BLOB);
+  keyed.SetCardinality(chunk);
+  duckdb::CreateSortKeyHelpers::CreateSortKey(keys, modifiers, keyed.data.back());
+}
+
+}  // namespace
+
+Partitioner::Partitioner(ClientContext& context, Types types, const Output& output)
+    : context_(context), types_(std::move(types)), output_(output), partitions_(output.partitions) {
+  if (!output.merge_order.empty()) types_.emplace_back(LogicalTypeId::BLOB);
+}
+
+void Partitioner::add(DataChunk& chunk) {
+  if (partitions_.size() > 1) {
+    scatter(chunk);
+  } else if (output_.merge_order.empty()) {
+    append(partitions_[0], chunk, nullptr, chunk.size());
+  } else {
+    DataChunk keyed;
+    append_sort_key(chunk, output_.merge_order, keyed);
+    append(partitions_[0], keyed, nullptr, keyed.size());
+  }
+}
+
+// A counting sort of the row numbers by partition, which keeps each partition's rows in order.
+void Partitioner::scatter(DataChunk& chunk) {
+  const idx_t count = chunk.size();
+  duckdb::vector<idx_t> keys(output_.hash_keys.begin(), output_.hash_keys.end());
+  Vector hash_vector(LogicalTypeId::UBIGINT);
+  chunk.Hash(keys, hash_vector);
+  hash_vector.Flatten(count);
+  const auto* hashes = duckdb::FlatVector::GetData<duckdb::hash_t>(hash_vector);
+
+  const size_t partitions = partitions_.size();
+  std::vector<uint32_t> ends(partitions + 1);
+  for (idx_t row = 0; row < count; ++row) ++ends[partition_of(hashes[row], partitions) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  duckdb::SelectionVector sorted(count);
+  for (idx_t row = 0; row < count; ++row) {
+    sorted.set_index(ends[partition_of(hashes[row], partitions)]++, row);
+  }
+  for (size_t i = 0, first = 0; i < partitions; first = ends[i++]) {
+    duckdb::SelectionVector rows(sorted.data() + first);
+    if (ends[i] > first) append(partitions_[i], chunk, &rows, ends[i] - first);
+  }
+}
+
+void Partitioner::append(Open& partition, DataChunk& chunk, duckdb::SelectionVector* rows,
+                         idx_t count) {
+  if (!partition.rows) {
+    partition.rows = std::make_unique<DataChunk>();
+    partition.rows->Initialize(duckdb::BufferAllocator::Get(context_), types_);
+  }
+  const auto& selection = rows ? *rows : *duckdb::FlatVector::IncrementalSelectionVector();
+  DataChunk& open = *partition.rows;
+  for (idx_t done = 0; done < count;) {
+    const idx_t part = std::min<idx_t>(count - done, STANDARD_VECTOR_SIZE - open.size());
+    for (size_t column = 0; column < types_.size(); ++column) {
+      duckdb::VectorOperations::Copy(chunk.data[column], open.data[column], selection, count, done,
+                                     open.size(), part);
+    }
+    open.SetCardinality(open.size() + part);
+    done += part;
+    if (open.size() == STANDARD_VECTOR_SIZE) close_chunk(partition);
+  }
+}
+
+void Partitioner::close_chunk(Open& partition) {
+  if (!partition.rows || partition.rows->size() == 0) return;
+  encode_chunk(*partition.rows, partition.page);
+  partition.written.rows += partition.rows->size();
+  partition.rows->Reset();
+  if (partition.page.size() >= kPageBytes) close_page(partition);
+}
+
+void Partitioner::close_page(Open& partition) {
+  if (partition.page.empty()) return;
+  partition.written.pages.emplace_back(*context_.db, partition.page);
+  partition.page.clear();
+}
+
+std::vector<Partition> Partitioner::take() {
+  std::vector<Partition> written;
+  written.reserve(partitions_.size());
+  for (auto& partition : partitions_) {
+    close_chunk(partition);
+    close_page(partition);
+    written.push_back(std::exchange(partition.written, {}));
+  }
+  return written;
+}
+
+}  // namespace scoter

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "exchange/page.hpp"
+#include "plan/stages.hpp"
+
+namespace scoter {
+
+/// The top of a task: writes the rows of `input` as pages, in order wherever DuckDB would keep it.
+/// `finished` gets them once all are written, and never if the task fails.
+OwnedOperator make_sink(OwnedOperator input, Output output,
+                        std::function<void(TaskOutput)> finished);
+
+}  // namespace scoter

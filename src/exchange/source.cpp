@@ -1,0 +1,164 @@
+#include "exchange/source.hpp"
+
+#include "exchange/merger.hpp"
+#include "exchange/page_codec.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::OperatorSourceInput;
+using duckdb::PhysicalOperator;
+using duckdb::SourceResultType;
+
+struct Reading {
+  Read read;
+  std::shared_ptr<Input> input;
+  std::shared_ptr<Meter> meter;
+};
+
+// Threads take pages in turn, and decode them side by side.
+struct Progress final : duckdb::GlobalSourceState {
+  explicit Progress(idx_t most_threads) : threads(most_threads) {}
+  idx_t MaxThreads() override { return threads; }
+
+  idx_t threads;
+  std::mutex mutex;
+  size_t next_slice = 0;
+  idx_t next_batch = 0;
+  std::unique_ptr<PageStream> stream;
+  std::optional<Merger> merger;
+};
+
+struct Reader final : duckdb::LocalSourceState {
+  Bytes page;
+  idx_t batch = 0;
+};
+
+class PhysicalSource final : public PhysicalOperator {
+ public:
+  PhysicalSource(duckdb::PhysicalPlan& plan, Reading reading, idx_t rows)
+      : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, reading.read.types, rows),
+        reading_(std::move(reading)) {}
+
+  std::string GetName() const override { return "SCOTER_READ"; }
+  duckdb::InsertionOrderPreservingMap<std::string> ParamsToString() const override {
+    duckdb::InsertionOrderPreservingMap<std::string> parameters;
+    parameters["Stage"] = std::to_string(reading_.read.stage);
+    return parameters;
+  }
+
+  bool IsSource() const override { return true; }
+  bool ParallelSource() const override { return true; }
+  bool SupportsPartitioning(const duckdb::OperatorPartitionInfo& wanted) const override {
+    return !wanted.RequiresPartitionColumns() && !is_serial();
+  }
+  duckdb::OrderPreservationType SourceOrder() const override {
+    using Order = duckdb::OrderPreservationType;
+    return reading_.read.sorted ? Order::FIXED_ORDER : Order::INSERTION_ORDER;
+  }
+
+  duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(
+      ClientContext&) const override {
+    return make_uniq<Progress>(is_serial() ? 1 : 1 + (estimated_cardinality / DEFAULT_ROW_GROUP_SIZE));
+  }
+
+  duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(
+      duckdb::ExecutionContext&, duckdb::GlobalSourceState&) const override {
+    return make_uniq<Reader>();
+  }
+
+  duckdb::OperatorPartitionData GetPartitionData(
+      duckdb::ExecutionContext&, DataChunk&, duckdb::GlobalSourceState&,
+      duckdb::LocalSourceState& reader, const duckdb::OperatorPartitionInfo&) const override {
+    return duckdb::OperatorPartitionData(reader.Cast<Reader>().batch);
+  }
+
+ protected:
+  SourceResultType GetDataInternal(duckdb::ExecutionContext& context, DataChunk& chunk,
+                                   OperatorSourceInput& call) const override {
+    const auto result =
+        reading_.read.merges ? merge(context.client, chunk, call) : concatenate(chunk, call);
+    reading_.meter->rows_in += chunk.size();
+    return result;
+  }
+
+ private:
+  bool is_serial() const { return reading_.read.merges || reading_.input->is_limited(); }
+
+  SourceResultType concatenate(DataChunk& chunk, OperatorSourceInput& call) const {
+    auto& reader = call.local_state.Cast<Reader>();
+    auto& progress = call.global_state.Cast<Progress>();
+    Input& input = *reading_.input;
+    while (reader.page.view.empty()) {
+      const std::scoped_lock lock(progress.mutex);
+      if (!progress.stream) {
+        if (progress.next_slice == input.slices()) return SourceResultType::FINISHED;
+        if (!input.is_ready(progress.next_slice, call.interrupt_state)) {
+          return SourceResultType::BLOCKED;
+        }
+        progress.stream = input.open(progress.next_slice);
+        ++progress.next_slice;
+      }
+      if (auto page = progress.stream->next()) {
+        reader.page = std::move(*page);
+        reader.batch = progress.next_batch++;
+      } else {
+        progress.stream.reset();
+      }
+    }
+    decode_chunk(reader.page, chunk);
+    return SourceResultType::HAVE_MORE_OUTPUT;
+  }
+
+  SourceResultType merge(ClientContext& context, DataChunk& chunk, OperatorSourceInput& call) const {
+    auto& progress = call.global_state.Cast<Progress>();
+    Input& input = *reading_.input;
+    if (!progress.merger) {
+      for (; progress.next_slice < input.slices(); ++progress.next_slice) {
+        if (!input.is_ready(progress.next_slice, call.interrupt_state)) {
+          return SourceResultType::BLOCKED;
+        }
+      }
+      std::vector<std::unique_ptr<PageStream>> runs(input.slices());
+      for (size_t slice = 0; slice < runs.size(); ++slice) runs[slice] = input.open(slice);
+      progress.merger.emplace(context, types, std::move(runs));
+    }
+    progress.merger->next(chunk);
+    return chunk.size() == 0 ? SourceResultType::FINISHED : SourceResultType::HAVE_MORE_OUTPUT;
+  }
+
+  Reading reading_;
+};
+
+class LogicalSource final : public duckdb::LogicalExtensionOperator {
+ public:
+  LogicalSource(Reading reading, idx_t table_index)
+      : reading_(std::move(reading)), table_index_(table_index) {}
+
+  std::string GetName() const override { return "SCOTER_READ"; }
+  bool SupportSerialization() const override { return false; }
+  duckdb::vector<idx_t> GetTableIndex() const override { return {table_index_}; }
+  Bindings GetColumnBindings() override {
+    return GenerateColumnBindings(table_index_, reading_.read.types.size());
+  }
+
+  PhysicalOperator& CreatePlan(ClientContext&, duckdb::PhysicalPlanGenerator& planner) override {
+    return planner.Make<PhysicalSource>(reading_, estimated_cardinality);
+  }
+
+ protected:
+  void ResolveTypes() override { types = reading_.read.types; }
+
+ private:
+  Reading reading_;
+  idx_t table_index_;
+};
+
+}  // namespace
+
+OwnedOperator make_source(const Read& read, idx_t table_index, std::shared_ptr<Input> input,
+                          std::shared_ptr<Meter> meter) {
+  return make_uniq<LogicalSource>(Reading{read, std::move(input), std::move(meter)}, table_index);
+}
+
+}  // namespace scoter

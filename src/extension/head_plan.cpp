@@ -1,0 +1,119 @@
+#include "extension/head_plan.hpp"
+
+#include <duckdb/parallel/meta_pipeline.hpp>
+#include <duckdb/parallel/pipeline.hpp>
+
+#include "exchange/sink.hpp"
+#include "plan/lower.hpp"
+#include "plan/print.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::PhysicalOperator;
+
+// Passes on the rows of stage 0, and runs the head's other stages before it.
+class PhysicalHead final : public PhysicalOperator {
+ public:
+  PhysicalHead(duckdb::PhysicalPlan& plan, PhysicalOperator& top,
+               std::vector<PhysicalOperator*> sinks, std::shared_ptr<HeadQuery> query)
+      : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, top.types,
+                         top.estimated_cardinality),
+        sinks_(std::move(sinks)),
+        query_(std::move(query)) {
+    // Not the sinks: DuckDB would take them into account for the order of the result.
+    children.push_back(top);
+  }
+
+  std::string GetName() const override { return "SCOTER"; }
+  duckdb::InsertionOrderPreservingMap<std::string> ParamsToString() const override {
+    duckdb::InsertionOrderPreservingMap<std::string> parameters;
+    parameters["Stages"] = summarize(query_->coordinator->stages());
+    return parameters;
+  }
+
+  duckdb::vector<duckdb::const_reference<PhysicalOperator>> GetChildren() const override {
+    auto all = PhysicalOperator::GetChildren();
+    for (const auto* sink : sinks_) all.emplace_back(*sink);
+    return all;
+  }
+
+  bool ParallelOperator() const override { return true; }
+  duckdb::OperatorResultType Execute(duckdb::ExecutionContext&, DataChunk& input, DataChunk& output,
+                                     duckdb::GlobalOperatorState&,
+                                     duckdb::OperatorState&) const override {
+    query_->rows_out += input.size();
+    output.Reference(input);
+    return duckdb::OperatorResultType::NEED_MORE_INPUT;
+  }
+
+  // All of stage 0 waits for the sinks, so that `INSERT INTO t … FROM t` can't see its own rows.
+  void BuildPipelines(duckdb::Pipeline& current, duckdb::MetaPipeline& meta) override {
+    PhysicalOperator::BuildPipelines(current, meta);
+    duckdb::vector<duckdb::shared_ptr<duckdb::Pipeline>> waiting;
+    meta.GetPipelines(waiting, true);
+    for (auto* sink : sinks_) {
+      auto& own = meta.CreateChildMetaPipeline(current, *sink);
+      own.Build(sink->children[0]);
+      for (const auto& pipeline : waiting) {
+        if (pipeline.get() != &current) pipeline->AddDependency(own.GetBasePipeline());
+      }
+    }
+  }
+
+ private:
+  std::vector<PhysicalOperator*> sinks_;
+  std::shared_ptr<HeadQuery> query_;
+};
+
+class LogicalHead final : public duckdb::LogicalExtensionOperator {
+ public:
+  explicit LogicalHead(std::shared_ptr<HeadQuery> query) : query_(std::move(query)) {}
+
+  std::string GetName() const override { return "SCOTER"; }
+  bool SupportSerialization() const override { return false; }
+  Bindings GetColumnBindings() override { return children[0]->GetColumnBindings(); }
+
+  PhysicalOperator& CreatePlan(ClientContext&, duckdb::PhysicalPlanGenerator& planner) override {
+    std::vector<PhysicalOperator*> sinks;
+    for (const auto& sink : children | std::views::drop(1)) sinks.push_back(&planner.CreatePlan(*sink));
+    return planner.Make<PhysicalHead>(planner.CreatePlan(*children[0]), std::move(sinks), query_);
+  }
+
+ protected:
+  void ResolveTypes() override { types = children[0]->types; }
+
+ private:
+  std::shared_ptr<HeadQuery> query_;
+};
+
+}  // namespace
+
+OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
+                                const std::shared_ptr<HeadQuery>& query) {
+  const auto& coordinator = query->coordinator;
+  const Stages& stages = coordinator->stages();
+  std::vector<Plan> fragments;
+  for (const Stage& stage : stages) {
+    if (stage.on_head) fragments.push_back(stage.fragment);
+  }
+  Lowering lowering{.binder = binder, .head = HeadOperators(std::move(original), fragments)};
+  lowering.read = [&](const Read& read, idx_t table_index) {
+    return make_source(read, table_index, coordinator->input(read), lowering.meter);
+  };
+
+  auto head = make_uniq<LogicalHead>(query);
+  lowering.meter = query->meter;
+  head->AddChild(lower(stages[0].fragment, lowering));
+  for (size_t stage = 1; stage < stages.size(); ++stage) {
+    if (!stages[stage].on_head) continue;
+    lowering.meter = std::make_shared<Meter>();
+    head->AddChild(make_sink(lower(stages[stage].fragment, lowering), stages[stage].output,
+                             [coordinator, stage, meter = lowering.meter](TaskOutput output) {
+                               coordinator->finish_on_head(stage, std::move(output), *meter);
+                             }));
+  }
+  return head;
+}
+
+}  // namespace scoter

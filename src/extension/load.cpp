@@ -1,0 +1,37 @@
+#include "extension/load.hpp"
+
+#include "cluster/installation.hpp"
+#include "extension/hook.hpp"
+#include "extension/table_functions.hpp"
+#include "plan/version.hpp"
+#include "scoter/scoter.hpp"
+#include "session/settings.hpp"
+
+namespace scoter {
+namespace {
+
+class LinkedExtension final : public duckdb::Extension {
+ public:
+  void Load(duckdb::ExtensionLoader& loader) override { register_extension(loader); }
+  std::string Name() override { return "scoter"; }
+};
+
+}  // namespace
+
+void register_extension(duckdb::ExtensionLoader& loader) {
+  auto& config = duckdb::DBConfig::GetConfig(loader.GetDatabaseInstance());
+  loader.SetDescription("Runs queries on a cluster of workers");
+  register_settings(config);
+  register_table_functions(loader);
+  register_hook(config);
+}
+
+void load(duckdb::DuckDB& database) { database.LoadStaticExtension<LinkedExtension>(); }
+
+std::filesystem::path extension_path() {
+  return installation_prefix() / "lib/scoter.duckdb_extension";
+}
+
+std::string version() { return wire_version(); }
+
+}  // namespace scoter

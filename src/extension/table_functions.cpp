@@ -1,0 +1,148 @@
+#include "extension/table_functions.hpp"
+
+#include <duckdb/planner/planner_extension.hpp>
+
+#include "extension/connection_state.hpp"
+#include "rules/pipeline.hpp"
+#include "session/settings.hpp"
+
+namespace scoter {
+namespace {
+
+using Id = LogicalTypeId;
+using Row = std::vector<Value>;
+
+struct Listing final : duckdb::TableFunctionInfo {
+  std::vector<std::pair<std::string, Id>> columns;
+  std::vector<Row> (*rows)(ClientContext&) = nullptr;
+};
+
+struct Bound final : duckdb::TableFunctionData {
+  explicit Bound(const Listing& own) : listing(own) {}
+  // Each execution must be bound, to be seen as one that only reads these functions.
+  bool SupportStatementCache() const override { return false; }
+
+  const Listing& listing;
+};
+
+struct Cursor final : duckdb::GlobalTableFunctionState {
+  std::vector<Row> rows;
+  size_t next = 0;
+};
+
+duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext&, duckdb::TableFunctionBindInput& input,
+                                              Types& types, duckdb::vector<std::string>& names) {
+  const auto& listing = input.info->Cast<Listing>();
+  for (const auto& [name, type] : listing.columns) {
+    names.push_back(name);
+    types.emplace_back(type);
+  }
+  return make_uniq<Bound>(listing);
+}
+
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
+                                                           duckdb::TableFunctionInitInput& input) {
+  auto cursor = make_uniq<Cursor>();
+  cursor->rows = input.bind_data->Cast<Bound>().listing.rows(context);
+  return cursor;
+}
+
+void scan(ClientContext&, duckdb::TableFunctionInput& input, DataChunk& chunk) {
+  auto& cursor = input.global_state->Cast<Cursor>();
+  const size_t count = std::min<size_t>(cursor.rows.size() - cursor.next, STANDARD_VECTOR_SIZE);
+  for (size_t row = 0; row < count; ++row) {
+    const Row& values = cursor.rows[cursor.next++];
+    for (size_t i = 0; i < values.size(); ++i) chunk.SetValue(i, row, values[i]);
+  }
+  chunk.SetCardinality(count);
+}
+
+void add(duckdb::ExtensionLoader& loader, const std::string& name,
+         std::vector<Row> (*rows)(ClientContext&), std::vector<std::pair<std::string, Id>> columns) {
+  auto listing = duckdb::make_shared_ptr<Listing>();
+  listing->columns = std::move(columns);
+  listing->rows = rows;
+  duckdb::TableFunction function(name, {}, scan, bind, start);
+  function.function_info = std::move(listing);
+  loader.RegisterFunction(std::move(function));
+}
+
+Value number(uint64_t value) { return Value::BIGINT(static_cast<int64_t>(value)); }
+
+std::vector<Row> task_rows(ClientContext& context) {
+  std::vector<Row> rows;
+  for (const auto& [id, worker, report] : ConnectionState::of(context).last_attempts()) {
+    PartitionSize out;
+    for (const auto& partition : report.partitions) {
+      out.rows += partition.rows;
+      out.bytes += partition.bytes;
+    }
+    rows.push_back({number(id.stage), number(id.task), number(0), worker,
+                    number(report.rows_scanned), number(report.rows_in), number(out.rows),
+                    number(out.bytes), report.cpu_seconds, report.seconds,
+                    report.error.empty() ? Value() : duckdb::ErrorData(report.error).Message()});
+  }
+  return rows;
+}
+
+std::vector<Row> rule_rows(ClientContext&) {
+  std::vector<Row> rows;
+  for (const Rule& rule : rules()) {
+    rows.push_back(
+        {std::string(rule.name), Value::BOOLEAN(rule.optional), std::string(rule.description)});
+  }
+  return rows;
+}
+
+std::vector<Row> worker_rows(ClientContext& context) {
+  std::vector<Row> rows;
+  for (const auto& member : ConnectionState::of(context).discovery().find(configured_workers(context))) {
+    try {
+      const auto status = member.worker->status();
+      rows.push_back({member.name, Value::BIGINT(status.process), number(status.threads),
+                      number(status.memory_limit), number(status.queries), number(status.page_bytes),
+                      status.spill_folder, Value()});
+    } catch (const duckdb::IOException& error) {
+      rows.push_back({member.name, Value(), Value(), Value(), Value(), Value(), Value(),
+                      duckdb::ErrorData(error).RawMessage()});
+    }
+  }
+  return rows;
+}
+
+// Adds, for each table that a plan reads, whether it is one of these functions.
+void collect_scans(const LogicalOperator& op, std::set<bool>& are_ours) {
+  if (op.type == LogicalOperatorType::LOGICAL_GET && op.children.empty()) {
+    are_ours.insert(op.Cast<duckdb::LogicalGet>().function.name.starts_with("scoter_"));
+  }
+  for (const auto& child : op.children) collect_scans(*child, are_ours);
+}
+
+void notice_introspection(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
+  std::set<bool> are_ours;
+  if (statement.plan) collect_scans(*statement.plan, are_ours);
+  if (are_ours == std::set{true}) ConnectionState::of(input.context).keep_last_attempts();
+}
+
+}  // namespace
+
+void register_table_functions(duckdb::ExtensionLoader& loader) {
+  add(loader, "scoter_tasks", task_rows,
+      {{"stage", Id::BIGINT}, {"task", Id::BIGINT}, {"attempt", Id::BIGINT}, {"worker", Id::VARCHAR},
+       {"rows_scanned", Id::BIGINT}, {"rows_in", Id::BIGINT}, {"rows_out", Id::BIGINT},
+       {"bytes_out", Id::BIGINT}, {"cpu_seconds", Id::DOUBLE}, {"seconds", Id::DOUBLE},
+       {"error", Id::VARCHAR}});
+  add(loader, "scoter_rules", rule_rows,
+      {{"name", Id::VARCHAR}, {"optional", Id::BOOLEAN}, {"description", Id::VARCHAR}});
+  add(loader, "scoter_workers", worker_rows,
+      {{"worker", Id::VARCHAR}, {"process", Id::BIGINT}, {"threads", Id::BIGINT},
+       {"memory_limit", Id::BIGINT}, {"queries", Id::BIGINT}, {"page_bytes", Id::BIGINT},
+       {"spill_folder", Id::VARCHAR}, {"error", Id::VARCHAR}});
+
+  duckdb::PlannerExtension extension;
+  extension.post_bind_function = notice_introspection;
+  duckdb::PlannerExtension::Register(duckdb::DBConfig::GetConfig(loader.GetDatabaseInstance()),
+                                     std::move(extension));
+}
+
+}  // namespace scoter

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/duckdb.hpp"
+
+namespace scoter {
+
+/// scoter_tasks(), scoter_rules() and scoter_workers().
+void register_table_functions(duckdb::ExtensionLoader& loader);
+
+}  // namespace scoter

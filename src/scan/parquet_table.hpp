@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/lift.hpp"
+
+namespace scoter {
+
+/// For each scan of a plan whose types are resolved: its table, or why only the head can read it.
+ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root);
+
+/// One task's share of a table, from the bytes of Table::encode_split.
+std::shared_ptr<const Table> decode_split(std::string_view bytes);
+
+}  // namespace scoter

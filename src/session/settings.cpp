@@ -1,0 +1,154 @@
+#include "session/settings.hpp"
+
+#include <charconv>
+#include <duckdb/main/settings.hpp>
+
+#include "cluster/local_pool.hpp"
+#include "cluster/spill_folder.hpp"
+#include "rules/pipeline.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::InvalidInputException;
+using duckdb::SetScope;
+using duckdb::StringUtil;
+
+struct Number {
+  const char* name;
+  const char* description;
+  int64_t initial;
+  int64_t least;
+  int64_t most;
+};
+
+// A shuffle has the square of its task count in partitions, and the head tracks them all.
+constexpr int64_t kMostTasks = 10'000;
+
+// Scanning 4 MB takes about as long as sending a task and fetching its rows.
+constexpr Number kMinTaskBytes{
+    "scoter_min_task_bytes",
+    "The least input worth a task of its own; 0 distributes everything that can be",
+    int64_t{4} << 20U, 0, INT64_MAX};
+constexpr Number kStageTasks{"scoter_stage_tasks", "Tasks per stage; 0 lets the planner choose", 0,
+                             0, kMostTasks};
+// Every task holds a hash table of the whole side, so this must be small beside a worker's memory.
+constexpr Number kBroadcastBytes{
+    "scoter_broadcast_bytes",
+    "The largest join side to broadcast by choice; 0 shuffles wherever a shuffle is correct",
+    int64_t{256} << 20U, 0, INT64_MAX};
+constexpr Number kReduceFanIn{"scoter_reduce_fan_in",
+                              "The most tasks whose aggregate states or top-N rows one task merges",
+                              64, 2, INT64_MAX};
+
+constexpr const char* kWorkers = "scoter_workers";
+constexpr const char* kDisabledRules = "scoter_disabled_rules";
+
+Value current(ClientContext& context, const char* name) {
+  Value value;
+  context.TryGetCurrentSetting(name, value);
+  return value;
+}
+
+std::string text_of(const Value& value) { return value.IsNull() ? "" : value.ToString(); }
+
+std::optional<int64_t> parse_number(const std::string& text, bool is_size) {
+  int64_t number = 0;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error != std::errc()) return std::nullopt;
+  if (end == last) return number;
+  if (!is_size || number < 0) return std::nullopt;
+  try {
+    return static_cast<int64_t>(duckdb::DBConfig::ParseMemoryLimit(text));
+  } catch (const duckdb::Exception&) {
+    return std::nullopt;
+  }
+}
+
+int64_t checked(const Number& setting, const Value& value) {
+  const bool is_size = std::string_view(setting.name).ends_with("_bytes");
+  const auto number = parse_number(text_of(value), is_size);
+  if (number && *number >= setting.least && *number <= setting.most) return *number;
+  auto wanted = std::format("a whole number from {} to {}", setting.least, setting.most);
+  if (setting.most == INT64_MAX) wanted = std::format("a whole number of {} or more", setting.least);
+  if (is_size) wanted = "a number of bytes, or a size such as '64MB'";
+  throw InvalidInputException("%s must be %s, not '%s'", setting.name, wanted, value.ToString());
+}
+
+// Declared as text, because the error of DuckDB's own cast wouldn't name the setting.
+template <const Number& Setting>
+void register_number(duckdb::DBConfig& config) {
+  config.AddExtensionOption(
+      Setting.name, Setting.description, LogicalTypeId::VARCHAR, Value::BIGINT(Setting.initial),
+      [](ClientContext&, SetScope, Value& value) { value = Value::BIGINT(checked(Setting, value)); });
+}
+
+// A value that was given when the database was opened hasn't been checked yet.
+uint64_t read_number(ClientContext& context, const Number& setting) {
+  return static_cast<uint64_t>(checked(setting, current(context, setting.name)));
+}
+
+std::set<std::string> parse_rule_names(const Value& value) {
+  std::set<std::string> names;
+  for (auto name : StringUtil::Split(StringUtil::Lower(text_of(value)), ',')) {
+    StringUtil::Trim(name);
+    if (name.empty()) continue;
+    const auto rule = std::ranges::find(rules(), name, &Rule::name);
+    if (rule == rules().end()) {
+      throw InvalidInputException("%s: there is no rule '%s'. FROM scoter_rules() lists them",
+                                  kDisabledRules, name);
+    }
+    if (!rule->optional) {
+      throw InvalidInputException("%s: right answers need the rule '%s'", kDisabledRules, name);
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+// Workers would read files and open connections on behalf of a database that may do neither.
+WorkerSpec permitted(ClientContext& context, WorkerSpec spec) {
+  if (spec.kind != WorkerSpec::Kind::none &&
+      !duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(context)) {
+    throw duckdb::PermissionException("%s can't be set while enable_external_access is off", kWorkers);
+  }
+  return spec;
+}
+
+void on_set_workers(ClientContext& context, SetScope, Value& value) {
+  const auto spec = permitted(context, WorkerSpec::parse(text_of(value)));
+  if (spec.kind != WorkerSpec::Kind::none) spill_privately(*context.db);
+  if (spec.kind == WorkerSpec::Kind::local) LocalPool::of_this_process().addresses(spec.count);
+}
+
+}  // namespace
+
+void register_settings(duckdb::DBConfig& config) {
+  config.AddExtensionOption(
+      kWorkers, "'' for none, a count of local workers, 'host:port,host:port' or 'dns:name:port'",
+      LogicalTypeId::VARCHAR, Value(""), on_set_workers);
+  register_number<kMinTaskBytes>(config);
+  register_number<kStageTasks>(config);
+  register_number<kBroadcastBytes>(config);
+  register_number<kReduceFanIn>(config);
+  config.AddExtensionOption(kDisabledRules, "Planner rules to switch off, separated by commas",
+                            LogicalTypeId::VARCHAR, Value(""),
+                            [](ClientContext&, SetScope, Value& value) { parse_rule_names(value); });
+}
+
+WorkerSpec configured_workers(ClientContext& context) {
+  if (!duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(context)) return {};
+  return WorkerSpec::parse(text_of(current(context, kWorkers)));
+}
+
+Snapshot take_snapshot(ClientContext& context) {
+  return {.min_task_bytes = read_number(context, kMinTaskBytes),
+          .stage_tasks = read_number(context, kStageTasks),
+          .broadcast_bytes = read_number(context, kBroadcastBytes),
+          .reduce_fan_in = read_number(context, kReduceFanIn),
+          .disabled_rules = parse_rule_names(current(context, kDisabledRules)),
+          .context = &context};
+}
+
+}  // namespace scoter
