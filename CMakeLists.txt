@@ -10,6 +10,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+# GCC 14 reports reads past the end of a moved std::string where there are none.
+add_compile_options(-Wno-array-bounds)
 
 include(cmake/DuckDB.cmake)
 find_package(ArrowFlight CONFIG REQUIRED)

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <system_error>
 
 #include "commands.hpp"
@@ -26,10 +27,12 @@ std::string literal(std::string_view text) {
   return quoted + "'";
 }
 
-[[noreturn]] void become_shell(const Arguments& arguments, const Words& before, const Words& after) {
+[[noreturn]] void become_shell(const Arguments& arguments, const Words& before,
+                               const Words& after) {
   Words words{"duckdb", "-unsigned"};
   if (!arguments.database.empty()) {
-    words.push_back(arguments.database.starts_with('-') ? "./" + arguments.database : arguments.database);
+    words.push_back(arguments.database.starts_with('-') ? "./" + arguments.database
+                                                        : arguments.database);
   }
   words.insert(words.end(), before.begin(), before.end());
   words.insert(words.end(), {"-cmd", "LOAD " + literal(extension_path().string()) +
@@ -57,7 +60,9 @@ CLI::App* add_client(CLI::App& app, const std::string& name, const std::string& 
       ->add_option("-w,--workers", arguments.workers,
                    "A count of local workers, host:port,host:port or dns:name:port (default: none)")
       ->type_name("W");
-  command->add_option("-d,--database", arguments.database, "A DuckDB file to open (default: in memory)")
+  command
+      ->add_option("-d,--database", arguments.database,
+                   "A DuckDB file to open (default: in memory)")
       ->type_name("FILE");
   return command;
 }

@@ -10,7 +10,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_library(duckdb SHARED IMPORTED)
 set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${DUCKDB_LIBRARY})
 foreach(folder src/include extension/parquet/include third_party/parquet third_party/thrift
-        third_party/fmt/include third_party/utf8proc/include third_party/mbedtls/include)
+        third_party/fastpforlib third_party/utf8proc/include third_party/mbedtls/include)
   target_include_directories(duckdb SYSTEM INTERFACE ${DUCKDB_SOURCE_DIR}/${folder})
 endforeach()
 

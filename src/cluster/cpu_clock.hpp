@@ -15,7 +15,8 @@ class CpuClock : public duckdb::ClientContextState {
 
   /// The time since the last call. No query may be running.
   double take_seconds() {
-    return std::chrono::duration<double>(std::chrono::nanoseconds(nanoseconds_.exchange(0))).count();
+    return std::chrono::duration<double>(std::chrono::nanoseconds(nanoseconds_.exchange(0)))
+        .count();
   }
 
  private:

@@ -62,7 +62,8 @@ WorkerSpec WorkerSpec::parse(const std::string& text) {
     size_t count = 0;
     const auto error = std::from_chars(value.data(), value.data() + value.size(), count).ec;
     if (error == std::errc::result_out_of_range || count > kMostLocalWorkers) {
-      refuse(std::format("{} is more than the limit of {} local workers", value, kMostLocalWorkers));
+      refuse(
+          std::format("{} is more than the limit of {} local workers", value, kMostLocalWorkers));
     }
     return {count == 0 ? Kind::none : Kind::local, count};
   }
@@ -73,7 +74,8 @@ WorkerSpec WorkerSpec::parse(const std::string& text) {
   for (const auto& part : duckdb::StringUtil::Split(value, ',')) {
     if (trimmed(part).empty()) continue;
     auto address = parse_address(trimmed(part));
-    if (std::ranges::count(spec.addresses, address) > 0) refuse(address.text() + " is listed twice");
+    if (std::ranges::count(spec.addresses, address) > 0)
+      refuse(address.text() + " is listed twice");
     spec.addresses.push_back(std::move(address));
     if (spec.addresses.size() > kMostListedWorkers) {
       refuse(std::format("the list is longer than the limit of {}", kMostListedWorkers));

@@ -31,7 +31,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 std::vector<std::string> environment_with(const std::string& token) {
   std::vector<std::string> variables{"SCOTER_TOKEN=" + token};
   for (char* const* variable = environ; *variable; ++variable) {
-    if (!std::string_view(*variable).starts_with("SCOTER_TOKEN=")) variables.emplace_back(*variable);
+    if (!std::string_view(*variable).starts_with("SCOTER_TOKEN="))
+      variables.emplace_back(*variable);
   }
   return variables;
 }
@@ -95,8 +96,12 @@ class LocalPool::Process {
 
  private:
   int spawn(const std::string& token, int output) {
-    std::vector<std::string> arguments{installation_prefix() / "bin/scoter", "worker", "--threads",
-                                       "1", "--parent", std::to_string(parent_)};
+    std::vector<std::string> arguments{installation_prefix() / "bin/scoter",
+                                       "worker",
+                                       "--threads",
+                                       "1",
+                                       "--parent",
+                                       std::to_string(parent_)};
     auto variables = environment_with(token);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);

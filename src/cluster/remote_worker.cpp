@@ -16,7 +16,8 @@ struct Link {
   Link(std::string own_address, const std::string& token)
       : address(std::move(own_address)), authorization(bearer(token)) {
     auto options = flight::FlightClientOptions::Defaults();
-    for (auto& [name, value] : keepalive_options()) options.generic_options.emplace_back(name, value);
+    for (auto& [name, value] : keepalive_options())
+      options.generic_options.emplace_back(name, value);
     // Despite its name, this is how long connecting may take.
     options.generic_options.emplace_back("grpc.min_reconnect_backoff_ms",
                                          static_cast<int>(kPatience.count()));
@@ -30,12 +31,14 @@ struct Link {
     const auto detail = flight::FlightStatusDetail::UnwrapStatus(status);
     if (detail && detail->code() == flight::FlightStatusCode::Unauthenticated) {
       throw duckdb::IOException(
-          "Worker %s refused the token. Give the head and all workers the same SCOTER_TOKEN", address);
+          "Worker %s refused the token. Give the head and all workers the same SCOTER_TOKEN",
+          address);
     }
     const auto& message = status.message();
     const auto reason = message.substr(0, message.find(". gRPC client debug context"));
     if (status.IsInvalid()) throw duckdb::IOException("Worker %s: %s", address, reason);
-    throw duckdb::IOException("Can't reach worker %s. Check that it is running: %s", address, reason);
+    throw duckdb::IOException("Can't reach worker %s. Check that it is running: %s", address,
+                              reason);
   }
 
   template <class T>
@@ -58,7 +61,8 @@ class Stream {
     flight::FlightCallOptions options;
     options.headers.emplace_back("authorization", link_->authorization);
     if (call == Call::greet || call == Call::status) options.timeout = 2 * kPatience;
-    exchange_ = link_->take(link_->client->DoExchange(options, flight::FlightDescriptor::Command("scoter")));
+    exchange_ = link_->take(
+        link_->client->DoExchange(options, flight::FlightDescriptor::Command("scoter")));
     write(encode(wire_version(), call, arguments...));
   }
   Stream(const Stream&) = delete;

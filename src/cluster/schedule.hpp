@@ -40,7 +40,7 @@ class Schedule {
     size_t next = 0;  // the first task that any worker may take
     std::vector<bool> started;
     std::vector<std::optional<Attempt>> attempts;
-    size_t ended = 0;  // the length of the run of ended tasks at the front
+    size_t ended = 0;   // the length of the run of ended tasks at the front
     uint64_t rows = 0;  // theirs
     bool complete = false;
   };

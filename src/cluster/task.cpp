@@ -38,7 +38,8 @@ const TaskInput& input_for(const Read& read, const TaskOrder& order) {
   for (const auto& input : order.inputs) {
     if (input.stage == read.stage && input.kind == read.kind) return input;
   }
-  throw duckdb::InvalidInputException("refused a task that lacks the pages of stage %d", read.stage);
+  throw duckdb::InvalidInputException("refused a task that lacks the pages of stage %d",
+                                      read.stage);
 }
 
 // The head only guessed how many rows each Read would give.
@@ -66,10 +67,12 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
   const auto binder = duckdb::Binder::CreateBinder(context);
   const auto meter = std::make_shared<Meter>();
   Lowering lowering{*binder, meter, [&](const Read& read, idx_t table_index) {
-                      const auto input = std::make_shared<FinishedInput>(input_for(read, order), open);
+                      const auto input =
+                          std::make_shared<FinishedInput>(input_for(read, order), open);
                       return make_source(read, table_index, input, meter);
                     }};
-  const Plan fragment = with_true_sizes(decode_fragment(order.fragment, context, decode_split), order);
+  const Plan fragment =
+      with_true_sizes(decode_fragment(order.fragment, context, decode_split), order);
   auto plan = make_sink(lower(fragment, lowering), order.output,
                         [&](TaskOutput output) { result.output = std::move(output); });
   plan->ResolveOperatorTypes();

@@ -65,7 +65,8 @@ class UploadedPages final : public PageStream {
 Address checked_address(const WorkerOptions& options) {
   const auto address = Address::parse(options.listen);
   if (!address) {
-    throw duckdb::InvalidInputException("Can't listen on \"%s\": expected HOST:PORT", options.listen);
+    throw duckdb::InvalidInputException("Can't listen on \"%s\": expected HOST:PORT",
+                                        options.listen);
   }
   if (!address->is_loopback() && (options.token.empty() || !options.trusted_network)) {
     throw duckdb::InvalidInputException(
@@ -99,7 +100,8 @@ class WorkerServer::Service final : public flight::FlightServerBase {
     };
     if (!Init(server).ok()) {
       throw duckdb::IOException(
-          "Can't listen on %s: the port is taken, or the address isn't this machine's", options.listen);
+          "Can't listen on %s: the port is taken, or the address isn't this machine's",
+          options.listen);
     }
     address_.port = static_cast<uint16_t>(port());
   }

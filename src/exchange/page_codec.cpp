@@ -34,7 +34,8 @@ void encode_text(Vector& vector, idx_t count, std::string& page) {
   }
   char* text = extend(page, total);
   for (idx_t row = 0; row < count; ++row) {
-    if (validity.RowIsValid(row)) text = std::copy_n(values[row].GetData(), values[row].GetSize(), text);
+    if (validity.RowIsValid(row))
+      text = std::copy_n(values[row].GetData(), values[row].GetSize(), text);
   }
 }
 

@@ -34,7 +34,8 @@ class PhysicalSink final : public PhysicalOperator {
  public:
   PhysicalSink(duckdb::PhysicalPlan& plan, PhysicalOperator& input, Output output, Order order,
                Finished finished)
-      : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, {LogicalTypeId::BOOLEAN}, 0),
+      : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, {LogicalTypeId::BOOLEAN},
+                         0),
         output_(std::move(output)),
         order_(order),
         finished_(std::move(finished)) {
@@ -118,7 +119,8 @@ class LogicalSink final : public duckdb::LogicalExtensionOperator {
   PhysicalOperator& CreatePlan(ClientContext& context, PhysicalPlanGenerator& planner) override {
     auto& input = planner.CreatePlan(*children[0]);
     Order order = Order::none;
-    if (output_.hash_keys.empty() && PhysicalPlanGenerator::PreserveInsertionOrder(context, input)) {
+    if (output_.hash_keys.empty() &&
+        PhysicalPlanGenerator::PreserveInsertionOrder(context, input)) {
       const bool batches = PhysicalPlanGenerator::UseBatchIndex(context, input);
       order = batches ? Order::by_batch : Order::one_thread;
     }

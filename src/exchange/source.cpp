@@ -59,7 +59,8 @@ class PhysicalSource final : public PhysicalOperator {
 
   duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(
       ClientContext&) const override {
-    return make_uniq<Progress>(is_serial() ? 1 : 1 + (estimated_cardinality / DEFAULT_ROW_GROUP_SIZE));
+    return make_uniq<Progress>(is_serial() ? 1
+                                           : 1 + (estimated_cardinality / DEFAULT_ROW_GROUP_SIZE));
   }
 
   duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(
@@ -110,7 +111,8 @@ class PhysicalSource final : public PhysicalOperator {
     return SourceResultType::HAVE_MORE_OUTPUT;
   }
 
-  SourceResultType merge(ClientContext& context, DataChunk& chunk, OperatorSourceInput& call) const {
+  SourceResultType merge(ClientContext& context, DataChunk& chunk,
+                         OperatorSourceInput& call) const {
     auto& progress = call.global_state.Cast<Progress>();
     Input& input = *reading_.input;
     if (!progress.merger) {

@@ -16,7 +16,8 @@ OwnedOperator one_row(duckdb::Binder& binder, const std::string& key, const std:
   row.SetCardinality(1);
   auto rows = make_uniq<duckdb::ColumnDataCollection>(allocator, types);
   rows->Append(row);
-  return make_uniq<duckdb::LogicalColumnDataGet>(binder.GenerateTableIndex(), types, std::move(rows));
+  return make_uniq<duckdb::LogicalColumnDataGet>(binder.GenerateTableIndex(), types,
+                                                 std::move(rows));
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ OwnedOperator explain_as(duckdb::Binder& binder, const std::string& drawing) {
   return one_row(binder, "physical_plan", drawing);
 }
 
-OwnedOperator explain_with_note(duckdb::Binder& binder, OwnedOperator explain, const std::string& note) {
+OwnedOperator explain_with_note(duckdb::Binder& binder, OwnedOperator explain,
+                                const std::string& note) {
   return make_uniq<duckdb::LogicalSetOperation>(
       binder.GenerateTableIndex(), 2U, std::move(explain), one_row(binder, "scoter", note),
       LogicalOperatorType::LOGICAL_UNION, /*setop_all=*/true, /*allow_out_of_order=*/false);

@@ -11,6 +11,7 @@ bool is_plain_explain(const LogicalOperator& op);
 OwnedOperator explain_as(duckdb::Binder& binder, const std::string& drawing);
 
 /// DuckDB's own EXPLAIN, followed by a note.
-OwnedOperator explain_with_note(duckdb::Binder& binder, OwnedOperator explain, const std::string& note);
+OwnedOperator explain_with_note(duckdb::Binder& binder, OwnedOperator explain,
+                                const std::string& note);
 
 }  // namespace scoter

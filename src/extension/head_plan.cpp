@@ -76,7 +76,8 @@ class LogicalHead final : public duckdb::LogicalExtensionOperator {
 
   PhysicalOperator& CreatePlan(ClientContext&, duckdb::PhysicalPlanGenerator& planner) override {
     std::vector<PhysicalOperator*> sinks;
-    for (const auto& sink : children | std::views::drop(1)) sinks.push_back(&planner.CreatePlan(*sink));
+    for (const auto& sink : children | std::views::drop(1))
+      sinks.push_back(&planner.CreatePlan(*sink));
     return planner.Make<PhysicalHead>(planner.CreatePlan(*children[0]), std::move(sinks), query_);
   }
 

@@ -76,7 +76,8 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   const WorkerSpec workers = configured_workers(input.context);
   OwnedOperator& query = query_in(plan);
   // DuckDB plans a statement that reads files anew for each EXECUTE.
-  if (workers.kind == WorkerSpec::Kind::none || query->type == LogicalOperatorType::LOGICAL_PREPARE) {
+  if (workers.kind == WorkerSpec::Kind::none ||
+      query->type == LogicalOperatorType::LOGICAL_PREPARE) {
     return;
   }
   auto& binder = input.optimizer.binder;

@@ -58,7 +58,8 @@ void scan(ClientContext&, duckdb::TableFunctionInput& input, DataChunk& chunk) {
 }
 
 void add(duckdb::ExtensionLoader& loader, const std::string& name,
-         std::vector<Row> (*rows)(ClientContext&), std::vector<std::pair<std::string, Id>> columns) {
+         std::vector<Row> (*rows)(ClientContext&),
+         std::vector<std::pair<std::string, Id>> columns) {
   auto listing = duckdb::make_shared_ptr<Listing>();
   listing->columns = std::move(columns);
   listing->rows = rows;
@@ -96,12 +97,13 @@ std::vector<Row> rule_rows(ClientContext&) {
 
 std::vector<Row> worker_rows(ClientContext& context) {
   std::vector<Row> rows;
-  for (const auto& member : ConnectionState::of(context).discovery().find(configured_workers(context))) {
+  for (const auto& member :
+       ConnectionState::of(context).discovery().find(configured_workers(context))) {
     try {
       const auto status = member.worker->status();
       rows.push_back({member.name, Value::BIGINT(status.process), number(status.threads),
-                      number(status.memory_limit), number(status.queries), number(status.page_bytes),
-                      status.spill_folder, Value()});
+                      number(status.memory_limit), number(status.queries),
+                      number(status.page_bytes), status.spill_folder, Value()});
     } catch (const duckdb::IOException& error) {
       rows.push_back({member.name, Value(), Value(), Value(), Value(), Value(), Value(),
                       duckdb::ErrorData(error).RawMessage()});
@@ -128,16 +130,28 @@ void notice_introspection(duckdb::PlannerExtensionInput& input, duckdb::BoundSta
 
 void register_table_functions(duckdb::ExtensionLoader& loader) {
   add(loader, "scoter_tasks", task_rows,
-      {{"stage", Id::BIGINT}, {"task", Id::BIGINT}, {"attempt", Id::BIGINT}, {"worker", Id::VARCHAR},
-       {"rows_scanned", Id::BIGINT}, {"rows_in", Id::BIGINT}, {"rows_out", Id::BIGINT},
-       {"bytes_out", Id::BIGINT}, {"cpu_seconds", Id::DOUBLE}, {"seconds", Id::DOUBLE},
+      {{"stage", Id::BIGINT},
+       {"task", Id::BIGINT},
+       {"attempt", Id::BIGINT},
+       {"worker", Id::VARCHAR},
+       {"rows_scanned", Id::BIGINT},
+       {"rows_in", Id::BIGINT},
+       {"rows_out", Id::BIGINT},
+       {"bytes_out", Id::BIGINT},
+       {"cpu_seconds", Id::DOUBLE},
+       {"seconds", Id::DOUBLE},
        {"error", Id::VARCHAR}});
   add(loader, "scoter_rules", rule_rows,
       {{"name", Id::VARCHAR}, {"optional", Id::BOOLEAN}, {"description", Id::VARCHAR}});
   add(loader, "scoter_workers", worker_rows,
-      {{"worker", Id::VARCHAR}, {"process", Id::BIGINT}, {"threads", Id::BIGINT},
-       {"memory_limit", Id::BIGINT}, {"queries", Id::BIGINT}, {"page_bytes", Id::BIGINT},
-       {"spill_folder", Id::VARCHAR}, {"error", Id::VARCHAR}});
+      {{"worker", Id::VARCHAR},
+       {"process", Id::BIGINT},
+       {"threads", Id::BIGINT},
+       {"memory_limit", Id::BIGINT},
+       {"queries", Id::BIGINT},
+       {"page_bytes", Id::BIGINT},
+       {"spill_folder", Id::VARCHAR},
+       {"error", Id::VARCHAR}});
 
   duckdb::PlannerExtension extension;
   extension.post_bind_function = notice_introspection;

@@ -18,7 +18,8 @@ void deserialize_with_duckdb(std::string_view bytes, ClientContext* context,
 using Statistics = std::shared_ptr<const duckdb::BaseStatistics>;
 
 template <class T>
-concept DuckDbObject = requires(const T& object, duckdb::Serializer& out) { object.Serialize(out); };
+concept DuckDbObject =
+    requires(const T& object, duckdb::Serializer& out) { object.Serialize(out); };
 
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
@@ -59,7 +60,7 @@ class Decoder {
 
   template <class T>
   T read() {
-    T value{};
+    auto value = T();
     read(value);
     return value;
   }

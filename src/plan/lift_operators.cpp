@@ -66,7 +66,8 @@ Plan Lifter::lift_aggregate(duckdb::LogicalAggregate& op) {
     aggregate.groupings.emplace_back(arguments.begin(), arguments.end());
   }
   for (const auto& statistics : op.group_stats) {
-    aggregate.group_statistics.emplace_back(statistics ? statistics->ToUnique().release() : nullptr);
+    aggregate.group_statistics.emplace_back(statistics ? statistics->ToUnique().release()
+                                                       : nullptr);
   }
   return add(std::move(aggregate), {input.finish(*this)}, rows_of(op));
 }
@@ -127,8 +128,8 @@ Plan Lifter::lift_sorted(LogicalOperator& op,
   std::vector<SortKey> keys;
   keys.reserve(orders.size());
   for (const auto& order : orders) {
-    keys.push_back({input.add(positional(*order.expression, bindings)), order.type,
-                    order.null_order});
+    keys.push_back(
+        {input.add(positional(*order.expression, bindings)), order.type, order.null_order});
   }
   if (op.type == LogicalOperatorType::LOGICAL_TOP_N) {
     const auto& top = op.Cast<duckdb::LogicalTopN>();

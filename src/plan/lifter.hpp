@@ -9,7 +9,10 @@ namespace scoter {
 class Lifter {
  public:
   Lifter(const ScanVerdicts& scans, const Portability& portability, const Snapshot& snapshot)
-      : scans_(scans), portability_(portability), snapshot_(snapshot), context_(*snapshot.context) {}
+      : scans_(scans),
+        portability_(portability),
+        snapshot_(snapshot),
+        context_(*snapshot.context) {}
 
   /// A plan with the same columns as `op`, in the same order.
   Plan lift(LogicalOperator& op);

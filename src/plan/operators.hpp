@@ -113,8 +113,8 @@ struct Exchange {
   enum class Kind : uint8_t { gather, broadcast, shuffle };
 
   Kind kind = Kind::gather;
-  Columns keys;                       // of a shuffle
-  std::vector<SortKey> merge_order;   // of a gather whose partitions are sorted runs
+  Columns keys;                        // of a shuffle
+  std::vector<SortKey> merge_order;    // of a gather whose partitions are sorted runs
   std::optional<size_t> output_tasks;  // unset: the planner chooses
 
   static Exchange gather(std::optional<size_t> tasks = 1) { return {.output_tasks = tasks}; }

@@ -122,23 +122,22 @@ Missing missing_exchanges(const Node& node) {
   if (node.on_head()) return all_in_one_task(node);
   const Missing none(node.inputs.size());
   const auto unless = [&](bool partial) { return partial ? none : all_in_one_task(node); };
-  return std::visit(
-      Cases{[&](const Join& join) { return matching_rows_meet(node, join); },
-            [&](const Aggregate& aggregate) {
-              if (gives_states(aggregate)) return Missing(1);
-              return equal_rows_meet(node, groups_in_every_set(aggregate));
-            },
-            [&](const Window& window) {
-              return equal_rows_meet(node, columns_in_every_partition_by(window));
-            },
-            [&](const Union& all) {
-              return all.ordered ? all_in_one_task(node) : each_row_once(node);
-            },
-            [&](const Sort& sort) { return unless(sort.partial); },
-            [&](const TopN& top) { return unless(top.partial); },
-            [&](const Limit& limit) { return unless(limit.partial); },
-            [&](const auto&) { return Missing(none); }},
-      node.op);
+  return std::visit(Cases{[&](const Join& join) { return matching_rows_meet(node, join); },
+                          [&](const Aggregate& aggregate) {
+                            if (gives_states(aggregate)) return Missing(1);
+                            return equal_rows_meet(node, groups_in_every_set(aggregate));
+                          },
+                          [&](const Window& window) {
+                            return equal_rows_meet(node, columns_in_every_partition_by(window));
+                          },
+                          [&](const Union& all) {
+                            return all.ordered ? all_in_one_task(node) : each_row_once(node);
+                          },
+                          [&](const Sort& sort) { return unless(sort.partial); },
+                          [&](const TopN& top) { return unless(top.partial); },
+                          [&](const Limit& limit) { return unless(limit.partial); },
+                          [&](const auto&) { return Missing(none); }},
+                    node.op);
 }
 
 // Carries hash keys to an output whose column i is the input's column `sources[i]`, if any.
@@ -287,8 +286,8 @@ std::vector<Join::Condition> hash_conditions(const Join& join) {
   if (join.type == JoinType::MARK) {
     // In `x NOT IN (SELECT y ...)`, one NULL y changes the answer for every x. A correlated one
     // counts NULLs for each value of the leading conditions, so it may be partitioned on those.
-    const bool correlated = !join.correlated_types.empty() &&
-                            join.correlated_types.size() + 1 == conditions.size();
+    const bool correlated =
+        !join.correlated_types.empty() && join.correlated_types.size() + 1 == conditions.size();
     if (correlated) conditions.pop_back();
     if (!std::ranges::all_of(conditions, null_safe)) return {};
   }

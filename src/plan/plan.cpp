@@ -59,8 +59,7 @@ double estimate_rows(const Node& node, std::optional<double> given) {
   }
   const auto at_most = [&](double bound) { return std::min(given.value_or(bound), bound); };
   return std::visit(
-      Cases{[&](const Filter&) { return at_most(largest); },
-            [&](const Union&) { return total; },
+      Cases{[&](const Filter&) { return at_most(largest); }, [&](const Union&) { return total; },
             [&](const TopN& top) { return std::min(largest, static_cast<double>(top.limit)); },
             [&](const Limit& limit) {
               return limit.limit ? std::min(largest, static_cast<double>(*limit.limit)) : largest;

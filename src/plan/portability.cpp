@@ -165,7 +165,8 @@ std::string Portability::missing_on_workers(const Expression& expression) const 
     case ExpressionClass::BOUND_CAST:
       missing = missing_for_cast(expression.return_type);
       if (missing.empty()) {
-        missing = missing_for_cast(expression.Cast<duckdb::BoundCastExpression>().child->return_type);
+        missing =
+            missing_for_cast(expression.Cast<duckdb::BoundCastExpression>().child->return_type);
       }
       break;
     case ExpressionClass::BOUND_PARAMETER:

@@ -89,12 +89,14 @@ struct Line {
 
 std::vector<Expr> computed_by(const Project& project) {
   std::vector<Expr> computed = project.expressions;
-  std::erase_if(computed, [](const Expr& each) { return as_column(without_compression(*each)).has_value(); });
+  std::erase_if(computed,
+                [](const Expr& each) { return as_column(without_compression(*each)).has_value(); });
   return computed;
 }
 
 Line describe(const Project& project, const Node&, const std::vector<Names>& inputs) {
-  return {"Project " + show(computed_by(project), inputs[0]), append({}, project.expressions, inputs[0])};
+  return {"Project " + show(computed_by(project), inputs[0]),
+          append({}, project.expressions, inputs[0])};
 }
 
 Line describe(const Join& join, const Node&, const std::vector<Names>& inputs) {
@@ -103,7 +105,8 @@ Line describe(const Join& join, const Node&, const std::vector<Names>& inputs) {
   Names conditions;
   for (const auto& [left, right, comparison] : join.conditions) {
     conditions.push_back(std::format("{} {} {}", inputs[0][left],
-                                     duckdb::ExpressionTypeToOperator(comparison), inputs[1][right]));
+                                     duckdb::ExpressionTypeToOperator(comparison),
+                                     inputs[1][right]));
   }
   if (join.predicate) conditions.push_back(show(*join.predicate, both));
 
@@ -192,7 +195,8 @@ Line describe(const Union&, const Node&, const std::vector<Names>& inputs) {
 }
 
 std::string place_of(const Stage& stage) {
-  return stage.on_head ? "head" : std::format("{} task{}", stage.tasks, stage.tasks == 1 ? "" : "s");
+  return stage.on_head ? "head"
+                       : std::format("{} task{}", stage.tasks, stage.tasks == 1 ? "" : "s");
 }
 
 class Drawing {
@@ -238,8 +242,8 @@ class Drawing {
     const Output& output = stages_[read.stage].output;
     const Names& names = names_[read.stage];
     constexpr std::array kKinds{"Gather", "Broadcast", "Shuffle"};
-    auto text = std::format("{} from stage {}", kKinds.at(static_cast<size_t>(read.kind)),
-                            read.stage);
+    auto text =
+        std::format("{} from stage {}", kKinds.at(static_cast<size_t>(read.kind)), read.stage);
     if (!output.hash_keys.empty()) text += " on " + show(output.hash_keys, names);
     if (read.merges) text += ", merging by " + show(output.merge_order, names);
     return {text, names};

@@ -113,7 +113,8 @@ class Cutter {
       }
     }
     if (!only_scans || snapshot_.stage_tasks > 0) return snapshot_.default_tasks();
-    const size_t wanted = std::max(snapshot_.worker_count, streamed ? bytes / kStreamedTaskBytes : 0);
+    const size_t wanted =
+        std::max(snapshot_.worker_count, streamed ? bytes / kStreamedTaskBytes : 0);
     const size_t filled = bytes / std::max<uint64_t>(snapshot_.min_task_bytes, 1);
     return std::max<size_t>(1, std::min({wanted, filled, splits}));
   }

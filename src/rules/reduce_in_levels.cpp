@@ -14,7 +14,8 @@ namespace {
 std::optional<Operator> merge_step(const Node& node, const Node& partial) {
   if (const auto* top = partial.as<TopN>(); top && top->partial && node.as<TopN>()) return *top;
   const auto* final = node.as<Aggregate>();
-  // A merge step gives its groups first, so it must find them first too. Grouping sets put some last.
+  // A merge step gives its groups first, so it must find them first too. Grouping sets put some
+  // last.
   if (!final || final->step != Aggregate::Step::final ||
       final->groups != column_range(0, final->first_state)) {
     return std::nullopt;

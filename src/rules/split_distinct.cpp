@@ -39,7 +39,8 @@ std::vector<Columns> branches_of(const Aggregate& aggregate) {
 
 // `aggregate`, whose functions all take the same distinct arguments, over deduplicated rows. A
 // value passes a FILTER if any of its rows does.
-Plan over_distinct_rows(Aggregate aggregate, const Plan& input, double rows, ClientContext& context) {
+Plan over_distinct_rows(Aggregate aggregate, const Plan& input, double rows,
+                        ClientContext& context) {
   Project project;
   for (const size_t group : aggregate.groups) {
     project.expressions.push_back(column(input->types, group));

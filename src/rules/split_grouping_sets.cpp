@@ -25,10 +25,12 @@ Plan aggregate_one_set(const Node& node, const Columns& set, const Plan& input) 
     project.expressions.push_back(contains(set, group) ? column(grouped->types, next++)
                                                        : constant(Value(node.types[group])));
   }
-  while (next < grouped->types.size()) project.expressions.push_back(column(grouped->types, next++));
+  while (next < grouped->types.size())
+    project.expressions.push_back(column(grouped->types, next++));
   for (const auto& arguments : whole.groupings) {
     uint64_t left_out = 0;
-    for (const size_t group : arguments) left_out = (left_out << 1U) | (contains(set, group) ? 0U : 1U);
+    for (const size_t group : arguments)
+      left_out = (left_out << 1U) | (contains(set, group) ? 0U : 1U);
     project.expressions.push_back(constant(Value::BIGINT(static_cast<int64_t>(left_out))));
   }
   return make_node(std::move(project), {grouped});

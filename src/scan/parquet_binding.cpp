@@ -18,7 +18,8 @@ using duckdb::OpenFileInfo;
 using duckdb::ParquetOptionsSerialization;
 using duckdb::ParquetReader;
 
-// DuckDB may prune the list of files while the scan starts, so each entry carries its split's number.
+// DuckDB may prune the list of files while the scan starts, so each entry carries its split's
+// number.
 constexpr const char* kSplitNumber = "scoter_split";
 
 // A host has its own copy of DuckDB's code, so only the names of two types can be compared.
@@ -56,7 +57,8 @@ auto naming_the_file(const std::string& path, const Read& read) {
     const duckdb::ErrorData error(exception);
     const bool is_nameless = error.RawMessage().find(path) == std::string::npos;
     const auto type = error.Type();
-    if (is_nameless && (type == duckdb::ExceptionType::INVALID || type == duckdb::ExceptionType::IO)) {
+    if (is_nameless &&
+        (type == duckdb::ExceptionType::INVALID || type == duckdb::ExceptionType::IO)) {
       error.Throw(std::format("Failed to read the file \"{}\": ", path));
     }
     throw;
@@ -80,7 +82,8 @@ class SplitReader final : public ParquetReader {
   bool TryInitializeScan(ClientContext& context, GlobalTableFunctionState& global,
                          LocalTableFunctionState& local) override {
     while (ParquetReader::TryInitializeScan(context, global, local)) {
-      const auto rows = static_cast<uint64_t>(GetFileMetadata()->row_groups[next_group_++].num_rows);
+      const auto rows =
+          static_cast<uint64_t>(GetFileMetadata()->row_groups[next_group_++].num_rows);
       rows_before_ += rows;
       if (split.holds(rows_before_ - rows, rows, total_rows_)) return true;
     }
@@ -105,7 +108,8 @@ class SplitReader final : public ParquetReader {
 
 class SplitOpener final : public MultiFileReader {
  public:
-  SplitOpener(std::vector<Split> splits, duckdb::ParquetOptions options, std::shared_ptr<Meter> meter)
+  SplitOpener(std::vector<Split> splits, duckdb::ParquetOptions options,
+              std::shared_ptr<Meter> meter)
       : splits_(std::move(splits)), options_(std::move(options)), meter_(std::move(meter)) {}
 
   using MultiFileReader::CreateReader;
@@ -129,8 +133,8 @@ class SplitOpener final : public MultiFileReader {
     auto& reader = data.reader->Cast<SplitReader>();
     reader.file_list_idx = reader.split.index;
     reader.file.path = reader.split.name;
-    const auto outcome = MultiFileReader::InitializeReader(data, bound, columns, column_ids, filters,
-                                                           context, global);
+    const auto outcome = MultiFileReader::InitializeReader(data, bound, columns, column_ids,
+                                                           filters, context, global);
     reader.file.path = reader.split.path;
     return outcome;
   }

@@ -71,7 +71,8 @@ int64_t checked(const Number& setting, const Value& value) {
   const auto number = parse_number(text_of(value), is_size);
   if (number && *number >= setting.least && *number <= setting.most) return *number;
   auto wanted = std::format("a whole number from {} to {}", setting.least, setting.most);
-  if (setting.most == INT64_MAX) wanted = std::format("a whole number of {} or more", setting.least);
+  if (setting.most == INT64_MAX)
+    wanted = std::format("a whole number of {} or more", setting.least);
   if (is_size) wanted = "a number of bytes, or a size such as '64MB'";
   throw InvalidInputException("%s must be %s, not '%s'", setting.name, wanted, value.ToString());
 }
@@ -79,9 +80,11 @@ int64_t checked(const Number& setting, const Value& value) {
 // Declared as text, because the error of DuckDB's own cast wouldn't name the setting.
 template <const Number& Setting>
 void register_number(duckdb::DBConfig& config) {
-  config.AddExtensionOption(
-      Setting.name, Setting.description, LogicalTypeId::VARCHAR, Value::BIGINT(Setting.initial),
-      [](ClientContext&, SetScope, Value& value) { value = Value::BIGINT(checked(Setting, value)); });
+  config.AddExtensionOption(Setting.name, Setting.description, LogicalTypeId::VARCHAR,
+                            Value::BIGINT(Setting.initial),
+                            [](ClientContext&, SetScope, Value& value) {
+                              value = Value::BIGINT(checked(Setting, value));
+                            });
 }
 
 // A value that was given when the database was opened hasn't been checked yet.
@@ -111,7 +114,8 @@ std::set<std::string> parse_rule_names(const Value& value) {
 WorkerSpec permitted(ClientContext& context, WorkerSpec spec) {
   if (spec.kind != WorkerSpec::Kind::none &&
       !duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(context)) {
-    throw duckdb::PermissionException("%s can't be set while enable_external_access is off", kWorkers);
+    throw duckdb::PermissionException("%s can't be set while enable_external_access is off",
+                                      kWorkers);
   }
   return spec;
 }
@@ -132,9 +136,9 @@ void register_settings(duckdb::DBConfig& config) {
   register_number<kStageTasks>(config);
   register_number<kBroadcastBytes>(config);
   register_number<kReduceFanIn>(config);
-  config.AddExtensionOption(kDisabledRules, "Planner rules to switch off, separated by commas",
-                            LogicalTypeId::VARCHAR, Value(""),
-                            [](ClientContext&, SetScope, Value& value) { parse_rule_names(value); });
+  config.AddExtensionOption(
+      kDisabledRules, "Planner rules to switch off, separated by commas", LogicalTypeId::VARCHAR,
+      Value(""), [](ClientContext&, SetScope, Value& value) { parse_rule_names(value); });
 }
 
 WorkerSpec configured_workers(ClientContext& context) {
