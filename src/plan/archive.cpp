@@ -27,6 +27,10 @@ void deserialize_with_duckdb(std::string_view bytes, ClientContext* context,
   deserializer.End();
 }
 
+void Encoder::put(const void* bytes, size_t size) {
+  bytes_.append(static_cast<const char*>(bytes), size);
+}
+
 void Encoder::write(const std::string& text) {
   write(text.size());
   bytes_ += text;

@@ -33,7 +33,7 @@ class Encoder {
   template <class T>
   void write(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-      bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+      put(&value, sizeof value);
     } else if constexpr (DuckDbObject<T>) {
       write(serialize_with_duckdb([&](auto& out) { value.Serialize(out); }));
     } else if constexpr (Optional<T>) {
@@ -50,6 +50,8 @@ class Encoder {
   std::string take() { return std::move(bytes_); }
 
  private:
+  void put(const void* bytes, size_t size);
+
   std::string bytes_;
 };
 

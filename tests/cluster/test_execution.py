@@ -1,0 +1,85 @@
+"""How tasks and pages behave."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from harness import processes
+from harness.pair import Pair, tasks
+from harness.processes import configure, eventually
+
+JOIN = "SELECT count(*), sum(a.i), max(b.s) FROM t AS a JOIN t AS b ON a.i = b.j"
+
+
+@pytest.fixture
+def t(pair):
+    pair.table("t", "SELECT i, i // 2 AS j, md5(i::VARCHAR) AS s FROM range(200000) AS r(i)", 20)
+    return pair
+
+
+def held(connection):
+    return connection.execute("SELECT sum(queries), sum(page_bytes) FROM scoter_workers()").fetchone()
+
+
+def test_only_the_last_gather_reaches_the_head(t):
+    configure(t.head, broadcast_bytes=0)
+    t.same(JOIN)
+    rows_in = "SELECT sum(rows_in) FROM scoter_tasks() WHERE worker {} 'head'"
+    assert t.head.execute(rows_in.format("=")).fetchone() == (3,)
+    assert t.head.execute(rows_in.format("<>")).fetchone()[0] >= 300_000
+
+
+def test_pages_are_freed_when_a_query_ends_or_is_abandoned(t, cluster):
+    with processes.head(cluster) as watcher:
+        t.same(JOIN)
+        assert eventually(lambda: held(watcher) == (0, 0))
+        t.head.execute("FROM t").fetchone()
+        assert held(watcher)[1] > 0
+        t.head.execute("SELECT 1")
+        assert eventually(lambda: held(watcher) == (0, 0))
+
+
+def test_limit_stops_the_remaining_tasks(t):
+    configure(t.head, stage_tasks=200)
+    t.same("FROM t LIMIT 5 OFFSET 3", ordered=True)
+    assert sum(tasks(t.head).values()) < 30
+
+
+def test_bad_row_past_a_limit_is_no_error(t):
+    configure(t.head, stage_tasks=4)
+    t.execute("SET threads = 1")
+    t.same("SELECT CASE WHEN i > 60000 THEN error('late') ELSE i END FROM t LIMIT 5", ordered=True)
+
+
+def test_join_filters_reach_the_scan_on_a_worker(t):
+    t.table("few", "SELECT i FROM range(3) AS r(i)", 1)
+    t.same("SELECT count(s) FROM t JOIN few USING (i)")
+    assert t.head.execute("SELECT sum(rows_scanned) FROM scoter_tasks()").fetchone()[0] < 20_000
+
+
+def test_workers_spill_past_their_memory_limit(tmp_path):
+    options = "--threads", 1, "--memory-limit", "64MB"
+    with processes.workers(2, *options) as small, closing(Pair(small, tmp_path)) as pair:
+        pair.table("t", "SELECT i, i AS j, repeat(i::VARCHAR, 20) AS s FROM range(1500000) r(i)", 30)
+        configure(pair.head, broadcast_bytes=0, stage_tasks=8)
+        pair.same(JOIN)
+        (moved,) = pair.head.execute("SELECT sum(bytes_out) FROM scoter_tasks()").fetchone()
+        assert moved > 2 * 64_000_000
+
+
+def test_heads_share_workers_at_the_same_moment(t):
+    expected = t.plain.execute(JOIN).fetchall()
+    (workers,) = t.head.execute("SELECT current_setting('scoter_workers')").fetchone()
+
+    def ask_often(count):
+        with configure(t.head.cursor(), workers=workers, min_task_bytes=0, stage_tasks=count) as own:
+            return all(own.execute(JOIN).fetchall() == expected and tasks(own) for _ in range(5))
+
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(ask_often, [1, 2, 3, 5]))
+
+
+def test_workers_are_found_by_name(t, cluster):
+    configure(t.head, workers=f"dns:localhost:{cluster[0].address.rpartition(':')[2]}")
+    t.same(JOIN)

@@ -1,0 +1,25 @@
+from contextlib import closing
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import processes  # noqa: E402
+from harness.pair import Pair  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rewrite", action="store_true", help="rewrite the expected plans")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Three workers that tests share, and must leave running. One has several threads."""
+    with processes.workers(2, "--threads", 1) as small, processes.worker("--threads", 3) as large:
+        yield [*small, large]
+
+
+@pytest.fixture
+def pair(cluster, tmp_path):
+    with closing(Pair(cluster, tmp_path)) as both:
+        yield both

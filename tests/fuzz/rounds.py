@@ -1,0 +1,52 @@
+"""Compares Scoter with plain DuckDB on random data, queries, task counts and rule switches."""
+
+import tempfile
+from collections import Counter
+from random import Random
+
+from fuzz.data import write_tables
+from fuzz.queries import Generator
+from harness import processes
+from harness.answers import ask, difference
+from harness.pair import tasks
+
+QUERIES_PER_ROUND = 50
+MOST_ROWS = 50_000  # nested joins on few keys can give far more than Python compares quickly
+
+
+def random_settings(random, rules):
+    return {
+        "stage_tasks": random.choice([0, 0, 1, 2, 3, 4, 5, 7]),
+        "broadcast_bytes": random.choice([0, 300, 1 << 40]),
+        "reduce_fan_in": random.choice([2, 3, 64]),
+        "disabled_rules": ",".join(random.sample(rules, random.choice([0, 0, 0, 1, 3, 8]))),
+    }
+
+
+def run_round(seed, cluster):
+    """Returns how many queries ended in each way, and a report of each wrong answer."""
+    random, counts, faults = Random(seed), Counter(), []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        processes.plain() as plain,
+        processes.head(cluster) as head,
+    ):
+        views = write_tables(random, plain, folder)
+        plain.execute(views)
+        head.execute(views)
+        optional = head.execute("SELECT name FROM scoter_rules() WHERE optional").fetchall()
+        for number in range(QUERIES_PER_ROUND):
+            sql, ordered = Generator(random).query()
+            settings = random_settings(random, [name for (name,) in optional])
+            size = ask(plain, f"SELECT count(*) FROM (FROM ({sql}) LIMIT {MOST_ROWS})")
+            expected = ask(plain, sql) if size.rows and size.rows[0][0] < MOST_ROWS else None
+            if not expected or expected.error:
+                counts["without an answer to compare"] += 1
+                continue
+            actual = ask(processes.configure(head, **settings), sql)
+            if problem := difference(expected, actual, ordered):
+                faults.append(f"seed {seed}, query {number}, {settings}\n{sql}\n{problem}")
+                counts["wrong"] += 1
+            else:
+                counts["right on workers" if tasks(head) else "right on the head"] += 1
+    return counts, faults

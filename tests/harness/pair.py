@@ -1,0 +1,75 @@
+"""A head and a plain DuckDB over the same files, to be asked the same questions."""
+
+import re
+from dataclasses import dataclass
+
+from harness import processes
+from harness.answers import ask, difference
+
+
+@dataclass
+class Stage:
+    tasks: int  # 0 on the head
+    text: str
+
+
+def explain(connection, sql):
+    return "\n".join(text for _, text in connection.execute(f"EXPLAIN {sql}").fetchall())
+
+
+def tasks(connection):
+    """For each stage of the last statement, how many attempts ran on workers."""
+    sql = "SELECT stage, count(*) FROM scoter_tasks() WHERE worker <> 'head' GROUP BY 1 ORDER BY 1"
+    return dict(connection.execute(sql).fetchall())
+
+
+def stages(connection, sql):
+    boxes = re.findall(r"┌─ Stage \d+ · (\w+)[^\n]*\n(.*?)└─", explain(connection, sql), re.S)
+    return [Stage(0 if place == "head" else int(place), text) for place, text in boxes]
+
+
+def write_files(connection, query, folder, files):
+    """Writes the rows of `query` in order, and returns the pattern that reads them back."""
+    folder.mkdir(parents=True)
+    connection.execute(f"CREATE TEMP TABLE rows_to_write AS {query}")
+    (rows,) = connection.execute("SELECT count(*) FROM rows_to_write").fetchone()
+    step = max(1, -(-rows // files))
+    for start in range(0, max(rows, 1), step):
+        part = f"FROM rows_to_write LIMIT {step} OFFSET {start}"
+        connection.execute(f"COPY ({part}) TO '{folder}/{start:08}.parquet'")
+    connection.execute("DROP TABLE rows_to_write")
+    return f"{folder}/*.parquet"
+
+
+class Pair:
+    def __init__(self, cluster, folder, **settings):
+        self.folder = folder
+        self.plain = processes.plain()
+        self.head = processes.head(cluster, **settings)
+
+    def close(self):
+        self.plain.close()
+        self.head.close()
+
+    def execute(self, sql):
+        self.plain.execute(sql)
+        self.head.execute(sql)
+
+    def table(self, name, query, files=3):
+        pattern = write_files(self.plain, query, self.folder / name, files)
+        self.execute(f"CREATE VIEW \"{name}\" AS FROM '{pattern}'")
+
+    def same(self, sql, ordered=False, distributed=True):
+        """Asserts that both give the same rows, and returns them."""
+        expected, actual = ask(self.plain, sql), ask(self.head, sql)
+        assert expected.error is None
+        assert difference(expected, actual, ordered) is None, sql
+        assert bool(tasks(self.head)) == distributed, sql
+        return actual.rows
+
+    def same_error(self, sql):
+        """Asserts that both fail with the same type of error, and returns both errors."""
+        expected, actual = ask(self.plain, sql), ask(self.head, sql)
+        assert expected.error is not None
+        assert difference(expected, actual, ordered=False) is None, sql
+        return expected.error, actual.error

@@ -1,0 +1,88 @@
+"""Runs worker processes on loopback, and opens DuckDB with and without Scoter."""
+
+import functools
+import os
+import secrets
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+os.environ["SCOTER_TOKEN"] = secrets.token_hex(16)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@dataclass
+class Worker:
+    process: subprocess.Popen
+    address: str
+
+
+@contextmanager
+def worker(*options, listen="127.0.0.1:0", prefix=(), **popen):
+    command = [*prefix, "scoter", "worker", "--listen", listen, *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
+        try:
+            line = process.stdout.readline()
+            assert line.startswith("listening on "), line
+            yield Worker(process, line.split()[-1])
+        finally:
+            process.terminate()
+            try:
+                process.wait(10)
+            finally:
+                process.kill()
+
+
+@contextmanager
+def workers(count, *options):
+    with ExitStack() as stack:
+        yield [stack.enter_context(worker(*options)) for _ in range(count)]
+
+
+def plain(database=":memory:"):
+    config = {"autoinstall_known_extensions": False, "allow_unsigned_extensions": True}
+    return duckdb.connect(database, config=config)
+
+
+def head(cluster, database=":memory:", **settings):
+    """A connection that distributes all it can over `cluster`, a list of workers or a setting."""
+    if isinstance(cluster, list):
+        cluster = ",".join(member.address for member in cluster)
+    connection = plain(database).execute(f"LOAD '{extension_path()}'")
+    return configure(connection, **{"workers": cluster, "min_task_bytes": 0, **settings})
+
+
+def configure(connection, **settings):
+    for name, value in settings.items():
+        connection.execute(f"SET scoter_{name} = {value!r}")
+    return connection
+
+
+@functools.cache
+def extension_path():
+    return subprocess.check_output(["scoter", "extension-path"], text=True).strip()
+
+
+def built(name):
+    """A file that the build made for the tests."""
+    return Path(extension_path()).parent.parent / "tests" / name
+
+
+def is_running(process_id):
+    try:
+        status = Path(f"/proc/{process_id}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return status.rpartition(")")[2].split()[0] != "Z"
+
+
+def eventually(condition, seconds=30):
+    """Whether something that another process does comes true."""
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()

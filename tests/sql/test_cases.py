@@ -1,0 +1,48 @@
+"""Runs each file of cases/ on Scoter and on plain DuckDB. docs/testing.md has the format."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import processes
+from harness.answers import ask, difference
+from harness.pair import tasks, write_files
+
+CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
+HEADER = re.compile(r"^-- (tables|session|query)\b(.*)$", re.MULTILINE)
+
+# Files per table, and the settings that push the planner into each shape of plan.
+LAYOUTS = {
+    "default": (3, {}),
+    "shuffle": (7, {"broadcast_bytes": 0, "stage_tasks": 5}),
+    "broadcast": (4, {"broadcast_bytes": 1 << 40, "stage_tasks": 7, "reduce_fan_in": 2}),
+}
+
+
+def sections(path, wanted):
+    parts = HEADER.split(path.read_text(encoding="utf-8"))[1:]
+    found = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    return [(words.split(), sql.strip()) for kind, words, sql in found if kind == wanted]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+def test_case(pair, case, layout):
+    files, settings = LAYOUTS[layout]
+    processes.configure(pair.head, **settings)
+    with processes.plain() as writer:
+        for _, sql in sections(case, "tables"):
+            writer.execute(sql)
+        for (name,) in writer.execute("SHOW TABLES").fetchall():
+            pattern = write_files(writer, f'FROM "{name}"', pair.folder / name, files)
+            pair.execute(f"CREATE VIEW \"{name}\" AS FROM '{pattern}'")
+    for _, sql in sections(case, "session"):
+        pair.execute(sql)
+    distributed = False
+    for words, sql in sections(case, "query"):
+        expected = ask(pair.plain, sql)
+        assert (expected.error is not None) == ("error" in words), sql
+        assert difference(expected, ask(pair.head, sql), "ordered" in words) is None, sql
+        distributed |= bool(tasks(pair.head))
+    assert distributed
