@@ -72,11 +72,11 @@ void write_states(Vector& states, AggregateInputData& outer, Vector& result, idx
   const idx_t size = Call(outer).wrapped.state_size;
   duckdb::UnifiedVectorFormat format;
   states.ToUnifiedFormat(count, format);
-  const auto* pointers = duckdb::UnifiedVectorFormat::GetData<const char*>(format);
+  const auto* pointers = duckdb::UnifiedVectorFormat::GetData<data_ptr_t>(format);
   auto* blobs = FlatVector::GetData<string_t>(result);
   auto& heap = duckdb::StringVector::GetStringBuffer(result);
   for (idx_t row = 0; row < count; ++row) {
-    const string_t state(pointers[format.sel->get_index(row)], static_cast<uint32_t>(size));
+    const string_t state(duckdb::char_ptr_cast(pointers[format.sel->get_index(row)]), static_cast<uint32_t>(size));
     blobs[offset + row] = state.IsInlined() ? state : heap.AddBlob(state);
   }
 }
