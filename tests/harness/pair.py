@@ -9,7 +9,7 @@ from harness.answers import ask, difference
 
 @dataclass
 class Stage:
-    tasks: int  # 0 on the head
+    number: int
     text: str
 
 
@@ -24,8 +24,8 @@ def tasks(connection):
 
 
 def stages(connection, sql):
-    boxes = re.findall(r"┌─ Stage \d+ · (\w+)[^\n]*\n(.*?)└─", explain(connection, sql), re.S)
-    return [Stage(0 if place == "head" else int(place), text) for place, text in boxes]
+    boxes = re.findall(r"┌─ Stage (\d+) (.*?)└─", explain(connection, sql), re.S)
+    return [Stage(int(number), text) for number, text in boxes]
 
 
 def write_files(connection, query, folder, files):
