@@ -49,8 +49,10 @@ void run_sql(const Arguments& arguments) {
   Words input;
   if (!arguments.file.empty()) input = {"-f", arguments.file};
   if (arguments.sql) input = {"-c", *arguments.sql};
-  const std::string mode = arguments.format == "table" ? "-box" : "-" + arguments.format;
-  become_shell(arguments, {"-no-init", "-batch", "-bail", mode}, input);
+  Words options{"-no-init", "-batch", "-bail",
+                arguments.format == "table" ? "-box" : "-" + arguments.format};
+  if (arguments.format == "csv") options.insert(options.end(), {"-nullvalue", ""});
+  become_shell(arguments, options, input);
 }
 
 CLI::App* add_client(CLI::App& app, const std::string& name, const std::string& description,

@@ -10,7 +10,7 @@ namespace {
 int run(int argc, char** argv) {
   CLI::App app("Scoter runs DuckDB queries on many machines.", "scoter");
   app.set_version_flag("--version", scoter::version());
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
   app.footer("Run `scoter COMMAND --help` for a command's options.");
   scoter::cli::add_client_commands(app);
   scoter::cli::add_worker_command(app);
@@ -18,6 +18,7 @@ int run(int argc, char** argv) {
       ->footer("Example:\n  duckdb -unsigned -cmd \"LOAD '$(scoter extension-path)'\"")
       ->callback([] { std::cout << scoter::extension_path().string() << '\n'; });
   CLI11_PARSE(app, argc, argv);
+  if (app.get_subcommands().empty()) std::cout << app.help();
   return 0;
 }
 

@@ -99,7 +99,13 @@ std::shared_ptr<duckdb::DuckDB> Engine::open_database() const {
   // An invalidated instance may still be spilling when its successor starts.
   config.options.temporary_directory = spill_folder_.path() / random_name();
   if (options_.threads > 0) config.SetOptionByName("threads", Value::UBIGINT(options_.threads));
-  if (!options_.memory_limit.empty()) config.SetOptionByName("memory_limit", options_.memory_limit);
+  try {
+    if (!options_.memory_limit.empty())
+      config.SetOptionByName("memory_limit", options_.memory_limit);
+  } catch (const duckdb::Exception&) {
+    throw duckdb::InvalidInputException("The memory limit must be a size such as 4GB, not \"%s\"",
+                                        options_.memory_limit);
+  }
   config.SetOptionByName("autoinstall_known_extensions", Value::BOOLEAN(false));
   config.SetOptionByName("autoload_known_extensions", Value::BOOLEAN(false));
   config.SetOptionByName("max_expression_depth", Value::UBIGINT(kMostPlanDepth));

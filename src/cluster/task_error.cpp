@@ -11,7 +11,7 @@ std::string pack_error(const duckdb::ErrorData& error, const std::string& worker
   // Thrown again on the head, these would invalidate the user's database too.
   if (type == ExceptionType::INTERNAL || type == ExceptionType::FATAL) {
     type = ExceptionType::IO;
-    message = "DuckDB failed internally: " + message;
+    message = "DuckDB failed internally: " + message.substr(0, message.find("\n\nStack Trace"));
     details.clear();
   }
   if (type == ExceptionType::IO || type == ExceptionType::OUT_OF_MEMORY ||

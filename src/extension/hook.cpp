@@ -34,7 +34,7 @@ Decision decide(ClientContext& context, LogicalOperator& query, const WorkerSpec
   const ScanVerdicts scans = examine_scans(context, query);
   bool is_worth_it = false;
   for (const auto& [op, scan] : scans) {
-    is_worth_it |= scan.table && snapshot.is_worth_splitting(scan.table->bytes());
+    is_worth_it |= scan.table && snapshot.is_worth_splitting(scan.bytes);
     if (!scan.table) decision.reasons.insert(scan.head_reason);
   }
   if (!is_worth_it) return decision;

@@ -76,7 +76,8 @@ void write_states(Vector& states, AggregateInputData& outer, Vector& result, idx
   auto* blobs = FlatVector::GetData<string_t>(result);
   auto& heap = duckdb::StringVector::GetStringBuffer(result);
   for (idx_t row = 0; row < count; ++row) {
-    const string_t state(duckdb::char_ptr_cast(pointers[format.sel->get_index(row)]), static_cast<uint32_t>(size));
+    const string_t state(duckdb::char_ptr_cast(pointers[format.sel->get_index(row)]),
+                         static_cast<uint32_t>(size));
     blobs[offset + row] = state.IsInlined() ? state : heap.AddBlob(state);
   }
 }

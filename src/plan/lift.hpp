@@ -8,9 +8,12 @@ namespace scoter {
 
 /// What became of one of DuckDB's scans: a table that workers can read, or the reason why not.
 struct ScanVerdict {
-  std::shared_ptr<const Table> table;
+  /// Makes the table. Without the filters of some columns, it gives every column that it reads.
+  std::function<std::shared_ptr<const Table>(const std::set<idx_t>& unfiltered)> table;
+  uint64_t bytes = 0;
   std::string head_reason;
 };
+
 using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;
 
 /// Builds a plan from DuckDB's optimized one, whose types must be resolved. DuckDB's tree stays as

@@ -1,3 +1,4 @@
+#include <duckdb/main/settings.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 
 #include "plan/lifter.hpp"
@@ -11,6 +12,19 @@ Bindings both_sides(LogicalOperator& join, size_t left_width) {
   bindings.resize(left_width);
   std::ranges::copy(join.children[1]->GetColumnBindings(), std::back_inserter(bindings));
   return bindings;
+}
+
+// The types whose collations a set operation uses. DuckDB runs no operator for a projection that
+// passes every column on, so a COLLATE in such a one doesn't count.
+const Types& physical_types(LogicalOperator& op) {
+  if (op.type != LogicalOperatorType::LOGICAL_PROJECTION) return op.types;
+  const auto passes = [](const OwnedExpression& expression, const ColumnBinding& column) {
+    return expression->type == ExpressionType::BOUND_COLUMN_REF &&
+           expression->Cast<duckdb::BoundColumnRefExpression>().binding == column;
+  };
+  auto& input = *op.children[0];
+  const bool omitted = std::ranges::equal(op.expressions, input.GetColumnBindings(), passes);
+  return omitted ? physical_types(input) : op.types;
 }
 
 }  // namespace
@@ -44,7 +58,12 @@ Plan Lifter::lift_comparison_join(duckdb::LogicalComparisonJoin& op) {
                          ? lift_delim_sides(op)
                          : std::array{lift(*op.children[0]), lift(*op.children[1])};
   Join join{.type = op.join_type, .correlated_types = op.mark_types};
-  if (op.type == LogicalOperatorType::LOGICAL_ASOF_JOIN) join.form = Join::Form::as_of;
+  if (op.type == LogicalOperatorType::LOGICAL_ASOF_JOIN) {
+    join.form = Join::Form::as_of;
+    join.loops = op.children[0]->EstimateCardinality(context_) <
+                     duckdb::Settings::Get<duckdb::AsofLoopJoinThresholdSetting>(context_) &&
+                 op.children[0]->has_estimated_cardinality;
+  }
 
   Keyed keyed_left(sides[0]);
   Keyed keyed_right(sides[1]);
@@ -87,12 +106,12 @@ Plan Lifter::finish_join(duckdb::LogicalJoin& op, Join join, Plan left, Plan rig
 
 // The rows with the keys by which a set operation compares them. If `numbered`, the last key counts
 // the copies of each row, so that the n-th copy matches only an n-th copy.
-std::pair<Plan, Columns> Lifter::comparable_rows(Plan input, bool numbered) const {
+std::pair<Plan, Columns> Lifter::comparable_rows(Plan input, const Types& as, bool numbered) const {
   Keyed keyed(input);
   Columns keys;
   for (size_t i = 0; i < input->types.size(); ++i) {
-    auto key = reference(input->types, i);
-    duckdb::ExpressionBinder::PushCollation(context_, key, input->types[i]);
+    auto key = reference(as, i);
+    duckdb::ExpressionBinder::PushCollation(context_, key, as[i]);
     keys.push_back(keyed.add(share(std::move(key))));
   }
   input = keyed.finish(*this);
@@ -117,8 +136,9 @@ Plan Lifter::lift_set_operation(duckdb::LogicalSetOperation& op) {
   if (op.type == LogicalOperatorType::LOGICAL_UNION) {
     result = add(Union{}, std::move(inputs));
   } else {
-    const auto [left, left_keys] = comparable_rows(inputs[0], op.setop_all);
-    const auto [right, right_keys] = comparable_rows(inputs[1], op.setop_all);
+    const Types& as = physical_types(*op.children[0]);
+    const auto [left, left_keys] = comparable_rows(inputs[0], as, op.setop_all);
+    const auto [right, right_keys] = comparable_rows(inputs[1], as, op.setop_all);
     Join join{op.type == LogicalOperatorType::LOGICAL_EXCEPT ? JoinType::ANTI : JoinType::SEMI};
     for (size_t i = 0; i < left_keys.size(); ++i) {
       join.conditions.push_back(

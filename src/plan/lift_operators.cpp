@@ -31,14 +31,23 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
                           std::ranges::count(kLateralFunctions, get.function.name) > 0;
     return row_wise ? lift_row_wise(get) : head_operator(get, "it may depend on all of its input");
   }
+  // A filter that workers can't compute, such as a client's function, leaves the scan.
+  std::set<idx_t> unfiltered;
+  Filter on_head;
   for (const auto& [column, filter] : get.table_filters.filters) {
-    if (auto obstacle = portability_.obstacle(*filter); !obstacle.empty()) {
-      return head_subtree(get, std::move(obstacle));
-    }
+    if (portability_.obstacle(*filter).empty()) continue;
+    const auto& read = get.GetColumnIds();
+    const auto tested = std::ranges::find(read, column, &duckdb::ColumnIndex::GetPrimaryIndex);
+    on_head.predicates.push_back(share(filter->ToExpression(
+        duckdb::BoundReferenceExpression(get.GetColumnName(*tested), get.GetColumnType(*tested),
+                                         static_cast<idx_t>(tested - read.begin())))));
+    unfiltered.insert(column);
   }
-  const auto& table = scans_.at(&get).table;
-  return make_node(Scan{table, snapshot_.is_worth_splitting(table->bytes())}, {},
-                   static_cast<double>(get.EstimateCardinality(context_)));
+  const auto table = scans_.at(&get).table(unfiltered);
+  auto scan = make_node(Scan{table, snapshot_.is_worth_splitting(table->bytes())}, {},
+                        static_cast<double>(get.EstimateCardinality(context_)));
+  if (unfiltered.empty()) return scan;
+  return select(add(std::move(on_head), {scan}), kept(get.projection_ids, scan->types.size()));
 }
 
 Plan Lifter::lift_row_wise(LogicalOperator& op) {

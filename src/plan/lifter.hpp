@@ -69,7 +69,7 @@ class Lifter {
   Plan lift_set_operation(duckdb::LogicalSetOperation& op);
   std::array<Plan, 2> lift_delim_sides(duckdb::LogicalComparisonJoin& op);
   Plan finish_join(duckdb::LogicalJoin& op, Join join, Plan left, Plan right) const;
-  std::pair<Plan, Columns> comparable_rows(Plan input, bool numbered) const;
+  std::pair<Plan, Columns> comparable_rows(Plan input, const Types& as, bool numbered) const;
 
   const ScanVerdicts& scans_;
   const Portability& portability_;

@@ -1,5 +1,6 @@
 #include "plan/lower.hpp"
 
+#include <duckdb/main/settings.hpp>
 #include <duckdb/optimizer/join_filter_pushdown_optimizer.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/topn_optimizer.hpp>
@@ -217,6 +218,11 @@ class Builder {
       lowered.left = key(node, inputs, 0, condition.left);
       lowered.right = key(node, inputs, 1, condition.right);
       lowered.comparison = condition.comparison;
+    }
+    if (join.form == Join::Form::as_of) {
+      const idx_t few = duckdb::Settings::Get<duckdb::AsofLoopJoinThresholdSetting>(context_);
+      inputs[0].op->SetEstimatedCardinality(join.loops ? 0
+                                                       : std::max(few, estimate(*node.inputs[0])));
     }
     if (join.build_filtered) filtered_builds_.push_back(op.get());
     return op;

@@ -54,6 +54,7 @@ struct Join {
   Expr predicate;               // over both inputs' columns; may be null
   Types correlated_types;       // of a correlated mark join's leading conditions
   bool build_filtered = false;  // whether a Bloom filter of the right side may pay
+  bool loops = false;  // which of DuckDB's two as-of joins runs: they disagree on NULL keys
 };
 
 /// Gives the groups, the aggregates and then the groupings. A partial or merge step gives states in

@@ -5,6 +5,7 @@
 #include <parquet_multi_file_info.hpp>
 
 #include "plan/archive.hpp"
+#include "scan/file_cache.hpp"
 
 namespace scoter {
 namespace {
@@ -118,6 +119,7 @@ class SplitOpener final : public MultiFileReader {
                                                   const MultiFileBindData&) override {
     const Split& split = splits_[file.extended_info->options.at(kSplitNumber).GetValue<uint64_t>()];
     check_unchanged(split);
+    drop_stale_bytes(context, split);
     return naming_the_file(split.path, [&] {
       return duckdb::make_shared_ptr<SplitReader>(context, split, options_, meter_);
     });
@@ -201,14 +203,18 @@ std::optional<size_t> row_group_count(const duckdb::LogicalGet& get) {
   return bound.initial_reader->Cast<ParquetReader>().NumRowGroups();
 }
 
-ScanShape shape_of(const duckdb::LogicalGet& get) {
+ScanShape shape_of(const duckdb::LogicalGet& get, const std::set<idx_t>& unfiltered) {
   const auto& bound = bind_data(get);
+  duckdb::TableFilterSet filters;
+  for (const auto& [column, filter] : get.table_filters.filters) {
+    if (!unfiltered.contains(column)) filters.filters[column] = filter->Copy();
+  }
   return {.options = encode(options_of(get), bound.reader_bind, bound.table_columns),
           .types = bound.types,
           .names = bound.names,
           .columns = get.GetColumnIds(),
-          .projection = get.projection_ids,
-          .filters = encode(get.table_filters)};
+          .projection = unfiltered.empty() ? get.projection_ids : duckdb::vector<idx_t>{},
+          .filters = encode(filters)};
 }
 
 OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanShape& shape,

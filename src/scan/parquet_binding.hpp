@@ -28,7 +28,8 @@ bool is_plain_parquet_scan(const duckdb::LogicalGet& get);
 std::string binding_obstacle(const duckdb::LogicalGet& get);
 std::vector<std::string> file_names(const duckdb::LogicalGet& get);
 std::optional<size_t> row_group_count(const duckdb::LogicalGet& get);
-ScanShape shape_of(const duckdb::LogicalGet& get);
+/// If it leaves any columns `unfiltered`, the shape gives every column that it reads.
+ScanShape shape_of(const duckdb::LogicalGet& get, const std::set<idx_t>& unfiltered);
 
 OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanShape& shape,
                           std::vector<Split> splits, std::shared_ptr<Meter> meter);

@@ -48,12 +48,17 @@ class ParquetTable final : public Table {
   Outline outline_;
 };
 
-Outline outline_of(duckdb::LogicalGet& get) {
-  Outline outline{.types = get.types, .row_groups = row_group_count(get)};
-  for (const auto& binding : get.GetColumnBindings()) {
-    outline.column_names.push_back(get.GetColumnName(get.GetColumnIds()[binding.column_index]));
+Outline outline_of(const duckdb::LogicalGet& get, const ScanShape& shape,
+                   const std::set<idx_t>& unfiltered) {
+  Outline outline{.row_groups = row_group_count(get)};
+  const auto& projection = shape.projection;
+  for (size_t i = 0; i < (projection.empty() ? shape.columns.size() : projection.size()); ++i) {
+    const auto& column = shape.columns[projection.empty() ? i : projection[i]];
+    outline.types.push_back(get.GetColumnType(column));
+    outline.column_names.push_back(get.GetColumnName(column));
   }
   for (const auto& [column, filter] : get.table_filters.filters) {
+    if (unfiltered.contains(column)) continue;
     const auto text = filter->ToString(get.GetColumnName(duckdb::ColumnIndex(column)));
     if (text.find("Dynamic Filter") != std::string::npos && text.starts_with("optional")) continue;
     outline.filters += (outline.filters.empty() ? "" : " AND ") + text;
@@ -86,7 +91,12 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
     }
     files.push_back({std::move(name), path, files.size(), *version, 0, version->bytes});
   }
-  return {std::make_shared<ParquetTable>(shape_of(get), std::move(files), outline_of(get))};
+  const uint64_t bytes = total_bytes(files);
+  return {[&get, files = std::move(files)](const std::set<idx_t>& unfiltered) {
+            const ScanShape shape = shape_of(get, unfiltered);
+            return std::make_shared<ParquetTable>(shape, files, outline_of(get, shape, unfiltered));
+          },
+          bytes};
 }
 
 }  // namespace

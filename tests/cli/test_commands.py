@@ -57,7 +57,7 @@ def test_formats():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_sql_file_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "q.sql").write_text("-- é\nSELECT 'é'\nAS s", encoding=encoding, newline="\r\n")
-    assert output("scoter", "sql", "--format", "csv", "-f", tmp_path / "q.sql") == "s\né\n"
+    assert output("scoter", "sql", "--format", "csv", "-f", tmp_path / "q.sql") == 's\n"é"\n'
 
 
 def test_database_file_keeps_its_tables(tmp_path):

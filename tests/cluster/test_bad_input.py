@@ -174,6 +174,7 @@ def test_corrupt_file_is_named(t, damage):
     _, error = t.same_error(SUM)
     assert file.name in str(error)
     file.write_bytes(sound)
+    t.plain.execute("SET enable_external_file_cache = false")  # it misses so quick a change
     t.same(SUM)
 
 

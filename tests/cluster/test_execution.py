@@ -42,8 +42,11 @@ def test_pages_are_freed_when_a_query_ends_or_is_abandoned(t, cluster):
 
 def test_limit_stops_the_remaining_tasks(t):
     configure(t.head, stage_tasks=200)
+    for sql in ("FROM t LIMIT 5", "FROM t WHERE i % 2 = 0 LIMIT 100 OFFSET 7000"):
+        t.same(sql, ordered=True)
+        assert sum(tasks(t.head).values()) < 50
     t.same("FROM t LIMIT 5 OFFSET 3", ordered=True)
-    assert sum(tasks(t.head).values()) < 30
+    assert t.head.execute("SELECT sum(rows_scanned) FROM scoter_tasks()").fetchone()[0] < 50_000
 
 
 def test_bad_row_past_a_limit_is_no_error(t):

@@ -49,7 +49,7 @@ def test_workers_share_the_heads_cores_and_memory(local):
 def test_dead_worker_is_replaced(local):
     (victim,), _ = listed(local.head, "process")
     os.kill(victim, signal.SIGKILL)
-    assert eventually(lambda: not is_running(victim))
+    os.waitid(os.P_PID, victim, os.WEXITED | os.WNOWAIT)
     local.same("SELECT sum(i) FROM t")
     assert tasks(local.head) == {1: 2}
 

@@ -12,7 +12,8 @@ struct OddRowsAreDeleted final : duckdb::DeleteFilter {
   idx_t Filter(duckdb::row_t first, idx_t count, duckdb::SelectionVector& kept) override {
     kept.Initialize(STANDARD_VECTOR_SIZE);
     idx_t size = 0;
-    for (auto row = static_cast<idx_t>(first % 2); row < count; row += 2) kept.set_index(size++, row);
+    for (auto row = static_cast<idx_t>(first % 2); row < count; row += 2)
+      kept.set_index(size++, row);
     return size;
   }
 };

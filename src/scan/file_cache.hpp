@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plan/duckdb.hpp"
+#include "scan/split.hpp"
+
+namespace scoter {
+
+/// Makes DuckDB forget the bytes that it cached of another version of this file. It compares times
+/// only to the second, so a worker would go on reading a file that was rewritten within one.
+void drop_stale_bytes(ClientContext& context, const Split& split);
+
+}  // namespace scoter
