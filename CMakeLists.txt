@@ -9,9 +9,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # The library finds the command and the extension relative to itself, so keep bin/ beside lib/.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
-# GCC 14 reports reads past the end of a moved std::string where there are none.
-add_compile_options(-Wno-array-bounds)
 
 include(cmake/DuckDB.cmake)
 find_package(ArrowFlight CONFIG REQUIRED)
@@ -21,9 +20,17 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
+# The built-in rules see only the public headers, as a user's rules do. This target also compiles
+# the header that all others reuse.
+file(GLOB rule_sources CONFIGURE_DEPENDS src/rules/*.cpp)
+add_library(scoter_rules OBJECT ${rule_sources})
+target_include_directories(scoter_rules PRIVATE include)
+target_link_libraries(scoter_rules PRIVATE duckdb)
+target_precompile_headers(scoter_rules PRIVATE include/scoter/duckdb.hpp)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "src/extension/entry.cpp$")
-add_library(scoter SHARED ${sources})
+list(FILTER sources EXCLUDE REGEX "src/(rules/.*|extension/entry.cpp)$")
+add_library(scoter SHARED ${sources} $<TARGET_OBJECTS:scoter_rules>)
 target_include_directories(scoter PUBLIC include PRIVATE src)
 target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(scoter
@@ -31,9 +38,16 @@ target_link_libraries(scoter
   PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ OpenSSL::Crypto spdlog::spdlog
           ${CMAKE_DL_LIBS})
 target_link_options(scoter PRIVATE -Wl,--no-undefined -Wl,--as-needed)
-target_precompile_headers(scoter PRIVATE src/plan/duckdb.hpp)
+target_precompile_headers(scoter REUSE_FROM scoter_rules)
 set_source_files_properties(src/plan/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SCOTER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+
+# A precompiled header fits only code that is compiled for a library, as the rules are.
+function(reuse_precompiled_header target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${target} PRIVATE -fPIC)
+  target_precompile_headers(${target} REUSE_FROM scoter_rules)
+endfunction()
 
 add_duckdb_extension(scoter_extension NAME scoter SOURCES src/extension/entry.cpp)
 target_include_directories(scoter_extension PRIVATE src)
@@ -43,10 +57,12 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(scoter_command ${command_sources})
 set_target_properties(scoter_command PROPERTIES OUTPUT_NAME scoter)
 target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11)
+reuse_precompiled_header(scoter_command)
 
 add_custom_target(product DEPENDS scoter_command scoter_extension)
 
-option(SCOTER_TESTS "Build the tests" ON)
+option(SCOTER_TESTS "Build the tests and the examples" ON)
 if(SCOTER_TESTS)
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -1,12 +1,16 @@
-// Both client commands become DuckDB's own shell, which already reads SQL and prints results well.
+// `scoter sql` runs statements itself, and `scoter shell` becomes DuckDB's own shell.
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <fstream>
+#include <iostream>
 #include <optional>
 #include <system_error>
 
 #include "commands.hpp"
+#include "print.hpp"
 #include "scoter/scoter.hpp"
+#include "scoter/statement.hpp"
 
 namespace scoter::cli {
 namespace {
@@ -21,23 +25,15 @@ struct Arguments {
   std::optional<std::string> sql;
 };
 
-std::string literal(std::string_view text) {
-  std::string quoted = "'";
-  for (const char letter : text) quoted.append(letter == '\'' ? 2 : 1, letter);
-  return quoted + "'";
+std::string choose_workers(const Arguments& arguments) {
+  return "SET scoter_workers = " + duckdb::Value(arguments.workers).ToSQLString();
 }
 
-[[noreturn]] void become_shell(const Arguments& arguments, const Words& before,
-                               const Words& after) {
-  Words words{"duckdb", "-unsigned"};
-  if (!arguments.database.empty()) {
-    words.push_back(arguments.database.starts_with('-') ? "./" + arguments.database
-                                                        : arguments.database);
-  }
-  words.insert(words.end(), before.begin(), before.end());
-  words.insert(words.end(), {"-cmd", "LOAD " + literal(extension_path().string()) +
-                                         "; SET scoter_workers = " + literal(arguments.workers)});
-  words.insert(words.end(), after.begin(), after.end());
+[[noreturn]] void become_shell(const Arguments& arguments) {
+  const std::string load = "LOAD " + duckdb::Value(extension_path().string()).ToSQLString();
+  Words words{"duckdb", "-unsigned", "-cmd", load + "; " + choose_workers(arguments)};
+  const std::string& database = arguments.database;
+  if (!database.empty()) words.push_back(database.starts_with('-') ? "./" + database : database);
   std::vector<char*> pointers;
   for (auto& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
@@ -45,14 +41,33 @@ std::string literal(std::string_view text) {
   throw std::system_error(errno, std::generic_category(), "Can't run DuckDB's shell, `duckdb`");
 }
 
+std::string read_script(const Arguments& arguments) {
+  if (arguments.sql) return *arguments.sql;
+  std::ifstream file(arguments.file, std::ios::binary);
+  if (!arguments.file.empty() && !file) {
+    throw std::system_error(errno, std::generic_category(), "Can't read " + arguments.file);
+  }
+  std::string script(std::istreambuf_iterator<char>(file.is_open() ? file : std::cin), {});
+  if (script.find('\0') != std::string::npos) {
+    throw std::invalid_argument("The SQL holds a zero byte. If it is UTF-16, save it as UTF-8");
+  }
+  return script;
+}
+
 void run_sql(const Arguments& arguments) {
-  Words input;
-  if (!arguments.file.empty()) input = {"-f", arguments.file};
-  if (arguments.sql) input = {"-c", *arguments.sql};
-  Words options{"-no-init", "-batch", "-bail",
-                arguments.format == "table" ? "-box" : "-" + arguments.format};
-  if (arguments.format == "csv") options.insert(options.end(), {"-nullvalue", ""});
-  become_shell(arguments, options, input);
+  const std::string script = read_script(arguments);
+  duckdb::DuckDB database(arguments.database.empty() ? nullptr : arguments.database.c_str());
+  load(database);
+  duckdb::Connection connection(database);
+  // Each statement is parsed again once those before it have run, since they may change how.
+  auto statements = Statement::parse_script(script);
+  statements.insert(statements.begin(), Statement::parse(choose_workers(arguments)));
+  for (const auto& statement : statements) {
+    const auto result = connection.SendQuery(statement.sql());
+    if (result->HasError()) result->ThrowError();
+    print(*result, arguments.format, *connection.context, std::cout);
+  }
+  if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "Can't print");
 }
 
 CLI::App* add_client(CLI::App& app, const std::string& name, const std::string& description,
@@ -89,7 +104,7 @@ void add_client_commands(CLI::App& app) {
 
   add_client(app, "shell", "Open DuckDB's shell with Scoter loaded", *arguments)
       ->footer("Example:\n  scoter shell --workers 4")
-      ->callback([arguments] { become_shell(*arguments, {}, {}); });
+      ->callback([arguments] { become_shell(*arguments); });
 }
 
 }  // namespace scoter::cli

@@ -7,6 +7,11 @@
 
 namespace {
 
+std::string message_of(const std::exception& exception) {
+  const duckdb::ErrorData error(exception);
+  return error.Type() == duckdb::ExceptionType::INVALID ? error.RawMessage() : error.Message();
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Scoter runs DuckDB queries on many machines.", "scoter");
   app.set_version_flag("--version", scoter::version());
@@ -28,7 +33,7 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "scoter: " << duckdb::ErrorData(error).RawMessage() << '\n';
+    std::cerr << "scoter: " << message_of(error) << '\n';
     return 1;
   }
 }

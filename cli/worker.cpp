@@ -30,10 +30,10 @@ void serve(Arguments& arguments) {
 
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
   if (const char* token = std::getenv("SCOTER_TOKEN")) arguments.worker.token = token;
+  const bool has_parent = arguments.parent != 0;
+  arguments.worker.heads_load_operators = has_parent;
   const WorkerServer server(arguments.worker);
   std::cout << "listening on " << server.address() << '\n' << std::flush;
-
-  const bool has_parent = arguments.parent != 0;
   while (sigtimedwait(&endings, nullptr, has_parent ? &kParentCheck : nullptr) < 0) {
     if (has_parent && getppid() != arguments.parent) break;
   }
@@ -62,10 +62,16 @@ void add_worker_command(CLI::App& app) {
       ->type_name("FOLDER");
   command->add_option("--load", worker.extensions, "Load a DuckDB extension; may be repeated")
       ->type_name("EXT");
+  command
+      ->add_option("--operators", worker.operator_libraries,
+                   "Load a library of custom operators; may be repeated")
+      ->type_name("FILE");
   command->add_flag("--unsigned", worker.allow_unsigned_extensions, "Allow unsigned extensions");
   command->add_flag("--trusted-network", worker.trusted_network,
                     "Allow listening beyond loopback, although traffic isn't encrypted");
-  command->add_option("--parent", arguments->parent, "End when this parent process ends")
+  command
+      ->add_option("--parent", arguments->parent,
+                   "Serve this parent process: load the libraries it names, and end with it")
       ->type_name("PID");
   command->footer(
       "Prints `listening on HOST:PORT` once it is ready. Reads the cluster's token from "

@@ -4,10 +4,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(scoter_tests ${test_sources})
-target_include_directories(scoter_tests PRIVATE ../src)
+target_include_directories(scoter_tests PRIVATE . ../src)
 target_include_directories(scoter_tests SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(scoter_tests
   PRIVATE scoter ArrowFlight::arrow_flight_shared GTest::gmock GTest::gtest_main)
-target_precompile_headers(scoter_tests PRIVATE ../src/plan/duckdb.hpp <gmock/gmock.h>)
+reuse_precompiled_header(scoter_tests)
 
 add_duckdb_extension(other_extension NAME other SOURCES harness/other_extension.cpp)

@@ -27,6 +27,10 @@ struct WorkerOptions {
   std::vector<std::string> extensions;
   /// Whether those may be unsigned.
   bool allow_unsigned_extensions = false;
+  /// Shared libraries of custom operators.
+  std::vector<std::filesystem::path> operator_libraries;
+  /// Whether heads may name more such libraries, as they do for the workers that they start.
+  bool heads_load_operators = false;
 };
 
 /// Serves tasks on threads of its own, from its construction to its destruction.

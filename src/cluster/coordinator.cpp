@@ -104,7 +104,8 @@ void Coordinator::serve(size_t worker, const std::stop_token& stop) {
     auto id = next_task(worker, stop);
     if (!id) return;
     const Member& member = cluster_.members[worker];
-    const auto lease = member.worker->lease({query_, member.name, cluster_.share});
+    const auto lease =
+        member.worker->lease({query_, member.name, cluster_.share, cluster_.operator_libraries});
     const std::stop_callback cancel(stop, [&] { lease->cancel(); });
     for (; id; id = next_task(worker, stop)) {
       auto order = order_for(*id);

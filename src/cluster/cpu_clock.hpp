@@ -3,7 +3,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

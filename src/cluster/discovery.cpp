@@ -3,6 +3,7 @@
 #include <charconv>
 #include <future>
 
+#include "cluster/engine.hpp"
 #include "cluster/local_pool.hpp"
 
 namespace scoter {
@@ -15,16 +16,28 @@ constexpr size_t kMostLocalWorkers = 256;
 // The head keeps a thread and a stream for each worker that runs a task.
 constexpr size_t kMostListedWorkers = 4096;
 
+constexpr std::string_view kInProcess = "in-process:";
+
 [[noreturn]] void refuse(const std::string& reason) {
   throw duckdb::InvalidInputException(
-      "scoter_workers: %s. Use '' for none, a count such as '4', 'host:port,host:port' or "
-      "'dns:name:port'",
+      "scoter_workers: %s. Use '' for none, a count such as '4', 'host:port,host:port', "
+      "'dns:name:port' or 'in-process:4'",
       reason);
 }
 
 std::string trimmed(std::string text) {
   duckdb::StringUtil::Trim(text);
   return text;
+}
+
+std::optional<size_t> parse_count(const std::string& text) {
+  if (text.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+  size_t count = 0;
+  const auto error = std::from_chars(text.data(), text.data() + text.size(), count).ec;
+  if (error == std::errc::result_out_of_range || count > kMostLocalWorkers) {
+    refuse(std::format("{} is more than the limit of {} local workers", text, kMostLocalWorkers));
+  }
+  return count;
 }
 
 Address parse_address(const std::string& text) {
@@ -58,14 +71,12 @@ Share share_of(ClientContext& head, size_t workers) {
 
 WorkerSpec WorkerSpec::parse(const std::string& text) {
   const std::string value = trimmed(text);
-  if (value.find_first_not_of("0123456789") == std::string::npos) {
-    size_t count = 0;
-    const auto error = std::from_chars(value.data(), value.data() + value.size(), count).ec;
-    if (error == std::errc::result_out_of_range || count > kMostLocalWorkers) {
-      refuse(
-          std::format("{} is more than the limit of {} local workers", value, kMostLocalWorkers));
-    }
-    return {count == 0 ? Kind::none : Kind::local, count};
+  if (const auto count = parse_count(value))
+    return {*count == 0 ? Kind::none : Kind::local, *count};
+  if (value.starts_with(kInProcess)) {
+    const size_t count = parse_count(value.substr(kInProcess.size())).value_or(0);
+    if (count == 0) refuse(std::format("'{}' needs a count above 0", value));
+    return {Kind::in_process, count};
   }
   if (value.starts_with("dns:") && std::ranges::count(value, ':') > 1) {
     return {Kind::dns, 0, {parse_address(value.substr(std::string_view("dns:").size()))}};
@@ -85,8 +96,16 @@ WorkerSpec WorkerSpec::parse(const std::string& text) {
   return spec;
 }
 
-std::vector<Member> Discovery::find(const WorkerSpec& spec) {
+std::vector<Member> Discovery::find(const WorkerSpec& spec, const Operators& operators) {
   std::vector<Member> members;
+  if (spec.kind == Kind::in_process) {
+    // One engine answers to all names. With one thread, each task stays on the thread that began
+    // it.
+    const auto engine = std::make_shared<Engine>(WorkerOptions{.threads = 1}, operators, nullptr);
+    for (size_t i = 0; i < spec.count; ++i)
+      members.push_back({std::format("in-process {}", i), engine});
+    return members;
+  }
   if (spec.kind == Kind::local) {
     auto& pool = LocalPool::of_this_process();
     for (const auto& name : pool.addresses(spec.count)) {
@@ -107,8 +126,9 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec) {
   return members;
 }
 
-Cluster Discovery::connect(const WorkerSpec& spec, ClientContext& head) {
-  Cluster cluster{.members = find(spec)};
+Cluster Discovery::connect(const WorkerSpec& spec, const Operators& operators,
+                           ClientContext& head) {
+  Cluster cluster{.members = find(spec, operators)};
   std::vector<std::shared_ptr<Worker>> workers;
   workers.reserve(cluster.members.size());
   for (const auto& member : cluster.members) workers.push_back(member.worker);
@@ -122,7 +142,10 @@ Cluster Discovery::connect(const WorkerSpec& spec, ClientContext& head) {
     greeted_ = workers;
     capabilities_ = cluster.capabilities;
   }
-  if (spec.kind == Kind::local) cluster.share = share_of(head, spec.count);
+  if (spec.kind == Kind::local) {
+    cluster.share = share_of(head, spec.count);
+    cluster.operator_libraries = operators.libraries();
+  }
   for (auto& member : cluster.members) {
     member.threads = cluster.share ? cluster.share->threads : member.worker->greet()->threads;
   }

@@ -3,11 +3,12 @@
 
 #include "cluster/address.hpp"
 #include "cluster/remote_worker.hpp"
+#include "scoter/custom_operators.hpp"
 
 namespace scoter {
 
 struct WorkerSpec {
-  enum class Kind : uint8_t { none, local, list, dns };
+  enum class Kind : uint8_t { none, local, in_process, list, dns };
 
   Kind kind = Kind::none;
   size_t count = 0;
@@ -28,15 +29,16 @@ struct Cluster {
   std::vector<Member> members;
   std::shared_ptr<const Capabilities> capabilities;  // what all of them have
   std::optional<Share> share;
+  std::vector<std::string> operator_libraries;
 };
 
 class Discovery {
  public:
   /// Starts local workers and resolves names, but calls nobody.
-  std::vector<Member> find(const WorkerSpec& spec);
+  std::vector<Member> find(const WorkerSpec& spec, const Operators& operators);
 
   /// Greets those workers that are new. Throws an error that names one that doesn't answer.
-  Cluster connect(const WorkerSpec& spec, ClientContext& head);
+  Cluster connect(const WorkerSpec& spec, const Operators& operators, ClientContext& head);
 
  private:
   RemoteWorkers remote_;

@@ -46,16 +46,24 @@ class Engine::Shelf {
 class Engine::OwnLease final : public Lease {
  public:
   OwnLease(Engine& engine, LeaseTerms terms, std::shared_ptr<Shelf> shelf)
-      : engine_(engine), terms_(std::move(terms)), shelf_(std::move(shelf)) {}
+      : engine_(engine),
+        terms_(std::move(terms)),
+        shelf_(std::move(shelf)),
+        operators_(engine.operators_) {
+    if (!engine.options_.heads_load_operators) return;
+    for (const auto& library : terms_.operator_libraries) operators_.load(library);
+  }
 
   TaskReport run(const TaskOrder& order) override {
     const Opener open = [this](const Location& location) {
       if (location.size.pages == 0) return stream_of(std::make_shared<Partition>());
-      if (location.worker == terms_.worker) return engine_.fetch(terms_.query, location);
+      if (location.worker == terms_.worker || !engine_.peers_)
+        return engine_.fetch(terms_.query, location);
       return engine_.peers_(location.worker)->fetch(terms_.query, location);
     };
     try {
-      auto [output, report] = run_task(*engine_.database(), order, open, stop_.get_token());
+      auto [output, report] =
+          run_task(*engine_.database(), order, open, operators_, stop_.get_token());
       for (size_t i = 0; i < output.size(); ++i) {
         shelf_->put({order.stage, order.task, i}, std::move(output[i]));
       }
@@ -80,14 +88,17 @@ class Engine::OwnLease final : public Lease {
   Engine& engine_;
   LeaseTerms terms_;
   std::shared_ptr<Shelf> shelf_;
+  Operators operators_;
   std::stop_source stop_;
 };
 
-Engine::Engine(EngineOptions options, Peers peers)
+Engine::Engine(WorkerOptions options, Operators operators, Peers peers)
     : options_(std::move(options)),
+      operators_(std::move(operators)),
       peers_(std::move(peers)),
-      spill_folder_(options_.spill_parent),
+      spill_folder_(options_.spill_in),
       database_(open_database()) {
+  for (const auto& library : options_.operator_libraries) operators_.load(library);
   duckdb::Connection connection(*database_);
   connection.BeginTransaction();
   greeting_ = std::make_shared<Greeting>(database_->NumberOfThreads(),

@@ -2,21 +2,16 @@
 
 #include "cluster/spill_folder.hpp"
 #include "cluster/worker.hpp"
+#include "scoter/custom_operators.hpp"
+#include "scoter/worker.hpp"
 
 namespace scoter {
-
-struct EngineOptions {
-  size_t threads = 0;        // 0: one for each core
-  std::string memory_limit;  // empty: DuckDB's default
-  std::filesystem::path spill_parent;
-  std::vector<std::string> extensions;
-  bool allow_unsigned_extensions = false;
-};
 
 /// A worker in this process: a DuckDB instance, and the pages that its tasks wrote.
 class Engine final : public Worker {
  public:
-  Engine(EngineOptions options, Peers peers);
+  /// Without `peers`, all pages of a query lie here.
+  Engine(WorkerOptions options, Operators operators, Peers peers);
 
   std::shared_ptr<const Greeting> greet() override { return greeting_; }
   WorkerStatus status() override;
@@ -31,7 +26,8 @@ class Engine final : public Worker {
   std::shared_ptr<duckdb::DuckDB> open_database() const;
   void take_share(const Share& share);
 
-  EngineOptions options_;
+  WorkerOptions options_;
+  Operators operators_;
   Peers peers_;
   SpillFolder spill_folder_;
   std::shared_ptr<const Greeting> greeting_;

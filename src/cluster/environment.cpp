@@ -52,7 +52,7 @@ void enter_environment(duckdb::Connection& connection, const Environment& enviro
                                      KeywordHelper::WriteQuoted(value.ToString())));
     if (result->HasError()) result->ThrowError();
   }
-  connection.BeginTransaction();
+  connection.context->transaction.SetAutoCommit(false);
   duckdb::MetaTransaction::Get(*connection.context).start_timestamp =
       duckdb::timestamp_t(environment.start_micros);
 }

@@ -10,7 +10,7 @@
 
 #include "cluster/installation.hpp"
 #include "cluster/random_name.hpp"
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 namespace {

@@ -6,7 +6,7 @@
 //   fetch    opening, with a query and a Location   each page
 //   lease    opening, with LeaseTerms               nothing
 //            run, with a TaskOrder                  its instance, a TaskReport
-//            store, with a key; then its pages      nothing
+//            store, with a key; then its pages      their count, once it has them
 //
 // An opening is the wire version and the Call. An instance is a name that changes with each start.
 #pragma once

@@ -134,6 +134,7 @@ class RemoteLease final : public Lease {
   void store(const PartitionKey& key, uint64_t count, PageStream& pages) override {
     stream_.write(encode(Request::store, key, count));
     while (auto page = pages.next()) stream_.write(std::move(*page));
+    stream_.read();  // a task of another lease may want these pages next
   }
 
   void cancel() override { stream_.cancel(); }

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

@@ -56,7 +56,7 @@ Plan with_true_sizes(const Plan& fragment, const TaskOrder& order) {
 }  // namespace
 
 TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Opener& open,
-                    const std::stop_token& stop) {
+                    const Operators& operators, const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
   TaskResult result;
   duckdb::Connection connection(database);
@@ -66,7 +66,7 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
 
   const auto binder = duckdb::Binder::CreateBinder(context);
   const auto meter = std::make_shared<Meter>();
-  Lowering lowering{*binder, meter, [&](const Read& read, idx_t table_index) {
+  Lowering lowering{*binder, operators, meter, [&](const Read& read, idx_t table_index) {
                       const auto input =
                           std::make_shared<FinishedInput>(input_for(read, order), open);
                       return make_source(read, table_index, input, meter);

@@ -3,6 +3,7 @@
 #include <stop_token>
 
 #include "cluster/worker.hpp"
+#include "scoter/custom_operators.hpp"
 
 namespace scoter {
 
@@ -15,7 +16,7 @@ using Opener = std::function<std::unique_ptr<PageStream>(const Location&)>;
 
 /// Runs one attempt on a connection of its own, and throws its error.
 TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Opener& open,
-                    const std::stop_token& stop);
+                    const Operators& operators, const std::stop_token& stop);
 
 std::vector<PartitionSize> sizes_of(const TaskOutput& output);
 

@@ -1,6 +1,7 @@
 // What a head and the other workers can ask of a worker, wherever it runs.
 #pragma once
 
+#include "cluster/environment.hpp"
 #include "exchange/page.hpp"
 #include "plan/portability.hpp"
 #include "plan/stages.hpp"
@@ -33,6 +34,7 @@ struct LeaseTerms {
   std::string query;   // random, so that heads need no agreement
   std::string worker;  // the name by which this query knows the worker
   std::optional<Share> share;
+  std::vector<std::string> operator_libraries;  // for a local worker
 };
 
 struct PartitionKey {

@@ -83,11 +83,9 @@ class WorkerServer::Service final : public flight::FlightServerBase {
  public:
   explicit Service(const WorkerOptions& options)
       : address_(checked_address(options)),
-        engine_({options.threads, options.memory_limit, options.spill_in, options.extensions,
-                 options.allow_unsigned_extensions},
-                [this, token = options.token](const std::string& peer) {
-                  return peers_.get(peer, token);
-                }) {
+        engine_(options, {}, [this, token = options.token](const std::string& peer) {
+          return peers_.get(peer, token);
+        }) {
     flight::FlightServerOptions server(
         flight::Location::Parse("grpc+tcp://" + address_.text()).ValueOr(flight::Location()));
     if (!options.token.empty()) {
@@ -153,6 +151,7 @@ class WorkerServer::Service final : public flight::FlightServerBase {
         const auto count = in.read<uint64_t>();
         UploadedPages pages(reader, count);
         lease.store(key, count, pages);
+        std::ignore = send(writer, encode(count));
       } else {
         task = std::jthread([&, order = in.read<TaskOrder>()] {
           std::ignore = send(writer, encode(instance_, lease.run(order)));

@@ -1,7 +1,7 @@
 // Pages: a few chunks of rows as bytes, the unit that is stored, spilled and sent.
 #pragma once
 
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

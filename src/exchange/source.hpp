@@ -3,7 +3,8 @@
 #include <duckdb/parallel/interrupt.hpp>
 
 #include "exchange/page.hpp"
-#include "plan/plan.hpp"
+#include "plan/table.hpp"
+#include "scoter/plan.hpp"
 
 namespace scoter {
 

@@ -91,6 +91,7 @@ class LogicalHead final : public duckdb::LogicalExtensionOperator {
 }  // namespace
 
 OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
+                                const Operators& operators,
                                 const std::shared_ptr<HeadQuery>& query) {
   const auto& coordinator = query->coordinator;
   const Stages& stages = coordinator->stages();
@@ -98,7 +99,9 @@ OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
   for (const Stage& stage : stages) {
     if (stage.on_head) fragments.push_back(stage.fragment);
   }
-  Lowering lowering{.binder = binder, .head = HeadOperators(std::move(original), fragments)};
+  Lowering lowering{.binder = binder,
+                    .operators = operators,
+                    .head = HeadOperators(std::move(original), fragments)};
   lowering.read = [&](const Read& read, idx_t table_index) {
     return make_source(read, table_index, coordinator->input(read), lowering.meter);
   };

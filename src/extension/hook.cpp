@@ -6,8 +6,8 @@
 #include "cluster/environment.hpp"
 #include "extension/explain.hpp"
 #include "extension/head_plan.hpp"
+#include "plan/pipeline.hpp"
 #include "plan/print.hpp"
-#include "rules/pipeline.hpp"
 #include "scan/parquet_table.hpp"
 #include "session/settings.hpp"
 
@@ -18,6 +18,7 @@ namespace {
 struct Decision {
   std::shared_ptr<Coordinator> coordinator;
   std::set<std::string> reasons;
+  std::string history;  // the plan after each rule, if EXPLAIN wants that
 };
 
 bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
@@ -27,7 +28,8 @@ bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
   });
 }
 
-Decision decide(ClientContext& context, LogicalOperator& query, const WorkerSpec& workers) {
+Decision decide(ClientContext& context, LogicalOperator& query, const WorkerSpec& workers,
+                const Additions& additions, bool with_history) {
   Decision decision;
   Snapshot snapshot = take_snapshot(context);
   query.ResolveOperatorTypes();
@@ -39,19 +41,26 @@ Decision decide(ClientContext& context, LogicalOperator& query, const WorkerSpec
   }
   if (!is_worth_it) return decision;
 
-  Cluster cluster = ConnectionState::of(context).discovery().connect(workers, context);
+  Cluster cluster = ConnectionState::of(context).session()->discovery().connect(
+      workers, additions.operators, context);
   snapshot.worker_count = cluster.members.size();
-  snapshot.environment = capture_environment(context);
   Plan lifted;
   try {
     lifted = lift(query, scans, Portability(context, *cluster.capabilities), snapshot);
   } catch (const duckdb::NotImplementedException& error) {
     return {.reasons = {duckdb::ErrorData(error).RawMessage()}};
   }
-  Stages stages = cut_into_stages(apply_rules(lifted, snapshot), snapshot);
+  if (with_history) decision.history = draw("Before the rules", lifted);
+  const Plan placed = apply_rules(lifted, additions.rules, snapshot,
+                                  [&](const std::string& rule, const Plan& plan) {
+                                    if (with_history)
+                                      decision.history += draw("After " + rule, plan);
+                                  });
+  Stages stages = cut_into_stages(placed, snapshot);
   if (is_partitioned_anywhere(stages, snapshot)) {
-    return {std::make_shared<Coordinator>(std::move(stages), snapshot.environment,
-                                          std::move(cluster), context)};
+    decision.coordinator = std::make_shared<Coordinator>(
+        std::move(stages), capture_environment(context), std::move(cluster), context);
+    return decision;
   }
   for_each_node(lifted, [&](const Plan& node) {
     if (node->on_head()) decision.reasons.insert(node->head_reason);
@@ -81,17 +90,21 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     return;
   }
   auto& binder = input.optimizer.binder;
-  const auto [coordinator, reasons] = decide(input.context, *query, workers);
+  auto& state = ConnectionState::of(input.context);
+  const auto additions = state.additions();
+  const auto [coordinator, reasons, history] =
+      decide(input.context, *query, workers, *additions,
+             is_plain_explain(*plan) && explains_rules(input.context));
   if (is_plain_explain(*plan)) {
     if (coordinator) {
-      plan = explain_as(binder, draw(coordinator->stages()));
-    } else if (!reasons.empty()) {
-      plan = explain_with_note(binder, std::move(plan), note_on(reasons));
+      plan = explain_as(binder, history + draw(coordinator->stages()));
+    } else if (!reasons.empty() || !history.empty()) {
+      plan = explain_with_note(binder, std::move(plan), history + note_on(reasons));
     }
   } else if (coordinator) {
     const auto head = std::make_shared<HeadQuery>(coordinator);
-    query = lower_head_stages(std::move(query), binder, head);
-    ConnectionState::of(input.context).adopt(head);
+    query = lower_head_stages(std::move(query), binder, additions->operators, head);
+    state.adopt(head);
   }
 }
 

@@ -2,8 +2,7 @@
 
 #include <duckdb/planner/planner_extension.hpp>
 
-#include "extension/connection_state.hpp"
-#include "rules/pipeline.hpp"
+#include "session/connection_state.hpp"
 #include "session/settings.hpp"
 
 namespace scoter {
@@ -72,7 +71,7 @@ Value number(uint64_t value) { return Value::BIGINT(static_cast<int64_t>(value))
 
 std::vector<Row> task_rows(ClientContext& context) {
   std::vector<Row> rows;
-  for (const auto& [id, worker, report] : ConnectionState::of(context).last_attempts()) {
+  for (const auto& [id, worker, report] : ConnectionState::of(context).session()->last_attempts()) {
     PartitionSize out;
     for (const auto& partition : report.partitions) {
       out.rows += partition.rows;
@@ -86,11 +85,11 @@ std::vector<Row> task_rows(ClientContext& context) {
   return rows;
 }
 
-std::vector<Row> rule_rows(ClientContext&) {
+std::vector<Row> rule_rows(ClientContext& context) {
+  const auto additions = ConnectionState::of(context).additions();
   std::vector<Row> rows;
-  for (const Rule& rule : rules()) {
-    rows.push_back(
-        {std::string(rule.name), Value::BOOLEAN(rule.optional), std::string(rule.description)});
+  for (const NamedRule& rule : additions->rules) {
+    rows.push_back({rule.name, Value::BOOLEAN(rule.optional), rule.description});
   }
   return rows;
 }
@@ -98,7 +97,7 @@ std::vector<Row> rule_rows(ClientContext&) {
 std::vector<Row> worker_rows(ClientContext& context) {
   std::vector<Row> rows;
   for (const auto& member :
-       ConnectionState::of(context).discovery().find(configured_workers(context))) {
+       ConnectionState::of(context).session()->discovery().find(configured_workers(context), {})) {
     try {
       const auto status = member.worker->status();
       rows.push_back({member.name, Value::BIGINT(status.process), number(status.threads),

@@ -79,7 +79,8 @@ Owned picked_key(ClientContext& context, const BoundAggregateExpression& aggrega
   return picked;
 }
 
-std::vector<Owned> partial_step(ClientContext& context, const BoundAggregateExpression& aggregate) {
+std::vector<Owned> partial_calls(ClientContext& context,
+                                 const BoundAggregateExpression& aggregate) {
   const Merge merge = how_to_merge(aggregate);
   std::vector<Owned> parts;
   parts.push_back(merge == Merge::flat_state ? export_state(aggregate) : copy_aggregate(aggregate));
@@ -88,8 +89,8 @@ std::vector<Owned> partial_step(ClientContext& context, const BoundAggregateExpr
   return parts;
 }
 
-std::vector<Owned> merge_step(ClientContext& context, const BoundAggregateExpression& aggregate,
-                              size_t first_state, bool final) {
+std::vector<Owned> merge_calls(ClientContext& context, const BoundAggregateExpression& aggregate,
+                               size_t first_state, bool final) {
   const Merge merge = how_to_merge(aggregate);
   const Types types = state_types(aggregate);
   const auto state = [&](size_t index) -> OwnedExpression {
@@ -100,7 +101,7 @@ std::vector<Owned> merge_step(ClientContext& context, const BoundAggregateExpres
     parts.push_back(merge_states(aggregate, state(0), final));
     return parts;
   }
-  parts = partial_step(context, aggregate);
+  parts = partial_calls(context, aggregate);
   for (size_t i = 0; i < parts.size(); ++i) {
     parts[i]->children[0] = state(i);
     parts[i]->filter = nullptr;
@@ -126,6 +127,10 @@ bool can_run_in_steps(const Aggregate& aggregate) {
 
 bool gives_states(const Aggregate& aggregate) {
   return aggregate.step == Step::partial || aggregate.step == Step::merge;
+}
+
+bool reads_states(const Aggregate& aggregate) {
+  return aggregate.step == Step::merge || aggregate.step == Step::final;
 }
 
 Types state_types(const Expression& aggregate) {
@@ -155,8 +160,8 @@ duckdb::vector<OwnedExpression> step_expressions(ClientContext& context, const A
     }
     const auto& aggregate = expression->Cast<BoundAggregateExpression>();
     auto parts = step.step == Step::partial
-                     ? partial_step(context, aggregate)
-                     : merge_step(context, aggregate, next_state, step.step == Step::final);
+                     ? partial_calls(context, aggregate)
+                     : merge_calls(context, aggregate, next_state, step.step == Step::final);
     for (auto& part : parts) expressions.push_back(std::move(part));
     next_state += state_types(aggregate).size();
   }

@@ -1,15 +1,14 @@
 // Computes an aggregate in steps: a partial one for each partition, merges, and a final one.
 #pragma once
 
-#include "plan/operators.hpp"
+#include "scoter/placement.hpp"
 
 namespace scoter {
 
-/// Whether every aggregate can be merged, and every grouping set told from the others.
-bool can_run_in_steps(const Aggregate& aggregate);
-
 /// Whether the operator is a partial or merge step.
 bool gives_states(const Aggregate& aggregate);
+/// Whether the operator is a merge or final step.
+bool reads_states(const Aggregate& aggregate);
 
 /// The columns in which the state of a mergeable aggregate passes from step to step.
 Types state_types(const Expression& aggregate);

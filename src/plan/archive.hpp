@@ -4,7 +4,7 @@
 
 #include <boost/pfr/core.hpp>
 
-#include "plan/expression.hpp"
+#include "scoter/expression.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "plan/expression.hpp"
+#include "scoter/expression.hpp"
 
 #include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>

@@ -1,6 +1,6 @@
 #include "plan/flat_states.hpp"
 
-#include "plan/expression.hpp"
+#include "scoter/expression.hpp"
 
 namespace scoter {
 namespace {

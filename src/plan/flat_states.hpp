@@ -2,7 +2,7 @@
 // finishes them and the result is exactly its own. That needs a state without pointers.
 #pragma once
 
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

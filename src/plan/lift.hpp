@@ -1,8 +1,9 @@
 #pragma once
 
-#include "plan/plan.hpp"
 #include "plan/portability.hpp"
-#include "plan/snapshot.hpp"
+#include "plan/table.hpp"
+#include "scoter/plan.hpp"
+#include "scoter/rules.hpp"
 
 namespace scoter {
 

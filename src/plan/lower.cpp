@@ -7,6 +7,7 @@
 
 #include "plan/aggregate_steps.hpp"
 #include "plan/archive.hpp"
+#include "plan/lower_custom.hpp"
 
 namespace scoter {
 namespace {
@@ -191,6 +192,10 @@ class Builder {
       op->Cast<duckdb::LogicalPivot>().pivot_index = fresh_index();
     }
     return op;
+  }
+
+  OwnedOperator make(const Custom& custom, const Node&, Inputs&) {
+    return lower_custom(custom, lowering_.operators.find(custom.name), fresh_index());
   }
 
   OwnedOperator make(const Join& join, const Node& node, Inputs& inputs) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "plan/plan.hpp"
+#include "plan/table.hpp"
+#include "scoter/custom_operators.hpp"
+#include "scoter/plan.hpp"
 
 namespace scoter {
 
@@ -21,6 +23,7 @@ class HeadOperators {
 
 struct Lowering {
   duckdb::Binder& binder;  // gives table indexes
+  const Operators& operators;
   std::shared_ptr<Meter> meter;
   /// Makes the operator for a Read node, with the given table index.
   std::function<OwnedOperator(const Read&, idx_t)> read;

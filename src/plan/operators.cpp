@@ -1,6 +1,10 @@
-#include "plan/operators.hpp"
+#include "scoter/operators.hpp"
+
+#include "plan/table.hpp"
 
 namespace scoter {
+
+std::string Scan::describe() const { return table->describe(); }
 
 std::vector<Expr> expressions_of(const Operator& op) {
   using List = std::vector<Expr>;

@@ -1,7 +1,9 @@
-#include "plan/plan.hpp"
+#include "scoter/plan.hpp"
 
 #include "plan/aggregate_steps.hpp"
-#include "plan/placement.hpp"
+#include "plan/checks.hpp"
+#include "plan/requirements.hpp"
+#include "plan/table.hpp"
 
 namespace scoter {
 namespace {
@@ -41,6 +43,7 @@ Types output_types(const Operator& op, const std::vector<Plan>& inputs) {
             [&](const Head& head) { return head.types; },
             [&](const Read& read) { return read.types; },
             [&](const RowWise& row_wise) { return row_wise.types; },
+            [&](const Custom& custom) { return custom.types; },
             [&](const Project& project) { return with_types_of({}, project.expressions); },
             [&](const Unnest& unnest) { return with_types_of(input(), unnest.expressions); },
             [&](const Window& window) { return with_types_of(input(), window.expressions); },
@@ -82,6 +85,28 @@ bool is_filtered(const Node& node) {
          std::ranges::any_of(node.inputs, &Node::filtered);
 }
 
+Plan complete(Node node, std::optional<double> rows) {
+  check_input_count(node);
+  node.types = output_types(node.op, node.inputs);
+  node.distribution = output_distribution(node);
+  node.rows = estimate_rows(node, rows);
+  node.filtered = is_filtered(node);
+  return std::make_shared<Node>(std::move(node));
+}
+
+// `replacement`, with those annotations of `node` that it doesn't hold anywhere yet.
+Plan inherit_annotations(const Node& node, Plan replacement) {
+  auto lost = node.annotations;
+  if (lost.empty()) return replacement;
+  for_each_node(replacement, [&](const Plan& inner) {
+    for (const auto& kept : inner->annotations) std::erase(lost, kept);
+  });
+  if (lost.empty()) return replacement;
+  auto heir = std::make_shared<Node>(*replacement);
+  heir->annotations.insert(heir->annotations.begin(), lost.begin(), lost.end());
+  return heir;
+}
+
 }  // namespace
 
 double Node::bytes() const {
@@ -99,29 +124,37 @@ double Node::bytes() const {
 
 Plan make_node(Operator op, std::vector<Plan> inputs, std::optional<double> rows,
                std::string head_reason) {
-  auto node = std::make_shared<Node>(Node{
-      .op = std::move(op), .inputs = std::move(inputs), .head_reason = std::move(head_reason)});
-  node->types = output_types(node->op, node->inputs);
-  node->distribution = place(*node).output;
-  node->rows = estimate_rows(*node, rows);
-  node->filtered = is_filtered(*node);
-  return node;
+  return complete(
+      {.op = std::move(op), .inputs = std::move(inputs), .head_reason = std::move(head_reason)},
+      rows);
 }
 
 Plan with_inputs(const Plan& node, std::vector<Plan> inputs) {
   if (inputs == node->inputs) return node;
-  return make_node(node->op, std::move(inputs), node->rows, node->head_reason);
+  return complete({.op = node->op,
+                   .inputs = std::move(inputs),
+                   .head_reason = node->head_reason,
+                   .annotations = node->annotations},
+                  node->rows);
+}
+
+Plan annotate(const Plan& node, std::any value, std::string text) {
+  auto copy = std::make_shared<Node>(*node);
+  copy->annotations.push_back(std::make_shared<Annotation>(std::move(value), std::move(text)));
+  return copy;
 }
 
 Plan select(Plan input, const Columns& columns) {
   if (columns == column_range(0, input->types.size())) return input;
-  const auto* below = input->on_head() ? nullptr : input->as<Project>();
+  const auto* below =
+      input->on_head() || !input->annotations.empty() ? nullptr : input->as<Project>();
   const bool fuses = below && std::ranges::all_of(below->expressions, [](const Expr& expression) {
                        return as_column(*expression).has_value();
                      });
   Project project;
   for (const size_t index : columns) {
-    project.expressions.push_back(fuses ? below->expressions[index] : column(input->types, index));
+    project.expressions.push_back(fuses ? below->expressions.at(index)
+                                        : column(input->types, index));
   }
   return make_node(std::move(project), {fuses ? input->inputs[0] : std::move(input)});
 }
@@ -136,7 +169,10 @@ Plan transform_up(const Plan& plan, const std::function<Plan(const Plan&, const 
     std::vector<Plan> inputs;
     inputs.reserve(node->inputs.size());
     for (const auto& input : node->inputs) inputs.push_back(rewritten.at(input));
-    rewritten[node] = rewrite(with_inputs(node, std::move(inputs)), node);
+    const Plan given = with_inputs(node, std::move(inputs));
+    const Plan taken = at_node(given, [&] { return rewrite(given, node); });
+    if (taken != given) check_same_columns(given, taken);
+    rewritten[node] = taken == given ? given : inherit_annotations(*given, taken);
   });
   return rewritten.at(plan);
 }

@@ -1,7 +1,7 @@
 // Decides whether a worker would compute an expression exactly as the head does.
 #pragma once
 
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

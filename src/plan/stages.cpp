@@ -1,6 +1,7 @@
 #include "plan/stages.hpp"
 
-#include "plan/placement.hpp"
+#include "plan/describe.hpp"
+#include "plan/table.hpp"
 
 namespace scoter {
 namespace {
@@ -29,15 +30,24 @@ bool is_sorted(const Node& node) {
          std::ranges::any_of(node.inputs, [](const Plan& input) { return is_sorted(*input); });
 }
 
+// One rule's demand for the task count of a stage.
+struct Pin {
+  size_t tasks = 0;
+  std::string_view side;  // of the exchange
+  const Node* exchange = nullptr;
+
+  std::string text() const {
+    return std::format("the rule '{}' pins {} {} `{}`", exchange->as<Exchange>()->pinned_by, tasks,
+                       side, describe(*exchange));
+  }
+};
+
 class Cutter {
  public:
   explicit Cutter(const Snapshot& snapshot) : snapshot_(snapshot), stages_(1) {}
 
   Stages cut(const Plan& plan) && {
-    if (!plan->distribution.is_single()) {
-      throw duckdb::InvalidInputException("the top of a plan must have one partition");
-    }
-    Stage top{.on_head = true};
+    Stage top{.tasks = count_tasks(*plan), .on_head = true};
     top.fragment = detach(plan, top);
     stages_[0] = std::move(top);
     return std::move(stages_);
@@ -54,28 +64,38 @@ class Cutter {
 
   size_t shared_stage(const Plan& node) {
     if (const auto known = shared_.find(node); known != shared_.end()) return known->second;
-    // Its readers' tasks each take one task's output, so both need the same count.
-    const size_t tasks = node->distribution.is_single() ? 1 : snapshot_.default_tasks();
-    return shared_[node] = add_stage(node->inputs[0], tasks, {});
+    const Plan& input = node->inputs[0];
+    // Its readers' tasks each take one task's output, so it follows their usual count.
+    const size_t usual = input->distribution.is_single() ? 1 : snapshot_.default_tasks();
+    return shared_[node] = add_stage(input, pinned_count(*input, nullptr).value_or(usual), {});
   }
 
-  size_t producer_of(const Exchange& exchange, const Plan& input, const Stage& reader) {
+  // Hashed rows lie right only for as many tasks as wrote them, so other readers need a shuffle.
+  Plan as_read_by(const Plan& node, const Stage& reader) {
+    if (!node->as<Shared>() || node->distribution.kind != Distribution::Kind::hashed) return node;
+    const size_t producer = shared_stage(node);
+    if (stages_[producer].tasks == reader.tasks) return node;
+    Columns keys;
+    for (const Columns& equal : node->distribution.keys) keys.push_back(equal.front());
+    return shuffle(node, std::move(keys), {.input = stages_[producer].tasks});
+  }
+
+  size_t producer_of(const Node& node, const Stage& reader) {
+    const auto& exchange = *node.as<Exchange>();
+    const Plan& input = node.inputs[0];
     const bool shuffles = exchange.kind == Exchange::Kind::shuffle;
-    if (input->as<Shared>() && !shuffles && exchange.merge_order.empty()) {
-      return shared_stage(input);
-    }
-    const bool streamed = reader.on_head && !shuffles && exchange.merge_order.empty();
-    return add_stage(input, count_tasks(*input, streamed),
+    const bool as_they_are = !shuffles && exchange.merge_order.empty();
+    if (input->as<Shared>() && as_they_are && !exchange.tasks.input) return shared_stage(input);
+    return add_stage(input, count_tasks(*input, &node, reader.on_head && as_they_are),
                      {shuffles ? reader.tasks : 1, exchange.keys, exchange.merge_order});
   }
 
   Plan detach(const Plan& node, Stage& stage) {
-    const Placement placement = place(*node);
-    if (!placement.problem.empty() || !placement.is_met()) {
-      throw duckdb::InvalidInputException(
-          "Scoter planned a wrong placement: %s",
-          placement.is_met() ? placement.problem : "an exchange is missing");
+    if (!is_placed(*node)) {
+      throw duckdb::InvalidInputException("Scoter left out an exchange below `%s`",
+                                          describe(*node));
     }
+    if (const Plan moved = as_read_by(node, stage); moved != node) return detach(moved, stage);
     if (!is_boundary(*node)) {
       std::vector<Plan> inputs;
       inputs.reserve(node->inputs.size());
@@ -84,8 +104,8 @@ class Cutter {
     }
     Read read{.types = node->types};
     if (const auto* exchange = node->as<Exchange>()) {
-      read.stage = producer_of(*exchange, node->inputs[0], stage);
-      read.kind = exchange->kind;
+      read.stage = producer_of(*node, stage);
+      if (exchange->kind != Exchange::Kind::spread) read.kind = exchange->kind;
       read.merges = !exchange->merge_order.empty();
     } else {
       read.stage = shared_stage(node);
@@ -93,17 +113,43 @@ class Cutter {
     const Stage& producer = stages_[read.stage];
     read.sorted = read.merges || (producer.tasks == 1 && is_sorted(*producer.fragment));
     stage.reads.push_back(read);
-    return make_node(std::move(read), {}, node->rows);
+    auto leaf = make_node(std::move(read), {}, node->rows);
+    for (const auto& own : node->annotations) leaf = annotate(leaf, own->value, own->text);
+    return leaf;
   }
 
-  size_t count_tasks(const Node& top, bool streamed) const {
+  // What the exchanges inside a stage, and the one `above` it, agree on.
+  std::optional<size_t> pinned_count(const Node& top, const Node* above) const {
+    std::vector<Pin> pins;
+    const auto add = [&](const Node* node, std::optional<size_t> Tasks::* pin,
+                         std::string_view side) {
+      const auto* exchange = node ? node->as<Exchange>() : nullptr;
+      if (const auto tasks = exchange ? exchange->tasks.*pin : std::nullopt) {
+        pins.push_back({snapshot_.tasks_for(*tasks), side, node});
+      }
+    };
+    add(above, &Tasks::input, "below");
+    for (const auto* node : nodes_of_stage(top)) add(node, &Tasks::output, "above");
+    if (pins.empty()) return std::nullopt;
+    for (const Pin& pin : pins) {
+      if (pin.tasks == pins[0].tasks) continue;
+      throw duckdb::InvalidInputException("One stage can't have two task counts: %s, and %s",
+                                          pins[0].text(), pin.text());
+    }
+    if (pins[0].tasks > 1 && top.distribution.is_single()) {
+      throw duckdb::InvalidInputException("`%s` must run in one task, but %s", describe(top),
+                                          pins[0].text());
+    }
+    return pins[0].tasks;
+  }
+
+  size_t count_tasks(const Node& top, const Node* above = nullptr, bool streamed = false) const {
+    if (const auto pinned = pinned_count(top, above)) return *pinned;
     if (top.distribution.is_single()) return 1;
     uint64_t bytes = 0;
     size_t splits = 1;
     bool only_scans = true;
     for (const auto* node : nodes_of_stage(top)) {
-      const auto* exchange = node->as<Exchange>();
-      if (exchange && exchange->output_tasks) return *exchange->output_tasks;
       only_scans &= !is_boundary(*node) || node->distribution.is_replicated();
       streamed &= node->as<Scan>() || node->as<Project>() || node->as<Filter>() ||
                   node->as<Unnest>() || node->as<RowWise>() || node->as<Limit>();

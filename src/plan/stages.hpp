@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/plan.hpp"
-#include "plan/snapshot.hpp"
+#include "scoter/plan.hpp"
+#include "scoter/rules.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/duckdb.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

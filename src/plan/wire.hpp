@@ -1,7 +1,8 @@
 // The form in which a stage's fragment travels to a worker.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "plan/table.hpp"
+#include "scoter/plan.hpp"
 
 namespace scoter {
 

@@ -5,15 +5,24 @@
 //     large      =>       large
 //     small               Broadcast
 //                           small
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
+namespace {
+
+bool is_placed_for_the_join(const Plan& input) {
+  const auto* exchange = input->as<Exchange>();
+  return input->distribution.is_replicated() ||
+         (exchange && exchange->kind == Exchange::Kind::shuffle);
+}
+
+}  // namespace
 
 Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
   return transform_up(plan, [&](const Plan& node) {
     const auto* join = unplaced<Join>(node);
-    if (!join) return node;
-    const auto missing = place(*node).missing;
+    if (!join || std::ranges::any_of(node->inputs, is_placed_for_the_join)) return node;
+    const auto missing = missing_exchanges(*node);
     double shuffled_bytes = 0;
     for (const size_t side : {0U, 1U}) {
       if (missing[side]) shuffled_bytes += node->inputs[side]->bytes();
@@ -28,7 +37,7 @@ Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
       if (small->bytes() * static_cast<double>(copies) > shuffled_bytes) continue;
 
       auto inputs = node->inputs;
-      inputs[side] = make_node(to_one_task ? Exchange::gather() : Exchange::broadcast(), {small});
+      inputs[side] = to_one_task ? gather(small) : broadcast(small);
       return with_inputs(node, std::move(inputs));
     }
     return node;

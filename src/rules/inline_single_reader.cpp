@@ -3,7 +3,7 @@
 //   Join                  Join
 //     Shared       =>       input
 //       input
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
 

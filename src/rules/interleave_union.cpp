@@ -3,7 +3,7 @@
 //
 //   Aggregate                  Aggregate
 //     Union (ordered)    =>      Union
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
 namespace {

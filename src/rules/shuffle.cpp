@@ -4,11 +4,11 @@
 //   Join a.x = b.y          Join a.x = b.y
 //     a              =>       Shuffle on x (a)
 //     b                       Shuffle on y (b)
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
 
-Plan shuffle(const Plan& plan, const Snapshot&) {
+Plan shuffle_by_keys(const Plan& plan, const Snapshot&) {
   return transform_up(plan, [](const Plan& node) {
     return add_missing_exchanges(
         node, [](const Exchange& exchange) { return exchange.kind == Exchange::Kind::shuffle; });

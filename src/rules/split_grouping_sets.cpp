@@ -4,8 +4,7 @@
 //   Aggregate ROLLUP(a, b)        Union
 //     input                 =>      Aggregate(a, b), Aggregate(a), Aggregate()
 //                                     Shared input
-#include "plan/aggregate_steps.hpp"
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -3,7 +3,7 @@
 //   Sort               Gather (merging)
 //     input     =>       Sort (partial)
 //                          input
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
 
@@ -11,9 +11,8 @@ Plan split_sort(const Plan& plan, const Snapshot&) {
   return transform_up(plan, [](const Plan& node) {
     const auto* sort = unplaced<Sort>(node);
     if (!sort) return node;
-    Exchange merge = Exchange::gather();
-    merge.merge_order = sort->keys;
-    return make_node(merge, {make_node(Sort{.keys = sort->keys, .partial = true}, node->inputs)});
+    return make_node(Exchange{.merge_order = sort->keys},
+                     {make_node(Sort{.keys = sort->keys, .partial = true}, node->inputs)});
   });
 }
 

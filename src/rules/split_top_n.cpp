@@ -4,7 +4,7 @@
 //     input          =>       Gather
 //                               Top 7 (partial)
 //                                 input
-#include "rules/rules.hpp"
+#include "built_in.hpp"
 
 namespace scoter {
 
@@ -13,7 +13,7 @@ Plan split_top_n(const Plan& plan, const Snapshot&) {
     const auto* top = unplaced<TopN>(node);
     if (!top) return node;
     const TopN partial{.keys = top->keys, .limit = top->limit + top->offset, .partial = true};
-    return with_inputs(node, {make_node(Exchange::gather(), {make_node(partial, node->inputs)})});
+    return with_inputs(node, {gather(make_node(partial, node->inputs))});
   });
 }
 

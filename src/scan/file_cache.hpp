@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/duckdb.hpp"
 #include "scan/split.hpp"
+#include "scoter/duckdb.hpp"
 
 namespace scoter {
 

@@ -171,6 +171,11 @@ duckdb::shared_ptr<duckdb::MultiFileList> list_of(const std::vector<Split>& spli
 
 }  // namespace
 
+duckdb::vector<std::string> columns_of_files(const duckdb::LogicalGet& get) {
+  if (!get.bind_data || !is_exactly<MultiFileBindData>(*get.bind_data)) return {};
+  return bind_data(get).names;
+}
+
 bool is_plain_parquet_scan(const duckdb::LogicalGet& get) {
   const auto& function = get.function;
   if (function.name != "parquet_scan" && function.name != "read_parquet") return false;

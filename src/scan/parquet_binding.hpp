@@ -18,6 +18,9 @@ struct ScanShape {
   std::string filters;
 };
 
+/// The columns that a scan of Parquet, CSV or JSON files found in them. None for other scans.
+duckdb::vector<std::string> columns_of_files(const duckdb::LogicalGet& get);
+
 /// Whether this is DuckDB's own Parquet scan. Table formats (Iceberg, Delta, DuckLake) dress theirs
 /// as one, but know of deleted rows that the files don't show.
 bool is_plain_parquet_scan(const duckdb::LogicalGet& get);

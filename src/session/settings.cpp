@@ -2,10 +2,11 @@
 
 #include <charconv>
 #include <duckdb/main/settings.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
 
 #include "cluster/local_pool.hpp"
 #include "cluster/spill_folder.hpp"
-#include "rules/pipeline.hpp"
+#include "session/connection_state.hpp"
 
 namespace scoter {
 namespace {
@@ -22,16 +23,13 @@ struct Number {
   int64_t most;
 };
 
-// A shuffle has the square of its task count in partitions, and the head tracks them all.
-constexpr int64_t kMostTasks = 10'000;
-
 // Scanning 4 MB takes about as long as sending a task and fetching its rows.
 constexpr Number kMinTaskBytes{
     "scoter_min_task_bytes",
     "The least input worth a task of its own; 0 distributes everything that can be",
     int64_t{4} << 20U, 0, INT64_MAX};
 constexpr Number kStageTasks{"scoter_stage_tasks", "Tasks per stage; 0 lets the planner choose", 0,
-                             0, kMostTasks};
+                             0, Tasks::kMost};
 // Every task holds a hash table of the whole side, so this must be small beside a worker's memory.
 constexpr Number kBroadcastBytes{
     "scoter_broadcast_bytes",
@@ -96,18 +94,23 @@ std::set<std::string> parse_rule_names(const Value& value) {
   std::set<std::string> names;
   for (auto name : StringUtil::Split(StringUtil::Lower(text_of(value)), ',')) {
     StringUtil::Trim(name);
-    if (name.empty()) continue;
-    const auto rule = std::ranges::find(rules(), name, &Rule::name);
-    if (rule == rules().end()) {
+    if (!name.empty()) names.insert(name);
+  }
+  return names;
+}
+
+void on_set_disabled_rules(ClientContext& context, SetScope, Value& value) {
+  const auto rules = ConnectionState::of(context).session()->rules().list();
+  for (const auto& name : parse_rule_names(value)) {
+    const auto rule = std::ranges::find(rules, name, &NamedRule::name);
+    if (rule == rules.end()) {
       throw InvalidInputException("%s: there is no rule '%s'. FROM scoter_rules() lists them",
                                   kDisabledRules, name);
     }
     if (!rule->optional) {
       throw InvalidInputException("%s: right answers need the rule '%s'", kDisabledRules, name);
     }
-    names.insert(name);
   }
-  return names;
 }
 
 // Workers would read files and open connections on behalf of a database that may do neither.
@@ -129,16 +132,19 @@ void on_set_workers(ClientContext& context, SetScope, Value& value) {
 }  // namespace
 
 void register_settings(duckdb::DBConfig& config) {
-  config.AddExtensionOption(
-      kWorkers, "'' for none, a count of local workers, 'host:port,host:port' or 'dns:name:port'",
-      LogicalTypeId::VARCHAR, Value(""), on_set_workers);
+  config.AddExtensionOption(kWorkers,
+                            "'' for none, a count of local workers, 'host:port,host:port', "
+                            "'dns:name:port' or 'in-process:N'",
+                            LogicalTypeId::VARCHAR, Value(""), on_set_workers);
   register_number<kMinTaskBytes>(config);
   register_number<kStageTasks>(config);
   register_number<kBroadcastBytes>(config);
   register_number<kReduceFanIn>(config);
-  config.AddExtensionOption(
-      kDisabledRules, "Planner rules to switch off, separated by commas", LogicalTypeId::VARCHAR,
-      Value(""), [](ClientContext&, SetScope, Value& value) { parse_rule_names(value); });
+  config.AddExtensionOption(kDisabledRules, "Planner rules to switch off, separated by commas",
+                            LogicalTypeId::VARCHAR, Value(""), on_set_disabled_rules);
+  config.AddExtensionOption(kExplainRules,
+                            "Makes EXPLAIN show the plan after each rule that changed it",
+                            LogicalTypeId::BOOLEAN, Value::BOOLEAN(false));
 }
 
 WorkerSpec configured_workers(ClientContext& context) {
@@ -152,7 +158,12 @@ Snapshot take_snapshot(ClientContext& context) {
           .broadcast_bytes = read_number(context, kBroadcastBytes),
           .reduce_fan_in = read_number(context, kReduceFanIn),
           .disabled_rules = parse_rule_names(current(context, kDisabledRules)),
+          .start_time = duckdb::MetaTransaction::Get(context).start_timestamp,
           .context = &context};
+}
+
+bool explains_rules(ClientContext& context) {
+  return text_of(current(context, kExplainRules)) == "true";
 }
 
 }  // namespace scoter

@@ -5,11 +5,14 @@
 
 namespace scoter {
 
+constexpr const char* kExplainRules = "scoter_explain_rules";
+
 void register_settings(duckdb::DBConfig& config);
 
 WorkerSpec configured_workers(ClientContext& context);
 
-/// Leaves the worker count and the environment for when a query turns out to need them.
+bool explains_rules(ClientContext& context);
+/// Leaves the worker count for when a query turns out to need workers.
 Snapshot take_snapshot(ClientContext& context);
 
 }  // namespace scoter

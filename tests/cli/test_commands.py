@@ -52,12 +52,28 @@ def test_formats():
     as_json = "scoter", "sql", "--format", "json"
     assert json.loads(output(*as_json, sql)) == [{"n": 1, "s": 'a,"b"', "nothing": None}]
     assert json.loads(output(*as_json, f"{sql} WHERE false")) == []
+    sql = """SET TimeZone = 'Asia/Tokyo';
+        SELECT {l: ['nan'::DOUBLE, 1], d: -0.5::DECIMAL(2, 2), s: chr(10), t: to_timestamp(0)} AS v"""
+    expected = {"l": ["nan", 1], "d": -0.5, "s": "\n", "t": "1970-01-01 09:00:00+09"}
+    assert json.loads(output(*as_json, sql)) == [{"v": expected}]
+    assert len(json.loads(output(*as_json, "FROM test_all_types()"))) == 3
+
+
+def test_pivot_and_returning_print_their_rows():
+    sql = "CREATE TABLE t (k TEXT); INSERT INTO t VALUES ('a') RETURNING k; PIVOT t ON k"
+    assert output("scoter", "sql", "--format", "csv", sql).split() == ["k", "a", "a", "1"]
+
+
+def test_error_after_the_first_rows_fails_the_command():
+    sql = "SELECT CASE WHEN i < 900000 THEN i ELSE error('late') END FROM range(1000000) r(i)"
+    done = run("scoter", "sql", "--format", "csv", sql)
+    assert (done.returncode, "late" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_sql_file_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "q.sql").write_text("-- é\nSELECT 'é'\nAS s", encoding=encoding, newline="\r\n")
-    assert output("scoter", "sql", "--format", "csv", "-f", tmp_path / "q.sql") == 's\n"é"\n'
+    assert output("scoter", "sql", "--format", "csv", "-f", tmp_path / "q.sql") == "s\né\n"
 
 
 def test_database_file_keeps_its_tables(tmp_path):
@@ -79,6 +95,7 @@ def test_database_file_keeps_its_tables(tmp_path):
         (["worker", "--memory-limit", "lots"], "lots"),
         (["worker", "--spill-in", "missing"], "missing"),
         (["worker", "--load", "./missing.duckdb_extension"], "missing.duckdb_extension"),
+        (["worker", "--operators", "missing.so"], "missing.so"),
         (["fly"], "fly"),
     ],
 )

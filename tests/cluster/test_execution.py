@@ -86,3 +86,18 @@ def test_heads_share_workers_at_the_same_moment(t):
 def test_workers_are_found_by_name(t, cluster):
     configure(t.head, workers=f"dns:localhost:{cluster[0].address.rpartition(':')[2]}")
     t.same(JOIN)
+
+
+def test_rows_of_the_head_arrive_before_any_task_reads_them(pair, cluster):
+    configure(pair.head, workers=cluster[-1].address, stage_tasks=6)  # runs two tasks at a time
+    pair.table("t", "FROM range(60) AS r(i)")
+    pair.execute("CREATE TABLE own AS FROM range(50) AS r(i)")
+    for _ in range(150):
+        pair.same("SELECT count(*) FROM t JOIN own USING (i)")
+
+
+def test_states_are_merged_in_levels(t):
+    configure(t.head, stage_tasks=16, reduce_fan_in=4)
+    t.same("SELECT avg(i), max(s) FROM t")
+    counts = "SELECT count(*) FROM scoter_tasks() GROUP BY stage ORDER BY count(*) DESC"
+    assert t.head.execute(counts).fetchall() == [(16,), (4,), (1,)]

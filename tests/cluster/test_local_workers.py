@@ -64,9 +64,9 @@ def test_every_process_spills_into_a_private_folder(local):
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_workers_end_with_their_head(killed):
-    command = ["scoter", "sql", "--workers", "2", "--format", "csv"]
+    command = ["scoter", "shell", "--workers", "2"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
-        head.stdin.write("SELECT process, spill_folder FROM scoter_workers();\n")
+        head.stdin.write(".mode csv\nSELECT process, spill_folder FROM scoter_workers();\n")
         head.stdin.flush()
         _, *workers = (head.stdout.readline().strip().split(",") for _ in range(3))
         assert all(is_running(process) and Path(folder).is_dir() for process, folder in workers)

@@ -4,7 +4,9 @@ import argparse
 import itertools
 import sys
 from collections import Counter
+from contextlib import closing
 
+from fuzz.oracle import Oracle
 from fuzz.rounds import run_round
 from harness import processes
 
@@ -14,9 +16,13 @@ parser.add_argument("--seed", type=int, default=0, help="the first round's seed"
 arguments = parser.parse_args()
 
 total = Counter()
-with processes.workers(2, "--threads", 1) as small, processes.worker("--threads", 2) as large:
+with (
+    processes.workers(2, "--threads", 1) as small,
+    processes.worker("--threads", 2) as large,
+    closing(Oracle()) as oracle,
+):
     for seed in itertools.count(arguments.seed):
-        counts, faults = run_round(seed, [*small, large])
+        counts, faults = run_round(seed, [*small, large], oracle)
         total += counts
         for fault in faults:
             print(fault, end="\n\n", flush=True)

@@ -11,7 +11,6 @@ from harness.answers import ask, difference
 from harness.pair import tasks
 
 QUERIES_PER_ROUND = 50
-MOST_ROWS = 50_000  # nested joins on few keys can give far more than Python compares quickly
 
 
 def random_settings(random, rules):
@@ -23,7 +22,7 @@ def random_settings(random, rules):
     }
 
 
-def run_round(seed, cluster):
+def run_round(seed, cluster, oracle):
     """Returns how many queries ended in each way, and a report of each wrong answer."""
     random, counts, faults = Random(seed), Counter(), []
     with (
@@ -32,15 +31,13 @@ def run_round(seed, cluster):
         processes.head(cluster) as head,
     ):
         views = write_tables(random, plain, folder)
-        plain.execute(views)
         head.execute(views)
         optional = head.execute("SELECT name FROM scoter_rules() WHERE optional").fetchall()
         for number in range(QUERIES_PER_ROUND):
             sql, ordered = Generator(random).query()
             settings = random_settings(random, [name for (name,) in optional])
-            size = ask(plain, f"SELECT count(*) FROM (FROM ({sql}) LIMIT {MOST_ROWS})")
-            expected = ask(plain, sql) if size.rows and size.rows[0][0] < MOST_ROWS else None
-            if not expected or expected.error:
+            expected = oracle.ask(views, sql)
+            if not expected:
                 counts["without an answer to compare"] += 1
                 continue
             actual = ask(processes.configure(head, **settings), sql)

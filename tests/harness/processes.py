@@ -68,8 +68,8 @@ def extension_path():
 
 
 def built(name):
-    """A file that the build made for the tests."""
-    return Path(extension_path()).parent.parent / "tests" / name
+    """A file in the build folder."""
+    return Path(extension_path()).parent.parent / name
 
 
 def is_running(process_id):

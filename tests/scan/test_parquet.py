@@ -95,7 +95,7 @@ def test_rewritten_file_is_read_anew(pair):
 
 
 def test_scan_of_a_table_format_stays_on_the_head(pair, groups):
-    pair.execute(f"LOAD '{processes.built('other.duckdb_extension')}'")
+    pair.execute(f"LOAD '{processes.built('tests/other.duckdb_extension')}'")
     sql = f"SELECT count(a.i) FROM format_scan('{groups}') AS a JOIN '{groups}' AS b USING (i)"
     assert pair.same(sql) == [(30720,)]
     assert "isn't a plain Parquet scan" in explain(pair.head, sql)

@@ -94,7 +94,7 @@ def test_parameters_from_a_client(ab):
 
 
 def test_function_of_another_extension(ab):
-    extension = processes.built("other.duckdb_extension")
+    extension = processes.built("tests/other.duckdb_extension")
     ab.execute(f"LOAD '{extension}'")
     sql = "SELECT sum(twice(id)) FROM a"
     ab.same(sql)

@@ -39,7 +39,7 @@ def test_collated_text(pair, collation):
     pair.execute(f"CREATE VIEW u AS SELECT i, s COLLATE {collation} AS s FROM t")
     pair.same("SELECT min(i), count(*) FROM u GROUP BY s")
     pair.same("SELECT x.i, y.i FROM u AS x JOIN u AS y USING (s)")
-    pair.same("SELECT count(DISTINCT s), lower(min(s)), arg_max(i, (s, i)) FROM u")
+    pair.same("SELECT count(DISTINCT s), lower(strip_accents(min(s))), arg_max(i, (s, i)) FROM u")
     pair.same("SELECT count(*) FROM (SELECT s FROM u WHERE i < 9 EXCEPT SELECT s FROM u WHERE i > 57)")
     pair.same("SELECT i, count(*) OVER (PARTITION BY s) FROM u")
     pair.same("SELECT i FROM u ORDER BY s, i", ordered=True)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/coordinator.hpp"
 #include "cluster/cpu_clock.hpp"
+#include "session/session_state.hpp"
 
 namespace scoter {
 
@@ -17,8 +17,16 @@ class ConnectionState final : public CpuClock {
  public:
   static ConnectionState& of(ClientContext& context);
 
-  Discovery& discovery() { return discovery_; }
-  const std::vector<AttemptRecord>& last_attempts() const { return last_attempts_; }
+  const std::shared_ptr<SessionState>& session() const { return session_; }
+  /// Those of the frame that the connection is running, or else the session's present ones.
+  std::shared_ptr<const Additions> additions() const {
+    return frozen_ ? frozen_ : session_->additions();
+  }
+  /// Works for `session` from now on, and for a frame of it unless `frozen` is null.
+  void serve(std::shared_ptr<SessionState> session, std::shared_ptr<const Additions> frozen) {
+    session_ = std::move(session);
+    frozen_ = std::move(frozen);
+  }
 
   void adopt(std::shared_ptr<HeadQuery> query);
 
@@ -30,11 +38,11 @@ class ConnectionState final : public CpuClock {
   void QueryEnd() override;
 
  private:
-  Discovery discovery_;
+  std::shared_ptr<SessionState> session_ = std::make_shared<SessionState>();
+  std::shared_ptr<const Additions> frozen_;
   std::shared_ptr<HeadQuery> query_;
   std::chrono::steady_clock::time_point start_;
   bool keeps_attempts_ = false;
-  std::vector<AttemptRecord> last_attempts_;
 };
 
 }  // namespace scoter

@@ -1,4 +1,4 @@
-#include "extension/connection_state.hpp"
+#include "session/connection_state.hpp"
 
 namespace scoter {
 
@@ -19,16 +19,20 @@ void ConnectionState::QueryBegin(ClientContext&) {
 }
 
 void ConnectionState::QueryEnd() {
-  if (!std::exchange(keeps_attempts_, false)) last_attempts_.clear();
+  const bool keeps_attempts = std::exchange(keeps_attempts_, false);
   const auto query = std::exchange(query_, nullptr);
-  if (!query) return;
-  last_attempts_ = query->coordinator->end();
+  if (!query) {
+    if (!keeps_attempts) session_->set_last_attempts({});
+    return;
+  }
+  auto attempts = query->coordinator->end();
   const TaskReport own{.partitions = {{.rows = query->rows_out}},
                        .rows_scanned = query->meter->rows_scanned,
                        .rows_in = query->meter->rows_in,
                        .cpu_seconds = take_seconds(),
                        .seconds = seconds_since(start_)};
-  last_attempts_.insert(last_attempts_.begin(), {{}, kHeadName, own});
+  attempts.insert(attempts.begin(), {{}, kHeadName, own});
+  session_->set_last_attempts(std::move(attempts));
 }
 
 }  // namespace scoter

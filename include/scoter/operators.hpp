@@ -1,14 +1,19 @@
 // The operators of a plan. Every key is a column: lifting computes it in a projection below.
 #pragma once
 
-#include "plan/expression.hpp"
-#include "plan/table.hpp"
+#include "scoter/expression.hpp"
 
 namespace scoter {
 
+class Table;
+
+/// Reads stored rows, with the filters and columns already chosen.
 struct Scan {
   std::shared_ptr<const Table> table;
   bool partitioned = false;  // false for a table too small to be worth several tasks
+
+  /// The files and filters, as EXPLAIN shows them.
+  std::string describe() const;
 };
 
 /// One of DuckDB's own operators, which only the head can run. Without inputs it stands for the
@@ -19,10 +24,12 @@ struct Head {
   std::vector<Bindings> input_bindings;  // the names by which `original` knows its inputs' columns
 };
 
+/// Gives one column for each expression.
 struct Project {
   std::vector<Expr> expressions;
 };
 
+/// Keeps the rows for which all predicates hold.
 struct Filter {
   std::vector<Expr> predicates;
 };
@@ -42,6 +49,7 @@ struct RowWise {
 /// Gives the left input's columns and then the right's, as far as its type keeps them.
 struct Join {
   enum class Form : uint8_t { cross, comparison, as_of, any };
+  /// Compares a column of each input.
   struct Condition {
     size_t left = 0;
     size_t right = 0;
@@ -76,18 +84,20 @@ struct Window {
   std::vector<Expr> expressions;
 };
 
+/// One column of an order.
 struct SortKey {
   size_t column = 0;
   duckdb::OrderType direction = duckdb::OrderType::ASCENDING;
   duckdb::OrderByNullType nulls = duckdb::OrderByNullType::NULLS_LAST;
 };
 
-// A `partial` operator works on each partition by itself.
+/// ORDER BY. Here and below, a `partial` operator works on each partition by itself.
 struct Sort {
   std::vector<SortKey> keys;
   bool partial = false;
 };
 
+/// ORDER BY with a limit.
 struct TopN {
   std::vector<SortKey> keys;
   uint64_t limit = 0;
@@ -95,6 +105,7 @@ struct TopN {
   bool partial = false;
 };
 
+/// LIMIT and OFFSET.
 struct Limit {
   std::optional<uint64_t> limit;
   uint64_t offset = 0;
@@ -106,21 +117,37 @@ struct Union {
   bool ordered = true;  // whether all of one input's rows must precede the next one's
 };
 
+/// An operator of your own, with one input. custom_operators.hpp says how to register its code.
+struct Custom {
+  std::string name;
+  std::string arguments;  // any bytes, for its factory
+  Types types;            // of its output
+  Columns unchanged;      // where it gives its input's value, so that hash keys there still hold
+};
+
 /// Its input is computed once, however many parents the node has.
 struct Shared {};
 
+/// Pins the task counts below and above an exchange. Where one is unset the planner chooses, which
+/// above a gather means one task. 0 means the number of workers.
+struct Tasks {
+  /// A shuffle has the square of its task count in partitions, and the head tracks them all.
+  static constexpr size_t kMost = 10'000;
+
+  std::optional<size_t> input;
+  std::optional<size_t> output;
+};
+
 /// The only operator that moves rows.
 struct Exchange {
-  enum class Kind : uint8_t { gather, broadcast, shuffle };
+  /// A spread hands the rows of one task to one task among several.
+  enum class Kind : uint8_t { gather, broadcast, shuffle, spread };
 
   Kind kind = Kind::gather;
-  Columns keys;                        // of a shuffle
-  std::vector<SortKey> merge_order;    // of a gather whose partitions are sorted runs
-  std::optional<size_t> output_tasks;  // unset: the planner chooses
-
-  static Exchange gather(std::optional<size_t> tasks = 1) { return {.output_tasks = tasks}; }
-  static Exchange broadcast() { return {.kind = Kind::broadcast}; }
-  static Exchange shuffle(Columns keys) { return {.kind = Kind::shuffle, .keys = std::move(keys)}; }
+  Columns keys;                      // of a shuffle
+  std::vector<SortKey> merge_order;  // of a gather whose partitions are sorted runs
+  Tasks tasks;
+  std::string pinned_by;  // the rule that set `tasks`; the planner fills this in
 };
 
 /// What cutting leaves of an exchange in the stage above it: the pages of an earlier stage.
@@ -132,12 +159,16 @@ struct Read {
   bool sorted = false;  // whether the order must be kept even if insertion order needn't
 };
 
+/// What a node does.
 using Operator = std::variant<Scan, Head, Project, Filter, Unnest, RowWise, Join, Aggregate, Window,
-                              Sort, TopN, Limit, Union, Shared, Exchange, Read>;
+                              Sort, TopN, Limit, Union, Custom, Shared, Exchange, Read>;
 
+/// All expressions that an operator holds.
 std::vector<Expr> expressions_of(const Operator& op);
 
+/// Whether a join of this type gives its left input's columns.
 bool keeps_left_columns(JoinType type);
+/// Whether a join of this type gives its right input's columns.
 bool keeps_right_columns(JoinType type);
 
 /// The columns of a window function's PARTITION BY.

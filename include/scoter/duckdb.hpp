@@ -1,5 +1,4 @@
-// DuckDB's planner and executor, under the short names that Scoter uses for them. This is also the
-// precompiled header.
+// DuckDB's planner and executor, under the short names that Scoter uses for them.
 #pragma once
 
 #include <algorithm>

@@ -1,6 +1,9 @@
+// The plan: an immutable tree of operators, which rules turn into another.
 #pragma once
 
-#include "plan/operators.hpp"
+#include <any>
+
+#include "scoter/operators.hpp"
 
 namespace scoter {
 
@@ -12,12 +15,22 @@ struct Distribution {
   /// For each hash key, in order, the columns that hold its value. A join adds equal columns.
   std::vector<Columns> keys;
 
+  /// Whether one task has all rows.
   bool is_single() const { return kind == Kind::single; }
+  /// Whether every task has all rows.
   bool is_replicated() const { return kind == Kind::replicated; }
+  /// Whether each row is in one task among several.
   bool is_partitioned() const { return kind == Kind::arbitrary || kind == Kind::hashed; }
 };
 
+/// A value that one rule leaves on a node for a later one.
+struct Annotation {
+  std::any value;
+  std::string text;  // what EXPLAIN shows
+};
+
 struct Node;
+/// A node, with all below it.
 using Plan = std::shared_ptr<const Node>;
 
 /// One operator with its inputs. Nodes never change, so plans share them freely.
@@ -30,32 +43,44 @@ struct Node {
   double rows = 0;          // an estimate
   bool filtered = false;    // whether anything at or below this node drops rows by a condition
   std::string head_reason;  // why only the head can run this node; empty if any worker can
+  std::vector<std::shared_ptr<const Annotation>> annotations;
 
+  /// The operator, or null if it isn't an `Op`.
   template <class Op>
   const Op* as() const {
     return std::get_if<Op>(&op);
   }
+  /// The last annotation of type `T`, or null.
+  template <class T>
+  const T* annotation() const {
+    for (const auto& own : std::views::reverse(annotations)) {
+      if (const auto* value = std::any_cast<T>(&own->value)) return value;
+    }
+    return nullptr;
+  }
+  /// Whether only the head can run this node.
   bool on_head() const { return !head_reason.empty(); }
+  /// An estimate of the output's size.
   double bytes() const;
 };
 
 /// Makes a node. Without `rows` it takes an estimate from the inputs.
 Plan make_node(Operator op, std::vector<Plan> inputs, std::optional<double> rows = {},
                std::string head_reason = {});
-
+/// The same operator and annotations, over other inputs.
 Plan with_inputs(const Plan& node, std::vector<Plan> inputs);
-
+/// The same node with one more annotation. It passes on to whatever replaces the node.
+Plan annotate(const Plan& node, std::any value, std::string text);
 /// These columns of `input`, in this order.
 Plan select(Plan input, const Columns& columns);
-
 /// `input`, computed once for all who read the result.
 Plan shared(Plan input);
 
 /// Rebuilds a plan from the leaves up. `rewrite` gets each node with its inputs already rewritten,
-/// and may take the node as it was before as a second argument. A shared node is rewritten once.
-Plan transform_up(const Plan& plan, const std::function<Plan(const Plan&, const Plan&)>& rewrite);
+/// and must give one with the same columns. A shared node is rewritten once.
 Plan transform_up(const Plan& plan, const std::function<Plan(const Plan&)>& rewrite);
-
+/// The same, where `rewrite` also takes the node as it was before.
+Plan transform_up(const Plan& plan, const std::function<Plan(const Plan&, const Plan&)>& rewrite);
 /// Calls `visit` once for each node, inputs first.
 void for_each_node(const Plan& plan, const std::function<void(const Plan&)>& visit);
 

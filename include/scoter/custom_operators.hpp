@@ -1,0 +1,43 @@
+// Operators of your own, which a rule places as Custom nodes and workers find by name.
+#pragma once
+
+#include <filesystem>
+
+#include "scoter/operators.hpp"
+
+namespace scoter {
+
+/// The code of a Custom node. Each thread of each task has one, and shows it a part of the rows.
+class Processor {
+ public:
+  virtual ~Processor() = default;
+  /// Fills `output` from `input`. Returns true to be called again with the same input.
+  virtual bool process(DataChunk& input, DataChunk& output) = 0;
+  /// Gives the rows that it held back, after the last input. Returns true to be called again.
+  virtual bool finish(DataChunk& /*output*/) { return false; }
+};
+
+/// Makes the processor for a node, whose input has the given types.
+using ProcessorFactory = std::function<std::unique_ptr<Processor>(const Custom&, const Types&)>;
+
+/// The custom operators that a head or a worker can run.
+class Operators {
+ public:
+  /// Registers an operator in this process only. Throws if the name is taken.
+  void add(const std::string& name, ProcessorFactory factory);
+  /// Registers those of a shared library that defines `scoter_operators`, once.
+  void load(const std::filesystem::path& library);
+  /// Throws if there is no such operator.
+  const ProcessorFactory& find(const std::string& name) const;
+  /// The absolute paths of the loaded libraries.
+  const std::vector<std::string>& libraries() const { return libraries_; }
+
+ private:
+  std::map<std::string, ProcessorFactory> factories_;
+  std::vector<std::string> libraries_;
+};
+
+}  // namespace scoter
+
+/// Define this in a shared library to add its operators. `scoter worker --operators` calls it.
+extern "C" void scoter_operators(scoter::Operators& operators);

@@ -1,0 +1,66 @@
+// The planner's rules, and how to add your own.
+#pragma once
+
+#include "scoter/placement.hpp"
+
+namespace scoter {
+
+/// What a rule may know besides the plan. It is fixed before planning starts.
+struct Snapshot {
+  size_t worker_count = 0;
+  // The scoter_* settings of these names.
+  uint64_t min_task_bytes = 0;
+  size_t stage_tasks = 0;
+  uint64_t broadcast_bytes = 0;
+  size_t reduce_fan_in = 0;
+  std::set<std::string> disabled_rules;
+  /// What now() gives.
+  duckdb::timestamp_t start_time{0};
+  /// For binding functions and reading other settings. Valid only while the rule runs.
+  ClientContext* context = nullptr;
+
+  /// The tasks of a stage that reads from an exchange, and that nothing pins.
+  size_t default_tasks() const { return stage_tasks > 0 ? stage_tasks : worker_count; }
+  /// The tasks that a pin asks for.
+  size_t tasks_for(size_t pin) const { return pin > 0 ? pin : worker_count; }
+  /// Whether an input of this size fills two tasks.
+  bool is_worth_splitting(uint64_t bytes) const { return bytes / 2 >= min_task_bytes; }
+};
+
+/// Gives a plan with the same rows and columns, or the same plan if it has nothing to do. Queries
+/// may call it from several threads at once.
+using Rule = std::function<Plan(const Plan&, const Snapshot&)>;
+
+/// One row of `scoter_rules()`.
+struct NamedRule {
+  std::string name;
+  std::string description;
+  Rule apply;
+  bool optional = true;  // whether it may be replaced, removed or switched off
+};
+
+/// An ordered list of rules, at first the built-in ones. Any thread may use it. A name consists of
+/// lower-case letters, digits and underscores. Each change throws if its names don't fit the list.
+class Rules {
+ public:
+  Rules();
+
+  /// Adds a rule just before the one named `next`.
+  void insert_before(const std::string& next, std::string name, Rule rule,
+                     std::string description = {});
+  /// Adds a rule just after the one named `previous`. Nothing can follow `enforce`.
+  void insert_after(const std::string& previous, std::string name, Rule rule,
+                    std::string description = {});
+  /// Puts another rule in the place and under the name of an optional one.
+  void replace(const std::string& name, Rule rule, std::string description = {});
+  /// Removes an optional rule.
+  void remove(const std::string& name);
+  /// The rules as they are now, in order.
+  std::vector<NamedRule> list() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<NamedRule> rules_;
+};
+
+}  // namespace scoter

@@ -1,0 +1,27 @@
+// One line of text for a node, for EXPLAIN and for errors.
+#pragma once
+
+#include "scoter/plan.hpp"
+
+namespace scoter {
+
+using Names = duckdb::vector<std::string>;  // which checks its bounds
+
+/// One node's line, and the names of its columns.
+struct Line {
+  std::string text;
+  Names names;
+};
+
+std::string name_of(const Operator& op);
+/// Whether the node is a projection that computes nothing that the user wrote.
+bool only_picks_columns(const Node& node);
+/// The line of a node whose inputs' columns have these names.
+Line line_of(const Node& node, const std::vector<Names>& inputs);
+/// `route` says from where or to where the rows go.
+std::string describe_exchange(const Exchange& exchange, const std::string& route,
+                              const Names& input);
+/// The line of any node, even of a broken one.
+std::string describe(const Node& node);
+
+}  // namespace scoter

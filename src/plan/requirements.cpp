@@ -1,0 +1,279 @@
+#include "plan/requirements.hpp"
+
+#include "plan/aggregate_steps.hpp"
+
+namespace scoter {
+namespace {
+
+using Kind = Distribution::Kind;
+using Missing = std::vector<std::optional<Exchange>>;
+
+Distribution after(const Exchange& exchange) {
+  switch (exchange.kind) {
+    case Exchange::Kind::gather:
+      return {exchange.tasks.output.value_or(1) == 1 ? Kind::single : Kind::arbitrary};
+    case Exchange::Kind::spread:
+      return {Kind::arbitrary};
+    case Exchange::Kind::broadcast:
+      return {Kind::replicated};
+    case Exchange::Kind::shuffle:
+      break;
+  }
+  Distribution hashed{Kind::hashed};
+  for (const size_t key : exchange.keys) hashed.keys.push_back({key});
+  return hashed;
+}
+
+Missing all_in_one_task(const Node& node) {
+  Missing missing(node.inputs.size());
+  for (size_t i = 0; i < missing.size(); ++i) {
+    if (node.inputs[i]->distribution.is_partitioned()) missing[i] = Exchange{};
+  }
+  return missing;
+}
+
+// Rows that agree on `columns` must meet. Being hashed on some of them is enough.
+Missing equal_rows_meet(const Node& node, Columns columns) {
+  const auto& input = node.inputs[0]->distribution;
+  const auto among_columns = [&](const Columns& key) {
+    return std::ranges::find_first_of(key, columns) != key.end();
+  };
+  if (!input.is_partitioned()) return Missing(1);
+  if (input.kind == Kind::hashed && std::ranges::all_of(input.keys, among_columns)) {
+    return Missing(1);
+  }
+  return {columns.empty() ? Exchange{} : Exchange{Exchange::Kind::shuffle, std::move(columns)}};
+}
+
+Columns columns_in_every_partition_by(const Window& window) {
+  Columns columns = partition_columns(*window.expressions.front());
+  for (const auto& expression : window.expressions) {
+    const Columns own = partition_columns(*expression);
+    std::erase_if(columns, [&](size_t column) { return !contains(own, column); });
+  }
+  return columns;
+}
+
+// The condition behind each hash key of the given sides. Two sides must agree key by key: with
+// `a.x = b.y AND a.y = b.x`, both being hashed on (x, y) doesn't bring matches together.
+std::optional<std::vector<Join::Condition>> conditions_hashed_on(const Join& join,
+                                                                 const Distribution* left,
+                                                                 const Distribution* right) {
+  const size_t key_count = (left ? left : right)->keys.size();
+  for (const auto* side : {left, right}) {
+    if (side && (side->kind != Kind::hashed || side->keys.size() != key_count)) return {};
+  }
+  const auto candidates = hash_conditions(join);
+  std::vector<Join::Condition> found;
+  for (size_t key = 0; key < key_count; ++key) {
+    const auto match = std::ranges::find_if(candidates, [&](const auto& condition) {
+      return (!left || contains(left->keys[key], condition.left)) &&
+             (!right || contains(right->keys[key], condition.right));
+    });
+    if (match == candidates.end()) return {};
+    found.push_back(*match);
+  }
+  return found;
+}
+
+Exchange shuffle_side(const std::vector<Join::Condition>& conditions, size_t side) {
+  Columns keys;
+  for (const auto& condition : conditions) keys.push_back(side ? condition.right : condition.left);
+  return Exchange{Exchange::Kind::shuffle, std::move(keys)};
+}
+
+// A pin of several tasks holds over an input in one task too: all but one of them get no rows.
+std::optional<Exchange> spread_for(std::optional<size_t> pin, const Node& input) {
+  if (pin.value_or(1) == 1 || !input.distribution.is_single() || pinned_tasks(input)) return {};
+  return Exchange{Exchange::Kind::spread};
+}
+
+Missing matching_rows_meet(const Node& node, const Join& join) {
+  const auto& left = node.inputs[0]->distribution;
+  const auto& right = node.inputs[1]->distribution;
+  if (left.is_replicated())
+    return {std::nullopt, spread_for(pinned_tasks(*node.inputs[0]), *node.inputs[1])};
+  if (right.is_replicated())
+    return {spread_for(pinned_tasks(*node.inputs[1]), *node.inputs[0]), std::nullopt};
+  if (left.is_single() && right.is_single()) return Missing(2);
+  const bool left_is_larger = node.inputs[0]->bytes() >= node.inputs[1]->bytes();
+
+  if (const auto all = hash_conditions(join); !all.empty()) {
+    if (conditions_hashed_on(join, &left, &right)) return Missing(2);
+    const auto of_left = conditions_hashed_on(join, &left, nullptr);
+    const auto of_right = conditions_hashed_on(join, nullptr, &right);
+    if (of_left && (left_is_larger || !of_right)) return {std::nullopt, shuffle_side(*of_left, 1)};
+    if (of_right) return {shuffle_side(*of_right, 0), std::nullopt};
+    return {shuffle_side(all, 0), shuffle_side(all, 1)};
+  }
+  const bool left_may = can_broadcast(join, 0) && right.is_partitioned();
+  const bool right_may = can_broadcast(join, 1) && left.is_partitioned();
+  if (right_may && (left_is_larger || !left_may))
+    return {std::nullopt, Exchange{Exchange::Kind::broadcast}};
+  if (left_may) return {Exchange{Exchange::Kind::broadcast}, std::nullopt};
+  return all_in_one_task(node);
+}
+
+// An input in one task would be repeated by every task of the union, so it's dealt to one of them.
+Missing each_row_once(const Node& node) {
+  Missing missing(node.inputs.size());
+  const auto is_single = [](const Plan& input) { return input->distribution.is_single(); };
+  if (std::ranges::all_of(node.inputs, is_single)) return missing;
+  for (size_t i = 0; i < missing.size(); ++i) {
+    if (is_single(node.inputs[i])) missing[i] = Exchange{Exchange::Kind::spread};
+  }
+  return missing;
+}
+
+// Carries hash keys to an output whose column i is the input's column `sources[i]`, if any.
+Distribution carry_keys(Distribution input, const std::vector<std::optional<size_t>>& sources) {
+  for (auto& key : input.keys) {
+    Columns outputs;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (const auto source = sources[i]; source && contains(key, *source)) outputs.push_back(i);
+    }
+    if (outputs.empty()) return {Kind::arbitrary};
+    key = std::move(outputs);
+  }
+  return input;
+}
+
+Distribution project_output(const Project& project, const Distribution& input) {
+  std::vector<std::optional<size_t>> sources;
+  sources.reserve(project.expressions.size());
+  for (const auto& expression : project.expressions) sources.push_back(as_column(*expression));
+  return carry_keys(input, sources);
+}
+
+Distribution custom_output(const Custom& custom, const Distribution& input) {
+  std::vector<std::optional<size_t>> sources(custom.types.size());
+  for (const size_t column : custom.unchanged) sources.at(column) = column;
+  return carry_keys(input, sources);
+}
+
+Distribution aggregate_output(const Aggregate& aggregate, const Distribution& input) {
+  // A group that some grouping set leaves out becomes NULL in rows of every partition.
+  std::vector<std::optional<size_t>> sources(aggregate.groups.size());
+  for (size_t group = 0; group < sources.size(); ++group) {
+    if (is_in_every_set(aggregate, group)) sources[group] = aggregate.groups[group];
+  }
+  return carry_keys(input, sources);
+}
+
+// The side that an outer join fills with NULLs loses its keys: those NULLs lie in every partition.
+Distribution join_output(const Join& join, size_t left_width, const Distribution& left,
+                         Distribution right) {
+  if (join.type == JoinType::OUTER) return {left.is_single() ? Kind::single : Kind::arbitrary};
+  if (!keeps_left_columns(join.type)) return right;
+  for (auto& key : right.keys) {
+    for (size_t& column : key) column += left_width;
+  }
+  if (join.type == JoinType::RIGHT) return right;
+  if (join.type != JoinType::INNER) return left;
+
+  Distribution output = left.is_replicated() ? right : left;
+  for (auto& key : output.keys) {
+    for (const auto& condition : hash_conditions(join)) {
+      const size_t other = left_width + condition.right;
+      const bool has_left = contains(key, condition.left);
+      if (has_left != contains(key, other)) key.push_back(has_left ? other : condition.left);
+    }
+  }
+  return output;
+}
+
+Distribution union_output(const std::vector<Distribution>& inputs) {
+  const auto& first = inputs.front();
+  const bool alike = std::ranges::all_of(inputs, [&](const Distribution& input) {
+    return input.kind == first.kind && input.keys == first.keys;
+  });
+  return alike ? first : Distribution{Kind::arbitrary};
+}
+
+Distribution output_over(const Node& node, const std::vector<Distribution>& inputs) {
+  if (node.on_head()) return {};
+  return std::visit(
+      Cases{[&](const Scan& scan) {
+              return Distribution{scan.partitioned ? Kind::arbitrary : Kind::single};
+            },
+            [&](const Read&) { return Distribution{}; },
+            [&](const Exchange& exchange) { return after(exchange); },
+            [&](const Project& project) { return project_output(project, inputs[0]); },
+            [&](const RowWise&) { return carry_keys(inputs[0], {}); },
+            [&](const Custom& custom) { return custom_output(custom, inputs[0]); },
+            [&](const Aggregate& aggregate) { return aggregate_output(aggregate, inputs[0]); },
+            [&](const Join& join) {
+              return join_output(join, node.inputs[0]->types.size(), inputs[0], inputs[1]);
+            },
+            [&](const Union&) { return union_output(inputs); },
+            [&](const auto&) { return inputs.at(0); }},
+      node.op);
+}
+
+// Whether every task would make the same rows from a broadcast.
+bool is_repeatable(const Node& node) {
+  return node.as<Custom>() ||
+         ((node.as<Project>() || node.as<Filter>()) && !node.on_head() &&
+          std::ranges::none_of(expressions_of(node.op), &Expression::IsVolatile));
+}
+
+}  // namespace
+
+Missing missing_exchanges(const Node& node) {
+  if (node.on_head()) return all_in_one_task(node);
+  const Missing none(node.inputs.size());
+  const auto unless = [&](bool partial) { return partial ? none : all_in_one_task(node); };
+  return std::visit(Cases{[&](const Join& join) { return matching_rows_meet(node, join); },
+                          [&](const Aggregate& aggregate) {
+                            if (gives_states(aggregate)) return Missing(1);
+                            return equal_rows_meet(node, groups_in_every_set(aggregate));
+                          },
+                          [&](const Window& window) {
+                            return equal_rows_meet(node, columns_in_every_partition_by(window));
+                          },
+                          [&](const Union& all) {
+                            return all.ordered ? all_in_one_task(node) : each_row_once(node);
+                          },
+                          [&](const Exchange& exchange) {
+                            return Missing{spread_for(exchange.tasks.input, *node.inputs[0])};
+                          },
+                          [&](const Sort& sort) { return unless(sort.partial); },
+                          [&](const TopN& top) { return unless(top.partial); },
+                          [&](const Limit& limit) { return unless(limit.partial); },
+                          [&](const auto&) { return Missing(none); }},
+                    node.op);
+}
+
+Distribution output_distribution(const Node& node) {
+  const Missing missing = missing_exchanges(node);
+  std::vector<Distribution> inputs;
+  inputs.reserve(missing.size());
+  for (size_t i = 0; i < missing.size(); ++i) {
+    const auto& exchange = missing[i];
+    inputs.push_back(exchange ? after(*exchange) : node.inputs[i]->distribution);
+  }
+  return output_over(node, inputs);
+}
+
+std::string impossibility(const Node& node) {
+  const auto* join = node.as<Join>();
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (!node.inputs[i]->distribution.is_replicated() || is_repeatable(node)) continue;
+    if (!join) return "only a join can use a broadcast";
+    if (node.inputs[1 - i]->distribution.is_replicated()) return "both sides are broadcast";
+    if (!can_broadcast(*join, i)) {
+      return std::format(
+          "its {} side can't be broadcast: each task would decide on those rows without seeing all "
+          "of the other side",
+          i == 0 ? "left" : "right");
+    }
+  }
+  const auto* aggregate = node.as<Aggregate>();
+  if (aggregate && aggregate->step == Aggregate::Step::final && node.inputs[0]->as<Exchange>() &&
+      !is_placed(node)) {
+    return "the states of a group don't meet. Shuffle them on groups, or gather them into one task";
+  }
+  return {};
+}
+
+}  // namespace scoter

@@ -1,0 +1,52 @@
+// The state of a connection that a query's answer depends on, frozen for a frame.
+#pragma once
+
+#include <duckdb/catalog/catalog_search_path.hpp>
+
+#include "session/session_state.hpp"
+
+namespace scoter {
+
+/// Holds a transaction open: the connection's own if it has one, or else one that it rolls back.
+class ReadingTransaction {
+ public:
+  explicit ReadingTransaction(ClientContext& context);
+  ReadingTransaction(const ReadingTransaction&) = delete;
+  ReadingTransaction& operator=(const ReadingTransaction&) = delete;
+  ~ReadingTransaction();
+
+ private:
+  duckdb::TransactionContext& transaction_;
+  bool is_own_;
+};
+
+struct Moment {
+  duckdb::ClientConfig config;
+  duckdb::vector<duckdb::CatalogSearchEntry> search_path;
+  duckdb::timestamp_t start_time;
+  std::shared_ptr<SessionState> session;
+  std::shared_ptr<const Additions> additions;
+
+  /// Of a connection inside a transaction. Global settings become the moment's own.
+  static Moment of(ClientContext& context);
+  /// Overrides a setting for this moment only.
+  void set(ClientContext& context, const std::string& name, Value value);
+};
+
+/// While this lives, a connection is inside a transaction, and behaves as at that moment.
+class AtMoment {
+ public:
+  AtMoment(ClientContext& context, Moment moment);
+  AtMoment(const AtMoment&) = delete;
+  AtMoment& operator=(const AtMoment&) = delete;
+  ~AtMoment();
+
+ private:
+  void swap();
+
+  ClientContext& context_;
+  ReadingTransaction transaction_;
+  Moment other_;
+};
+
+}  // namespace scoter

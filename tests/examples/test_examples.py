@@ -1,0 +1,74 @@
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import processes
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(*command):
+    data = os.environ["SCOTER_TPCH"]
+    return subprocess.run(command, cwd=data, capture_output=True, text=True, check=False)
+
+
+def example(name, *arguments):
+    done = run(processes.built(f"examples/{name}"), *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def plain_rows(sql):
+    """The rows as the examples print them."""
+    return run("duckdb", "-no-init", "-list", "-noheader", "-separator", "\t", "-c", sql).stdout
+
+
+@pytest.mark.parametrize("source", sorted(EXAMPLES.glob("*.cpp")), ids=lambda path: path.stem)
+def test_example_is_short(source):
+    assert len(source.read_text().splitlines()) < 80
+
+
+def test_demo():
+    done = run("scoter", "sql", "--workers", "4", "--file", EXAMPLES / "demo.sql")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert all(part in done.stdout for part in ("revenue", "127.0.0.1:", "Stage 0 · head"))
+
+
+def test_tree_reduction():
+    shown = example("tree_reduction")
+    assert re.findall(r"· (\d+ tasks|head)", shown)[:4] == ["head", "2 tasks", "4 tasks", "16 tasks"]
+    assert [int(n) for n in re.findall(r"^\d\t(\d+)$", shown, re.M)][-3:] == [16, 4, 2]
+    assert "Broadcast from" in shown
+    assert "Shuffle from" in shown
+    totals = plain_rows("SELECT count(*), avg(l_quantity), 'VIETNAM' FROM 'lineitem.parquet'")
+    assert totals.strip()
+    assert totals in shown
+
+
+def test_forced_broadcast():
+    shown = example("forced_broadcast")
+    assert shown.index("After mark_customers") < shown.index("After broadcast_marked")
+    assert re.search(r"Join inner.*\n.*Scan orders.*\n.*Broadcast from stage 1", shown)
+    assert re.search(r"Stage 1 .*\n(.*Project.*\n)?.*Scan customer.* \[known small\]", shown)
+    counts = plain_rows(
+        """SELECT c_mktsegment, count(*) FROM 'orders.parquet'
+        JOIN 'customer.parquet' ON o_custkey = c_custkey GROUP BY 1 ORDER BY 1"""
+    )
+    assert len(counts.splitlines()) == 5
+    assert counts in shown
+
+
+def test_custom_operator_on_every_kind_of_worker(cluster):
+    library = processes.built("examples/libchecksum_operators.so")
+    with processes.workers(2, "--operators", library) as able:
+        for workers in ("2", "in-process:2", ",".join(worker.address for worker in able)):
+            shown = example("custom_operator", library, workers)
+            assert len(re.findall(r"Custom verify_checksum\n.*Shuffle", shown)) == 2
+            assert shown.count("Shuffle") == 2
+            assert "150000\tCustomer#" in shown
+    unable = run(processes.built("examples/custom_operator"), library, cluster[0].address)
+    assert "'add_checksum' isn't registered" in unable.stderr
+    assert cluster[0].address in unable.stderr

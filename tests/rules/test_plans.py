@@ -1,0 +1,50 @@
+"""Each file of plans/ shows where one rule fires and where it must not, with the stages that result.
+
+After a change that is meant to alter plans, run `./dev test tests/rules --rewrite` and read the diff.
+"""
+
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import processes
+from harness.pair import Pair, explain
+
+FOLDER = Path(__file__).parent / "plans"
+CASE = re.compile(r"^(-- (fires|idle): .*\n((?:SET .*\n)*)([^┌]+?\n))(?:[┌│└].*\n)*(?:\n|\Z)", re.M)
+RULES = [name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()]
+TABLES = {
+    "big": "SELECT i AS id, i % 5000 AS k, i % 7 AS g FROM range(20000) AS r(i)",
+    "peer": "SELECT i AS id, i % 4000 AS k, i % 9 AS g FROM range(18000) AS r(i)",
+    "small": "SELECT i AS id, i % 3 AS g FROM range(10) AS r(i)",
+}
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    with closing(Pair("in-process:3", tmp_path_factory.mktemp("plans"))) as pair:
+        for name, rows in TABLES.items():
+            path = pair.folder / f"{name}.parquet"
+            pair.plain.execute(f"COPY ({rows}) TO '{path}' (ROW_GROUP_SIZE 2048)")
+            pair.execute(f"CREATE VIEW {name} AS FROM '{path}'")
+        pair.execute("CREATE TABLE own AS FROM range(5) AS r(id)")
+        yield pair
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_rule(tables, rule, request):
+    file, written, verdicts = FOLDER / f"{rule}.txt", [], set()
+    for question, verdict, settings, sql in CASE.findall(file.read_text()):
+        with processes.configure(tables.head.cursor(), workers="in-process:3") as head:
+            head.execute(f"SET scoter_min_task_bytes = 1000; SET scoter_explain_rules = true; {settings}")
+            history, first, stages = explain(head, sql).partition("┌─ Stage 0")
+        assert (f"┌─ After {rule}\n" in history) == (verdict == "fires"), question
+        assert stages, question
+        written.append(question + first + stages)
+        verdicts.add(verdict)
+    assert verdicts == {"fires", "idle"}
+    if request.config.getoption("rewrite"):
+        file.write_text("\n".join(written))
+    assert "\n".join(written) == file.read_text()
