@@ -59,13 +59,17 @@ void run_sql(const Arguments& arguments) {
   duckdb::DuckDB database(arguments.database.empty() ? nullptr : arguments.database.c_str());
   load(database);
   duckdb::Connection connection(database);
+  // A result that is complete before it is printed can't end in an error. It spills if it must.
+  duckdb::QueryParameters whole;
+  whole.memory_type = duckdb::QueryResultMemoryType::BUFFER_MANAGED;
   // Each statement is parsed again once those before it have run, since they may change how.
   auto statements = Statement::parse_script(script);
   statements.insert(statements.begin(), Statement::parse(choose_workers(arguments)));
   for (const auto& statement : statements) {
-    const auto result = connection.SendQuery(statement.sql());
+    const auto result = connection.SendQuery(statement.sql(), whole);
     if (result->HasError()) result->ThrowError();
-    print(*result, arguments.format, *connection.context, std::cout);
+    print(result->Cast<duckdb::MaterializedQueryResult>(), arguments.format, *connection.context,
+          std::cout);
   }
   if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "Can't print");
 }

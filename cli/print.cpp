@@ -6,23 +6,17 @@
 namespace scoter::cli {
 namespace {
 
-using duckdb::QueryResult;
+using Result = duckdb::MaterializedQueryResult;
 using Row = std::vector<Value>;
 
-// Streams, so that a result of any size takes little memory.
-void for_each_chunk(QueryResult& result, const std::function<void(DataChunk&)>& visit) {
-  while (const auto chunk = result.Fetch()) visit(*chunk);
-  if (result.HasError()) result.ThrowError();
-}
-
-void for_each_row(QueryResult& result, const std::function<void(const Row&)>& visit) {
+void for_each_row(Result& result, const std::function<void(const Row&)>& visit) {
   Row values(result.ColumnCount());
-  for_each_chunk(result, [&](const DataChunk& chunk) {
+  for (const auto& chunk : result.Collection().Chunks()) {
     for (idx_t row = 0; row < chunk.size(); ++row) {
       for (idx_t i = 0; i < values.size(); ++i) values[i] = chunk.GetValue(i, row);
       visit(values);
     }
-  });
+  }
 }
 
 // Through the connection's casts, which know its time zone.
@@ -30,16 +24,14 @@ std::string text_of(const Value& value, ClientContext& context) {
   return duckdb::StringValue::Get(value.CastAs(context, LogicalTypeId::VARCHAR));
 }
 
-void print_table(QueryResult& result, ClientContext& context, std::ostream& out) {
-  duckdb::ColumnDataCollection rows(context, result.types);
-  for_each_chunk(result, [&](DataChunk& chunk) { rows.Append(chunk); });
+void print_table(Result& result, ClientContext& context, std::ostream& out) {
   duckdb::BoxRendererConfig whole;
   whole.max_rows = whole.max_width = whole.max_col_width = std::numeric_limits<int32_t>::max();
-  out << duckdb::BoxRenderer(whole).ToString(context, result.names, rows);
+  out << duckdb::BoxRenderer(whole).ToString(context, result.names, result.Collection());
 }
 
 // NULL is an empty field, and empty text is quoted.
-void print_csv(QueryResult& result, ClientContext& context, std::ostream& out) {
+void print_csv(Result& result, ClientContext& context, std::ostream& out) {
   const auto print_row = [&](const Row& row) {
     for (size_t i = 0; i < row.size(); ++i) {
       if (i > 0) out << ',';
@@ -97,9 +89,9 @@ std::string json_of(const Value& value, ClientContext& context) {
                                                                                : json_text(text);
 }
 
-void print_json(QueryResult& result, ClientContext& context, std::ostream& out) {
+void print_json(Result& result, ClientContext& context, std::ostream& out) {
   auto names = result.names;
-  QueryResult::DeduplicateColumns(names);
+  Result::DeduplicateColumns(names);
   bool is_first = true;
   out << '[';
   for_each_row(result, [&](const Row& row) {
@@ -114,8 +106,7 @@ void print_json(QueryResult& result, ClientContext& context, std::ostream& out) 
 
 }  // namespace
 
-void print(QueryResult& result, const std::string& format, ClientContext& context,
-           std::ostream& out) {
+void print(Result& result, const std::string& format, ClientContext& context, std::ostream& out) {
   if (result.properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) return;
   if (format == "csv") {
     print_csv(result, context, out);

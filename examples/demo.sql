@@ -6,7 +6,7 @@ JOIN 'orders.parquet' ON l_orderkey = o_orderkey
 JOIN 'customer.parquet' ON o_custkey = c_custkey
 JOIN 'nation.parquet' ON c_nationkey = n_nationkey
 WHERE o_orderdate BETWEEN DATE '1995-01-01' AND DATE '1995-12-31'
-GROUP BY nation
+GROUP BY n_name
 ORDER BY revenue DESC
 LIMIT 5;
 

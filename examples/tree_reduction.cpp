@@ -22,7 +22,7 @@ Plan tree_reduction(const Plan& plan, const Snapshot&) {
 
 int main() try {
   Session session("2");  // two local workers
-  session.execute("SET scoter_min_task_bytes = '100kB'; SET scoter_broadcast_bytes = '10kB'");
+  session.execute("SET scoter_min_task_bytes = 0; SET scoter_broadcast_bytes = '10kB'");
   session.rules().insert_before("broadcast_join", "tree_reduction", tree_reduction);
 
   const DataFrame frame = session.sql(R"(

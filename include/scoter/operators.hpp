@@ -128,6 +128,19 @@ struct Custom {
 /// Its input is computed once, however many parents the node has.
 struct Shared {};
 
+/// DuckDB narrows columns around joins, aggregates and sorts, and widens them again. This is one
+/// such step. It keeps values apart, so rows that met by a key still do, but it changes hashes.
+struct Recode {
+  LogicalType from;
+  LogicalType to;
+  std::optional<Value> least;  // which is subtracted from integers; none for text
+  bool narrows = false;
+
+  bool operator==(const Recode& other) const;
+};
+/// The steps from a column's value to the value that is hashed. Mostly there are none.
+using Recoding = std::vector<Recode>;
+
 /// Pins the task counts below and above an exchange. Where one is unset the planner chooses, which
 /// above a gather means one task. 0 means the number of workers.
 struct Tasks {
@@ -145,6 +158,7 @@ struct Exchange {
 
   Kind kind = Kind::gather;
   Columns keys;                      // of a shuffle
+  std::vector<Recoding> recodings;   // for each key, or for none
   std::vector<SortKey> merge_order;  // of a gather whose partitions are sorted runs
   Tasks tasks;
   std::string pinned_by;  // the rule that set `tasks`; the planner fills this in

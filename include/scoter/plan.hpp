@@ -11,9 +11,17 @@ namespace scoter {
 struct Distribution {
   enum class Kind : uint8_t { single, arbitrary, hashed, replicated };
 
+  /// A column from which a hash key's value follows.
+  struct Holder {
+    size_t column = 0;
+    Recoding recoding;
+
+    bool operator==(const Holder&) const = default;
+  };
+
   Kind kind = Kind::single;
   /// For each hash key, in order, the columns that hold its value. A join adds equal columns.
-  std::vector<Columns> keys;
+  std::vector<std::vector<Holder>> keys;
 
   /// Whether one task has all rows.
   bool is_single() const { return kind == Kind::single; }

@@ -3,6 +3,7 @@
 #include <duckdb/function/create_sort_key.hpp>
 
 #include "exchange/page_codec.hpp"
+#include "plan/recoding.hpp"
 
 namespace scoter {
 namespace {
@@ -34,8 +35,20 @@ void append_sort_key(DataChunk& chunk, const std::vector<SortKey>& order, DataCh
 }  // namespace
 
 Partitioner::Partitioner(ClientContext& context, Types types, const Output& output)
-    : context_(context), types_(std::move(types)), output_(output), partitions_(output.partitions) {
+    : context_(context),
+      types_(std::move(types)),
+      output_(output),
+      partitions_(output.partitions),
+      key_executor_(context) {
   if (!output.merge_order.empty()) types_.emplace_back(LogicalTypeId::BLOB);
+  Types key_types;
+  for (size_t i = 0; i < output.hash_keys.size(); ++i) {
+    auto key = reference(types_, output.hash_keys[i]);
+    if (!output.recodings.empty()) key = recode(std::move(key), output.recodings.at(i));
+    key_types.push_back(key->return_type);
+    key_executor_.AddExpression(*key_expressions_.emplace_back(std::move(key)));
+  }
+  if (!key_types.empty()) keys_.Initialize(context, key_types);
 }
 
 void Partitioner::add(DataChunk& chunk) {
@@ -53,9 +66,10 @@ void Partitioner::add(DataChunk& chunk) {
 // A counting sort of the row numbers by partition, which keeps each partition's rows in order.
 void Partitioner::scatter(DataChunk& chunk) {
   const idx_t count = chunk.size();
-  duckdb::vector<idx_t> keys(output_.hash_keys.begin(), output_.hash_keys.end());
+  keys_.Reset();
+  key_executor_.Execute(chunk, keys_);
   Vector hash_vector(LogicalTypeId::UBIGINT);
-  chunk.Hash(keys, hash_vector);
+  keys_.Hash(hash_vector);
   hash_vector.Flatten(count);
   const auto* hashes = duckdb::FlatVector::GetData<duckdb::hash_t>(hash_vector);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <duckdb/execution/expression_executor.hpp>
+
 #include "exchange/page.hpp"
 #include "plan/stages.hpp"
 
@@ -31,6 +33,9 @@ class Partitioner {
   Types types_;
   const Output& output_;
   std::vector<Open> partitions_;
+  duckdb::vector<OwnedExpression> key_expressions_;
+  duckdb::ExpressionExecutor key_executor_;
+  DataChunk keys_;
 };
 
 }  // namespace scoter

@@ -3,6 +3,7 @@
 #include <duckdb/common/enum_util.hpp>
 
 #include "plan/aggregate_steps.hpp"
+#include "plan/recoding.hpp"
 #include "plan/table.hpp"
 
 namespace scoter {
@@ -34,9 +35,8 @@ std::string list(const Range& items, const Show& show, std::string_view separato
 
 // DuckDB narrows columns around joins, aggregates and sorts. Readers know them by their names.
 const Expression& without_compression(const Expression& expression) {
-  if (expression.expression_class != duckdb::ExpressionClass::BOUND_FUNCTION) return expression;
-  const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-  return call.function.name.starts_with("__internal_") ? *call.children[0] : expression;
+  return as_recode(expression) ? *expression.Cast<duckdb::BoundFunctionExpression>().children[0]
+                               : expression;
 }
 
 std::string show(const Expression& expression, const Names& input) {

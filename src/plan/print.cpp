@@ -50,7 +50,7 @@ class Drawing {
   Line line_of_read(const Read& read) const {
     const Output& output = stages_[read.stage].output;
     const Names& names = names_[read.stage];
-    return {describe_exchange({read.kind, output.hash_keys, output.merge_order},
+    return {describe_exchange({read.kind, output.hash_keys, {}, output.merge_order},
                               std::format(" from stage {}", read.stage), names),
             names};
   }

@@ -1,11 +1,14 @@
 #include "plan/requirements.hpp"
 
 #include "plan/aggregate_steps.hpp"
+#include "plan/recoding.hpp"
 
 namespace scoter {
 namespace {
 
 using Kind = Distribution::Kind;
+using Holder = Distribution::Holder;
+using Key = std::vector<Holder>;
 using Missing = std::vector<std::optional<Exchange>>;
 
 Distribution after(const Exchange& exchange) {
@@ -20,7 +23,10 @@ Distribution after(const Exchange& exchange) {
       break;
   }
   Distribution hashed{Kind::hashed};
-  for (const size_t key : exchange.keys) hashed.keys.push_back({key});
+  for (size_t i = 0; i < exchange.keys.size(); ++i) {
+    hashed.keys.push_back(
+        {{exchange.keys[i], exchange.recodings.empty() ? Recoding{} : exchange.recodings.at(i)}});
+  }
   return hashed;
 }
 
@@ -35,8 +41,9 @@ Missing all_in_one_task(const Node& node) {
 // Rows that agree on `columns` must meet. Being hashed on some of them is enough.
 Missing equal_rows_meet(const Node& node, Columns columns) {
   const auto& input = node.inputs[0]->distribution;
-  const auto among_columns = [&](const Columns& key) {
-    return std::ranges::find_first_of(key, columns) != key.end();
+  const auto among_columns = [&](const Key& key) {
+    return std::ranges::any_of(
+        key, [&](const Holder& holder) { return contains(columns, holder.column); });
   };
   if (!input.is_partitioned()) return Missing(1);
   if (input.kind == Kind::hashed && std::ranges::all_of(input.keys, among_columns)) {
@@ -54,26 +61,44 @@ Columns columns_in_every_partition_by(const Window& window) {
   return columns;
 }
 
-// The condition behind each hash key of the given sides. Two sides must agree key by key: with
-// `a.x = b.y AND a.y = b.x`, both being hashed on (x, y) doesn't bring matches together.
-std::optional<std::vector<Join::Condition>> conditions_hashed_on(const Join& join,
-                                                                 const Distribution* left,
-                                                                 const Distribution* right) {
-  const size_t key_count = (left ? left : right)->keys.size();
-  for (const auto* side : {left, right}) {
-    if (side && (side->kind != Kind::hashed || side->keys.size() != key_count)) return {};
+bool holds(const Key& key, const Holder& holder) {
+  return std::ranges::find(key, holder) != key.end();
+}
+
+// The columns of the other side that equal this side's `key`, each with the same recoding.
+Key counterparts(const Key& key, const Join& join, size_t side) {
+  Key other;
+  for (const auto& [left, right, comparison] : hash_conditions(join)) {
+    for (const auto& [column, recoding] : key) {
+      if (column == (side == 0 ? left : right))
+        other.push_back({side == 0 ? right : left, recoding});
+    }
   }
-  const auto candidates = hash_conditions(join);
-  std::vector<Join::Condition> found;
-  for (size_t key = 0; key < key_count; ++key) {
-    const auto match = std::ranges::find_if(candidates, [&](const auto& condition) {
-      return (!left || contains(left->keys[key], condition.left)) &&
-             (!right || contains(right->keys[key], condition.right));
-    });
-    if (match == candidates.end()) return {};
-    found.push_back(*match);
+  return other;
+}
+
+// Two sides must agree key by key: with `a.x = b.y AND a.y = b.x`, both being hashed on (x, y)
+// doesn't bring matches together.
+bool are_hashed_alike(const Join& join, const Distribution& left, const Distribution& right) {
+  return left.kind == Kind::hashed && right.kind == Kind::hashed &&
+         std::ranges::equal(left.keys, right.keys, [&](const Key& own, const Key& other) {
+           return std::ranges::any_of(counterparts(own, join, 0),
+                                      [&](const Holder& holder) { return holds(other, holder); });
+         });
+}
+
+// The shuffle that brings the other side's rows to where this side's already are.
+std::optional<Exchange> shuffle_to_meet(const Join& join, const Distribution& placed, size_t side) {
+  if (placed.kind != Kind::hashed) return std::nullopt;
+  Exchange exchange{Exchange::Kind::shuffle};
+  for (const Key& key : placed.keys) {
+    const Key candidates = counterparts(key, join, side);
+    const auto usable = std::ranges::find_if(candidates, takes_any_value, &Holder::recoding);
+    if (usable == candidates.end()) return std::nullopt;
+    exchange.keys.push_back(usable->column);
+    exchange.recodings.push_back(usable->recoding);
   }
-  return found;
+  return exchange;
 }
 
 Exchange shuffle_side(const std::vector<Join::Condition>& conditions, size_t side) {
@@ -99,11 +124,11 @@ Missing matching_rows_meet(const Node& node, const Join& join) {
   const bool left_is_larger = node.inputs[0]->bytes() >= node.inputs[1]->bytes();
 
   if (const auto all = hash_conditions(join); !all.empty()) {
-    if (conditions_hashed_on(join, &left, &right)) return Missing(2);
-    const auto of_left = conditions_hashed_on(join, &left, nullptr);
-    const auto of_right = conditions_hashed_on(join, nullptr, &right);
-    if (of_left && (left_is_larger || !of_right)) return {std::nullopt, shuffle_side(*of_left, 1)};
-    if (of_right) return {shuffle_side(*of_right, 0), std::nullopt};
+    if (are_hashed_alike(join, left, right)) return Missing(2);
+    const auto to_left = shuffle_to_meet(join, left, 0);
+    const auto to_right = shuffle_to_meet(join, right, 1);
+    if (to_left && (left_is_larger || !to_right)) return {std::nullopt, to_left};
+    if (to_right) return {to_right, std::nullopt};
     return {shuffle_side(all, 0), shuffle_side(all, 1)};
   }
   const bool left_may = can_broadcast(join, 0) && right.is_partitioned();
@@ -125,12 +150,22 @@ Missing each_row_once(const Node& node) {
   return missing;
 }
 
-// Carries hash keys to an output whose column i is the input's column `sources[i]`, if any.
-Distribution carry_keys(Distribution input, const std::vector<std::optional<size_t>>& sources) {
-  for (auto& key : input.keys) {
-    Columns outputs;
-    for (size_t i = 0; i < sources.size(); ++i) {
-      if (const auto source = sources[i]; source && contains(key, *source)) outputs.push_back(i);
+// An output column that gives an input column's values.
+struct Passage {
+  size_t from = 0;
+  size_t to = 0;
+  std::optional<Recode> recode;
+};
+
+Distribution carry_keys(Distribution input, const std::vector<Passage>& passages) {
+  for (Key& key : input.keys) {
+    Key outputs;
+    for (const Passage& passage : passages) {
+      const std::optional<Recode>& recode = passage.recode;
+      for (const auto& [column, recoding] : key) {
+        if (column == passage.from)
+          outputs.push_back({passage.to, recode ? recoding_after(recoding, *recode) : recoding});
+      }
     }
     if (outputs.empty()) return {Kind::arbitrary};
     key = std::move(outputs);
@@ -139,25 +174,32 @@ Distribution carry_keys(Distribution input, const std::vector<std::optional<size
 }
 
 Distribution project_output(const Project& project, const Distribution& input) {
-  std::vector<std::optional<size_t>> sources;
-  sources.reserve(project.expressions.size());
-  for (const auto& expression : project.expressions) sources.push_back(as_column(*expression));
-  return carry_keys(input, sources);
+  if (input.keys.empty()) return input;
+  std::vector<Passage> passages;
+  for (size_t i = 0; i < project.expressions.size(); ++i) {
+    const Expression& expression = *project.expressions[i];
+    const auto recode = as_recode(expression);
+    const auto source = as_column(
+        recode ? *expression.Cast<duckdb::BoundFunctionExpression>().children[0] : expression);
+    if (source) passages.push_back({*source, i, recode});
+  }
+  return carry_keys(input, passages);
 }
 
 Distribution custom_output(const Custom& custom, const Distribution& input) {
-  std::vector<std::optional<size_t>> sources(custom.types.size());
-  for (const size_t column : custom.unchanged) sources.at(column) = column;
-  return carry_keys(input, sources);
+  std::vector<Passage> passages;
+  passages.reserve(custom.unchanged.size());
+  for (const size_t column : custom.unchanged) passages.push_back({column, column});
+  return carry_keys(input, passages);
 }
 
+// A group that some grouping set leaves out becomes NULL in rows of every partition.
 Distribution aggregate_output(const Aggregate& aggregate, const Distribution& input) {
-  // A group that some grouping set leaves out becomes NULL in rows of every partition.
-  std::vector<std::optional<size_t>> sources(aggregate.groups.size());
-  for (size_t group = 0; group < sources.size(); ++group) {
-    if (is_in_every_set(aggregate, group)) sources[group] = aggregate.groups[group];
+  std::vector<Passage> passages;
+  for (size_t group = 0; group < aggregate.groups.size(); ++group) {
+    if (is_in_every_set(aggregate, group)) passages.push_back({aggregate.groups[group], group});
   }
-  return carry_keys(input, sources);
+  return carry_keys(input, passages);
 }
 
 // The side that an outer join fills with NULLs loses its keys: those NULLs lie in every partition.
@@ -166,7 +208,7 @@ Distribution join_output(const Join& join, size_t left_width, const Distribution
   if (join.type == JoinType::OUTER) return {left.is_single() ? Kind::single : Kind::arbitrary};
   if (!keeps_left_columns(join.type)) return right;
   for (auto& key : right.keys) {
-    for (size_t& column : key) column += left_width;
+    for (Holder& holder : key) holder.column += left_width;
   }
   if (join.type == JoinType::RIGHT) return right;
   if (join.type != JoinType::INNER) return left;
@@ -175,8 +217,11 @@ Distribution join_output(const Join& join, size_t left_width, const Distribution
   for (auto& key : output.keys) {
     for (const auto& condition : hash_conditions(join)) {
       const size_t other = left_width + condition.right;
-      const bool has_left = contains(key, condition.left);
-      if (has_left != contains(key, other)) key.push_back(has_left ? other : condition.left);
+      for (const auto& [column, recoding] : Key(key)) {
+        const Holder equal{column == other ? condition.left : other, recoding};
+        if ((column == other || column == condition.left) && !holds(key, equal))
+          key.push_back(equal);
+      }
     }
   }
   return output;

@@ -75,9 +75,12 @@ class Cutter {
     if (!node->as<Shared>() || node->distribution.kind != Distribution::Kind::hashed) return node;
     const size_t producer = shared_stage(node);
     if (stages_[producer].tasks == reader.tasks) return node;
-    Columns keys;
-    for (const Columns& equal : node->distribution.keys) keys.push_back(equal.front());
-    return shuffle(node, std::move(keys), {.input = stages_[producer].tasks});
+    Exchange again{.kind = Exchange::Kind::shuffle, .tasks = {.input = stages_[producer].tasks}};
+    for (const auto& holders : node->distribution.keys) {
+      again.keys.push_back(holders.front().column);
+      again.recodings.push_back(holders.front().recoding);
+    }
+    return make_node(std::move(again), {node});
   }
 
   size_t producer_of(const Node& node, const Stage& reader) {
@@ -86,8 +89,9 @@ class Cutter {
     const bool shuffles = exchange.kind == Exchange::Kind::shuffle;
     const bool as_they_are = !shuffles && exchange.merge_order.empty();
     if (input->as<Shared>() && as_they_are && !exchange.tasks.input) return shared_stage(input);
-    return add_stage(input, count_tasks(*input, &node, reader.on_head && as_they_are),
-                     {shuffles ? reader.tasks : 1, exchange.keys, exchange.merge_order});
+    return add_stage(
+        input, count_tasks(*input, &node, reader.on_head && as_they_are),
+        {shuffles ? reader.tasks : 1, exchange.keys, exchange.recodings, exchange.merge_order});
   }
 
   Plan detach(const Plan& node, Stage& stage) {

@@ -9,6 +9,7 @@ namespace scoter {
 struct Output {
   size_t partitions = 1;
   Columns hash_keys;                 // choose the partition
+  std::vector<Recoding> recodings;   // for each of those, or for none
   std::vector<SortKey> merge_order;  // become a sort key after the columns
 };
 

@@ -10,7 +10,9 @@ from harness.pair import write_files
 
 
 def run(*words, stdin="", **options):
-    return subprocess.run(words, input=stdin, capture_output=True, text=True, check=False, **options)
+    return subprocess.run(
+        words, input=stdin, capture_output=True, text=True, check=False, **options
+    )
 
 
 def output(*words, **options):
@@ -42,18 +44,22 @@ def test_shell_has_scoter_loaded(script):
 
 def test_stock_duckdb_loads_the_extension(script):
     load = f"LOAD '{processes.extension_path()}'; SET scoter_workers = '4';"
-    assert output("duckdb", "-unsigned", "-list", "-c", load + script).split()[1::2] == ["499500", "4"]
+    assert output("duckdb", "-unsigned", "-list", "-c", load + script).split()[1::2] == [
+        "499500",
+        "4",
+    ]
 
 
 def test_formats():
     sql = "SELECT 1 AS n, 'a,\"b\"' AS s, NULL AS nothing"
-    assert "│ a,\"b\" │" in output("scoter", "sql", sql)
+    assert '│ a,"b" ' in output("scoter", "sql", sql)
     assert output("scoter", "sql", "--format", "csv", sql) == 'n,s,nothing\n1,"a,""b""",\n'
     as_json = "scoter", "sql", "--format", "json"
     assert json.loads(output(*as_json, sql)) == [{"n": 1, "s": 'a,"b"', "nothing": None}]
     assert json.loads(output(*as_json, f"{sql} WHERE false")) == []
     sql = """SET TimeZone = 'Asia/Tokyo';
-        SELECT {l: ['nan'::DOUBLE, 1], d: -0.5::DECIMAL(2, 2), s: chr(10), t: to_timestamp(0)} AS v"""
+        SELECT {l: ['nan'::DOUBLE, 1], d: -0.5::DECIMAL(2, 2), s: chr(10),
+            t: to_timestamp(0)} AS v"""
     expected = {"l": ["nan", 1], "d": -0.5, "s": "\n", "t": "1970-01-01 09:00:00+09"}
     assert json.loads(output(*as_json, sql)) == [{"v": expected}]
     assert len(json.loads(output(*as_json, "FROM test_all_types()"))) == 3
@@ -64,10 +70,10 @@ def test_pivot_and_returning_print_their_rows():
     assert output("scoter", "sql", "--format", "csv", sql).split() == ["k", "a", "a", "1"]
 
 
-def test_error_after_the_first_rows_fails_the_command():
+def test_late_error_prints_no_partial_answer():
     sql = "SELECT CASE WHEN i < 900000 THEN i ELSE error('late') END FROM range(1000000) r(i)"
     done = run("scoter", "sql", "--format", "csv", sql)
-    assert (done.returncode, "late" in done.stderr) == (1, True)
+    assert (done.returncode, done.stdout, "late" in done.stderr) == (1, "", True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])

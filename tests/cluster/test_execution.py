@@ -19,7 +19,9 @@ def t(pair):
 
 
 def held(connection):
-    return connection.execute("SELECT sum(queries), sum(page_bytes) FROM scoter_workers()").fetchone()
+    return connection.execute(
+        "SELECT sum(queries), sum(page_bytes) FROM scoter_workers()"
+    ).fetchone()
 
 
 def test_only_the_last_gather_reaches_the_head(t):
@@ -64,7 +66,9 @@ def test_join_filters_reach_the_scan_on_a_worker(t):
 def test_workers_spill_past_their_memory_limit(tmp_path):
     options = "--threads", 1, "--memory-limit", "64MB"
     with processes.workers(2, *options) as small, closing(Pair(small, tmp_path)) as pair:
-        pair.table("t", "SELECT i, i AS j, repeat(i::VARCHAR, 20) AS s FROM range(1500000) r(i)", 30)
+        pair.table(
+            "t", "SELECT i, i AS j, repeat(i::VARCHAR, 20) AS s FROM range(1500000) r(i)", 30
+        )
         configure(pair.head, broadcast_bytes=0, stage_tasks=8)
         pair.same(JOIN)
         (moved,) = pair.head.execute("SELECT sum(bytes_out) FROM scoter_tasks()").fetchone()
@@ -76,7 +80,9 @@ def test_heads_share_workers_at_the_same_moment(t):
     (workers,) = t.head.execute("SELECT current_setting('scoter_workers')").fetchone()
 
     def ask_often(count):
-        with configure(t.head.cursor(), workers=workers, min_task_bytes=0, stage_tasks=count) as own:
+        with configure(
+            t.head.cursor(), workers=workers, min_task_bytes=0, stage_tasks=count
+        ) as own:
             return all(own.execute(JOIN).fetchall() == expected and tasks(own) for _ in range(5))
 
     with ThreadPoolExecutor(4) as threads:

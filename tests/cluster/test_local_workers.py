@@ -59,13 +59,17 @@ def test_every_process_spills_into_a_private_folder(local):
     assert [stat.S_IMODE(folder.stat().st_mode) for folder in folders] == [0o700] * 2
     with processes.head("2") as other:
         sql = "SELECT current_setting('temp_directory')"
-        assert len({local.head.execute(sql).fetchone(), other.execute(sql).fetchone(), (".tmp",)}) == 3
+        assert (
+            len({local.head.execute(sql).fetchone(), other.execute(sql).fetchone(), (".tmp",)}) == 3
+        )
 
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_workers_end_with_their_head(killed):
     command = ["scoter", "shell", "--workers", "2"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as head:
         head.stdin.write(".mode csv\nSELECT process, spill_folder FROM scoter_workers();\n")
         head.stdin.flush()
         _, *workers = (head.stdout.readline().strip().split(",") for _ in range(3))

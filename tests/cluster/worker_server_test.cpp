@@ -39,8 +39,7 @@ class Refusals : public testing::Test {
 };
 
 TEST_F(Refusals, AFragmentThatHoldsAnExchange) {
-  EXPECT_THAT(error_of(encode_fragment(shuffle(read_, {0}), 0, 1)),
-              HasSubstr("holds an Exchange"));
+  EXPECT_THAT(error_of(encode_fragment(shuffle(read_, {0}), 0, 1)), HasSubstr("holds an Exchange"));
   EXPECT_EQ(error_of(encode_fragment(read_, 0, 1)), "");
 }
 

@@ -39,7 +39,12 @@ def test_demo():
 
 def test_tree_reduction():
     shown = example("tree_reduction")
-    assert re.findall(r"· (\d+ tasks|head)", shown)[:4] == ["head", "2 tasks", "4 tasks", "16 tasks"]
+    assert re.findall(r"· (\d+ tasks|head)", shown)[:4] == [
+        "head",
+        "2 tasks",
+        "4 tasks",
+        "16 tasks",
+    ]
     assert [int(n) for n in re.findall(r"^\d\t(\d+)$", shown, re.M)][-3:] == [16, 4, 2]
     assert "Broadcast from" in shown
     assert "Shuffle from" in shown

@@ -59,5 +59,7 @@ def write_tables(random, connection, folder):
             rows_of_part = f"FROM drawn WHERE id >= {first} AND id < {last} ORDER BY id"
             connection.execute(f"COPY ({rows_of_part}) TO '{folder}/{table}.{part}.parquet'")
         kind = "TABLE" if table == "t3" and random.random() < 0.5 else "VIEW"
-        script += f"CREATE {kind} {table} AS FROM '{folder}/{table}.*.parquet';"
+        # With union_by_name DuckDB has statistics of all files, and narrows columns by them.
+        files = f"'{folder}/{table}.*.parquet', union_by_name = {random.random() < 0.5}"
+        script += f"CREATE {kind} {table} AS FROM read_parquet({files});"
     return script

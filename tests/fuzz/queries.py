@@ -148,7 +148,9 @@ class Generator:
         left_sql, left = self.source(depth)
         right_sql, right = self.source(depth - self.pick([0, 1]))
         kind = self.pick(["INNER", "INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
-        values = self.some(left, 1, 3) + ([] if kind in ("SEMI", "ANTI") else self.some(right, 1, 2))
+        values = self.some(left, 1, 3) + (
+            [] if kind in ("SEMI", "ANTI") else self.some(right, 1, 2)
+        )
         return self.select(
             values, f"{left_sql} {kind} JOIN {right_sql} ON {self.matching(left, right)}"
         )

@@ -1,6 +1,6 @@
-"""Each file of plans/ shows where one rule fires and where it must not, with the stages that result.
+"""Each file of plans/ shows where one rule fires and where it must not, with the stages.
 
-After a change that is meant to alter plans, run `./dev test tests/rules --rewrite` and read the diff.
+When plans are meant to change, run `./dev test tests/rules --rewrite` and read the diff.
 """
 
 import re
@@ -14,7 +14,9 @@ from harness.pair import Pair, explain
 
 FOLDER = Path(__file__).parent / "plans"
 CASE = re.compile(r"^(-- (fires|idle): .*\n((?:SET .*\n)*)([^┌]+?\n))(?:[┌│└].*\n)*(?:\n|\Z)", re.M)
-RULES = [name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()]
+RULES = [
+    name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()
+]
 TABLES = {
     "big": "SELECT i AS id, i % 5000 AS k, i % 7 AS g FROM range(20000) AS r(i)",
     "peer": "SELECT i AS id, i % 4000 AS k, i % 9 AS g FROM range(18000) AS r(i)",
@@ -38,7 +40,9 @@ def test_rule(tables, rule, request):
     file, written, verdicts = FOLDER / f"{rule}.txt", [], set()
     for question, verdict, settings, sql in CASE.findall(file.read_text()):
         with processes.configure(tables.head.cursor(), workers="in-process:3") as head:
-            head.execute(f"SET scoter_min_task_bytes = 1000; SET scoter_explain_rules = true; {settings}")
+            head.execute(
+                f"SET scoter_min_task_bytes = 1000; SET scoter_explain_rules = true; {settings}"
+            )
             history, first, stages = explain(head, sql).partition("┌─ Stage 0")
         assert (f"┌─ After {rule}\n" in history) == (verdict == "fires"), question
         assert stages, question

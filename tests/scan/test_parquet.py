@@ -49,7 +49,8 @@ def test_small_input_keeps_duckdbs_plan(pair, groups):
 
 
 def test_hive_partitions(pair):
-    query = "SELECT i, DATE '2024-01-01' + (i % 4)::INT AS day, nullif(i % 3, 0) AS n FROM range(99) r(i)"
+    query = """SELECT i, DATE '2024-01-01' + (i % 4)::INT AS day, nullif(i % 3, 0) AS n
+        FROM range(99) AS r(i)"""
     folder = write(pair, query, "hive", ", PARTITION_BY (day, n)")
     pair.same(f"FROM '{folder}/*/*/*.parquet'", ordered=True)
     pair.same(f"SELECT n, sum(i) FROM '{folder}/**/*.parquet' WHERE day > '2024-01-02' GROUP BY n")

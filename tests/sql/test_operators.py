@@ -84,7 +84,10 @@ ORDERED_OPERATORS = {
     "ORDER BY": (r"Sort \(partial\)", "FROM a ORDER BY k DESC NULLS FIRST, s, id"),
     "top-N": (r"Top \(partial\)", "FROM a ORDER BY k, id LIMIT 9 OFFSET 4"),
     "LIMIT": (r"Limit \(partial\)", "SELECT s FROM a WHERE k > 5 LIMIT 200 OFFSET 130"),
-    "insertion order": ("Filter|Scan", "SELECT id FROM a WHERE k % 2 = g UNION ALL SELECT k FROM b"),
+    "insertion order": (
+        "Filter|Scan",
+        "SELECT id FROM a WHERE k % 2 = g UNION ALL SELECT k FROM b",
+    ),
 }
 
 
@@ -95,9 +98,9 @@ def test_operator_runs_in_several_tasks(ab, name, broadcast_bytes):
     configure(ab.head, broadcast_bytes=broadcast_bytes)
     assert ab.same(sql, ordered=name in ORDERED_OPERATORS)
     ran, planned = tasks(ab.head), stages(ab.head, sql)
-    assert any(
-        ran.get(stage.number, 0) > 1 and re.search(line, stage.text) for stage in planned
-    ), "".join(stage.text for stage in planned)
+    assert any(ran.get(stage.number, 0) > 1 and re.search(line, stage.text) for stage in planned), (
+        "".join(stage.text for stage in planned)
+    )
 
 
 def test_pivot_finds_its_own_columns(ab):

@@ -108,8 +108,14 @@ def test_function_of_another_extension(ab):
 @pytest.mark.parametrize(
     ("sql", "reason"),
     [
-        ("SELECT g, python_function(sum(id)) FROM a GROUP BY g", "lack the function python_function"),
-        ("SELECT count(*) FROM a WHERE python_function(k) > 5", "lack the function python_function"),
+        (
+            "SELECT g, python_function(sum(id)) FROM a GROUP BY g",
+            "lack the function python_function",
+        ),
+        (
+            "SELECT count(*) FROM a WHERE python_function(k) > 5",
+            "lack the function python_function",
+        ),
         ("SELECT sum(nextval('numbers')) FROM a", "nextval() depends on the connection"),
         ("SELECT a.id, b.k FROM a POSITIONAL JOIN b", None),
         ("FROM (FROM a WHERE g = 1) POSITIONAL JOIN (FROM b WHERE g = 2)", "a row's position"),
@@ -132,7 +138,7 @@ def test_operator_on_the_head_over_distributed_inputs(ab, sql, reason):
 def test_now_is_the_start_of_the_transaction_everywhere(ab):
     ab.head.execute("BEGIN")
     (start,) = ab.head.execute("SELECT now()").fetchone()
-    sql = "SELECT DISTINCT list_transform([id], lambda x: now() + to_days(x::INT - id::INT))[1] FROM a"
+    sql = "SELECT DISTINCT [now() + to_days((x - id)::INT) FOR x IN [id]][1] FROM a"
     assert ab.head.execute(sql).fetchall() == [(start,)]
     assert isinstance(start, datetime.datetime)
     assert tasks(ab.head)

@@ -5,7 +5,9 @@ import pytest
 from harness import processes
 from harness.processes import configure
 
-ALL_TYPES = [name for name, *_ in processes.plain().execute("DESCRIBE FROM test_all_types()").fetchall()]
+ALL_TYPES = [
+    name for name, *_ in processes.plain().execute("DESCRIBE FROM test_all_types()").fetchall()
+]
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
@@ -40,7 +42,9 @@ def test_collated_text(pair, collation):
     pair.same("SELECT min(i), count(*) FROM u GROUP BY s")
     pair.same("SELECT x.i, y.i FROM u AS x JOIN u AS y USING (s)")
     pair.same("SELECT count(DISTINCT s), lower(strip_accents(min(s))), arg_max(i, (s, i)) FROM u")
-    pair.same("SELECT count(*) FROM (SELECT s FROM u WHERE i < 9 EXCEPT SELECT s FROM u WHERE i > 57)")
+    pair.same(
+        "SELECT count(*) FROM (SELECT s FROM u WHERE i < 9 EXCEPT SELECT s FROM u WHERE i > 57)"
+    )
     pair.same("SELECT i, count(*) OVER (PARTITION BY s) FROM u")
     pair.same("SELECT i FROM u ORDER BY s, i", ordered=True)
     pair.same("SELECT i FROM u ORDER BY s DESC, i LIMIT 25", ordered=True)
