@@ -30,6 +30,9 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // gRPC would report every peer that hangs up.
+  setenv("GRPC_VERBOSITY", "ERROR",
+         0);  // NOLINT(concurrency-mt-unsafe): there is one thread so far
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {

@@ -6,6 +6,7 @@
 #include "cluster/environment.hpp"
 #include "extension/explain.hpp"
 #include "extension/head_plan.hpp"
+#include "extension/seeds.hpp"
 #include "plan/pipeline.hpp"
 #include "plan/print.hpp"
 #include "scan/parquet_table.hpp"
@@ -40,6 +41,9 @@ Decision decide(ClientContext& context, LogicalOperator& query, const WorkerSpec
     if (!scan.table) decision.reasons.insert(scan.head_reason);
   }
   if (!is_worth_it) return decision;
+  if (ConnectionState::of(context).is_seeded() && draws_random_numbers(query)) {
+    return {.reasons = {"after setseed(), random numbers must be drawn in DuckDB's order"}};
+  }
 
   Cluster cluster = ConnectionState::of(context).session()->discovery().connect(
       workers, additions.operators, context);
@@ -82,6 +86,8 @@ std::string note_on(const std::set<std::string>& reasons) {
 }
 
 void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
+  auto& state = ConnectionState::of(input.context);
+  if (sets_seed(*plan)) state.note_seed();
   const WorkerSpec workers = configured_workers(input.context);
   OwnedOperator& query = query_in(plan);
   // DuckDB plans a statement that reads files anew for each EXECUTE.
@@ -90,7 +96,6 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     return;
   }
   auto& binder = input.optimizer.binder;
-  auto& state = ConnectionState::of(input.context);
   const auto additions = state.additions();
   const auto [coordinator, reasons, history] =
       decide(input.context, *query, workers, *additions,

@@ -162,8 +162,9 @@ void check_same_columns(const Plan& before, const Plan& after) {
   for (size_t i = 0; i < origins.size(); ++i) origins[i] = origin_of(*before, i);
   for (size_t i = 0; i < origins.size(); ++i) {
     const Origin origin = origin_of(*after, i);
+    if (origin == origins[i] || origin == Origin{}) continue;
     const auto moved = std::ranges::find(origins, origin);
-    if (origin == origins[i] || origin == Origin{} || moved == origins.end()) continue;
+    if (moved == origins.end()) continue;
     throw PlanFault(*before,
                     std::format("it changed the output columns: column {} now holds column {}", i,
                                 moved - origins.begin()));

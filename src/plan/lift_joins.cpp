@@ -134,7 +134,8 @@ Plan Lifter::lift_set_operation(duckdb::LogicalSetOperation& op) {
 
   Plan result;
   if (op.type == LogicalOperatorType::LOGICAL_UNION) {
-    result = add(Union{}, std::move(inputs));
+    // DuckDB drops the inputs that it knows to be empty.
+    result = inputs.size() == 1 ? inputs[0] : add(Union{}, std::move(inputs));
   } else {
     const Types& as = physical_types(*op.children[0]);
     const auto [left, left_keys] = comparable_rows(inputs[0], as, op.setop_all);

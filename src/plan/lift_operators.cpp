@@ -116,9 +116,13 @@ Plan Lifter::lift_window(LogicalOperator& op) {
   Keyed keyed(lift(*op.children[0]));
   for (const auto& expression : positional(op.expressions, *op.children[0])) {
     auto copy = expression->Copy();
-    for (auto& key : copy->Cast<duckdb::BoundWindowExpression>().partitions) {
-      key = make_uniq<duckdb::BoundReferenceExpression>(key->return_type,
-                                                        keyed.add(share(key->Copy())));
+    // Each key only once: DuckDB takes PARTITION BY a, a for PARTITION BY a, b if both are there.
+    auto& keys = copy->Cast<duckdb::BoundWindowExpression>().partitions;
+    std::set<size_t> columns;
+    for (const auto& key : std::exchange(keys, {})) {
+      const size_t column = keyed.add(share(key->Copy()));
+      if (!columns.insert(column).second) continue;
+      keys.push_back(make_uniq<duckdb::BoundReferenceExpression>(key->return_type, column));
     }
     window.expressions.push_back(share(std::move(copy)));
   }

@@ -31,8 +31,17 @@ constexpr std::array kSessionFunctions = std::to_array<std::string_view>({
     "setseed", "stats", "txid_current", "write_log"});
 // clang-format on
 
-uint64_t signature(const duckdb::SimpleFunction& overload) {
+uint64_t signature(const duckdb::AggregateFunction& overload) {
   return duckdb::Hash(overload.ToString().c_str());
+}
+
+// A client may put its own function in the place of a built-in one. Its code has another C++ type,
+// or comes with data.
+uint64_t signature(const duckdb::ScalarFunction& overload) {
+  const auto text =
+      std::format("{} {} {}", overload.ToString(), overload.function.target_type().name(),
+                  overload.function_info != nullptr);
+  return duckdb::Hash(text.c_str());
 }
 
 template <class Entry>
@@ -53,21 +62,6 @@ std::set<std::string> loaded_extensions(ClientContext& context) {
     if (extensions.ExtensionIsLoaded(name)) loaded.insert(name);
   }
   return loaded;
-}
-
-// The body of a lambda isn't among the children that DuckDB enumerates.
-std::vector<const Expression*> parts_of(const Expression& expression) {
-  std::vector<const Expression*> parts;
-  duckdb::ExpressionIterator::EnumerateChildren(
-      expression, [&](const Expression& child) { parts.push_back(&child); });
-  if (expression.expression_class == ExpressionClass::BOUND_FUNCTION) {
-    const auto& call = expression.Cast<BoundFunctionExpression>();
-    if (call.function.HasBindLambdaCallback() && call.bind_info) {
-      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
-      if (body) parts.push_back(body.get());
-    }
-  }
-  return parts;
 }
 
 const duckdb::FunctionData* bind_data(const Expression& expression) {
@@ -106,6 +100,20 @@ bool survives_the_wire(const Expression& expression, ClientContext& context) {
 }
 
 }  // namespace
+
+std::vector<const Expression*> parts_of(const Expression& expression) {
+  std::vector<const Expression*> parts;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const Expression& child) { parts.push_back(&child); });
+  if (expression.expression_class == ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = expression.Cast<BoundFunctionExpression>();
+    if (call.function.HasBindLambdaCallback() && call.bind_info) {
+      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+      if (body) parts.push_back(body.get());
+    }
+  }
+  return parts;
+}
 
 Capabilities Capabilities::of(ClientContext& context) {
   Capabilities capabilities{.extensions = loaded_extensions(context)};

@@ -5,6 +5,9 @@
 
 namespace scoter {
 
+/// An expression's children, and the body of its lambda, which DuckDB doesn't count as one.
+std::vector<const Expression*> parts_of(const Expression& expression);
+
 /// The functions and extensions of a DuckDB instance.
 struct Capabilities {
   std::set<uint64_t> signatures;  // one hash for each overload

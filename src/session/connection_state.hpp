@@ -28,6 +28,10 @@ class ConnectionState final : public CpuClock {
     frozen_ = std::move(frozen);
   }
 
+  /// Whether the connection has ever planned a call of setseed().
+  bool is_seeded() const { return is_seeded_; }
+  void note_seed() { is_seeded_ = true; }
+
   void adopt(std::shared_ptr<HeadQuery> query);
 
   /// The statement at hand only asks about the one before, and mustn't replace it.
@@ -43,6 +47,7 @@ class ConnectionState final : public CpuClock {
   std::shared_ptr<HeadQuery> query_;
   std::chrono::steady_clock::time_point start_;
   bool keeps_attempts_ = false;
+  bool is_seeded_ = false;
 };
 
 }  // namespace scoter

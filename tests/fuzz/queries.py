@@ -62,7 +62,10 @@ class Generator:
 
     def in_insertion_order(self):
         def branch():
-            condition = f"WHERE {self.predicate(COLUMNS)}" if self.chance(0.6) else ""
+            # DuckDB makes a join of a long IN list, and keeps no order through a join.
+            condition = (
+                f"WHERE {self.predicate(COLUMNS, most_listed=4)}" if self.chance(0.6) else ""
+            )
             return f"SELECT id, s, n FROM {self.pick(TABLES)} {condition}"
 
         sql = " UNION ALL ".join(branch() for _ in range(self.pick([1, 1, 2, 3])))
@@ -100,9 +103,9 @@ class Generator:
         operator = self.pick(operators)
         return f"({self.value(left, kind).name} {operator} {self.value(right, kind).name})"
 
-    def predicate(self, columns):
+    def predicate(self, columns, most_listed=None):
         value = self.value(columns)
-        constants = CONSTANTS[value.kind]
+        constants = CONSTANTS[value.kind][:most_listed]
         forms = [
             f"{value.name} {self.pick(COMPARISONS)} {self.pick(constants)}",
             f"{value.name} {self.pick(['<>', '>=', 'IS DISTINCT FROM'])} {self.pick(constants)}",
@@ -241,7 +244,8 @@ class Generator:
         return self.select(values, f"{sql} GROUP BY {grouping} {having}")
 
     def window_call(self, columns):
-        keys = [self.value(columns) for _ in range(self.pick([0, 1, 1, 2]))]
+        # DuckDB itself may go wrong if a key is named twice.
+        keys = list(dict.fromkeys(self.value(columns) for _ in range(self.pick([0, 1, 1, 2]))))
         partition = f"PARTITION BY {listed(keys)}" if keys else ""
         value, number = self.value(columns), self.value(columns, "number").name
         peers = f"{partition} ORDER BY {self.total_order(self.some(columns, 1, 2))}"

@@ -20,7 +20,7 @@ def keys(pair):
     for name, rows in tables.items():
         path = pair.folder / f"{name}.parquet"
         pair.plain.execute(f"COPY ({rows}) TO '{path}' (ROW_GROUP_SIZE 2048)")
-                pair.execute(f"CREATE VIEW {name}_file AS FROM '{path}'")
+        pair.execute(f"CREATE VIEW {name}_file AS FROM '{path}'")
     # Only DuckDB's own tables know the length of their text.
     pair.execute(
         """CREATE VIEW wide AS FROM wide_file; CREATE TABLE words AS FROM narrow_file LIMIT 200;

@@ -135,6 +135,13 @@ def test_operator_on_the_head_over_distributed_inputs(ab, sql, reason):
     assert (reason or "on the head") in explain(ab.head, sql)
 
 
+def test_seeded_random_numbers_repeat(ab):
+    ab.execute("SET threads = 1; SELECT setseed(0.25)")
+    ab.same("SELECT id, random() FROM a", distributed=False)
+    ab.same("FROM a USING SAMPLE 5", distributed=False)
+    ab.same("SELECT sum(id) FROM a")
+
+
 def test_now_is_the_start_of_the_transaction_everywhere(ab):
     ab.head.execute("BEGIN")
     (start,) = ab.head.execute("SELECT now()").fetchone()
