@@ -19,6 +19,10 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(PostgreSQL REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_path(MARIADB_INCLUDE_DIR mariadb_version.h PATH_SUFFIXES mariadb REQUIRED)
+find_library(MARIADB_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
 
 # The built-in rules see only the public headers, as a user's rules do. This target also compiles
 # the header that all others reuse.
@@ -32,11 +36,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "src/(rules/.*|extension/entry.cpp)$")
 add_library(scoter SHARED ${sources} $<TARGET_OBJECTS:scoter_rules>)
 target_include_directories(scoter PUBLIC include PRIVATE src)
-target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${MARIADB_INCLUDE_DIR})
 target_link_libraries(scoter
   PUBLIC duckdb
   PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ OpenSSL::Crypto spdlog::spdlog
-          ${CMAKE_DL_LIBS})
+          PostgreSQL::PostgreSQL SQLite3::SQLite3 ${MARIADB_LIBRARY} ${CMAKE_DL_LIBS})
+get_filename_component(mariadb_folder ${MARIADB_LIBRARY} DIRECTORY)
+target_link_options(scoter INTERFACE -Wl,-rpath-link,${mariadb_folder})
 target_link_options(scoter PRIVATE -Wl,--no-undefined -Wl,--as-needed)
 target_precompile_headers(scoter REUSE_FROM scoter_rules)
 set_source_files_properties(src/plan/version.cpp PROPERTIES

@@ -16,6 +16,12 @@ dependencies:
   - libboost-headers=1.88
   - cli11=2.7
   - spdlog=1.17
+  - libpq=18
+  - mariadb-connector-c=3.4
+  - libsqlite=3
+  - postgresql=18
+  - mysql-server=9
+  - mysql-client=9
   - gtest=1.18
   - python=3.13
   - pytest=9.1

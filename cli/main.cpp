@@ -31,8 +31,8 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   // gRPC would report every peer that hangs up.
-  setenv("GRPC_VERBOSITY", "ERROR",
-         0);  // NOLINT(concurrency-mt-unsafe): there is one thread so far
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
+  setenv("GRPC_VERBOSITY", "ERROR", 0);
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {

@@ -9,6 +9,7 @@ endfunction()
 
 add_example(custom_operator)
 add_example(forced_broadcast)
+add_example(own_source)
 add_example(tree_reduction)
 
 add_library(checksum_operators MODULE checksum_operators.cpp)

@@ -91,7 +91,12 @@ def main() -> bool:
         passes("clang-format", *format_mode, *files("*.cpp", "*.hpp")),
         passes("ruff", "format", "--no-cache", "--quiet", *([] if options.fix else ["--diff"])),
         passes("ruff", "check", "--no-cache", "--quiet", *(["--fix"] if options.fix else [])),
-        passes("mypy", "--no-error-summary", f"--cache-dir={options.cache / 'mypy'}"),
+        passes(
+            "mypy",
+            "--no-error-summary",
+            f"--cache-dir={options.cache / 'mypy'}",
+            f"--python-executable={sys.executable}",
+        ),
         passes("shellcheck", "dev", ".ci/run"),
     ]
     return all(quick) and tidy_all(options.build, options.cache / "clang-tidy")

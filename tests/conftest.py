@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import processes  # noqa: E402
 from harness.pair import Pair  # noqa: E402
+from harness.servers import Servers  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -23,3 +24,9 @@ def cluster():
 def pair(cluster, tmp_path):
     with closing(Pair(cluster, tmp_path)) as both:
         yield both
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with Servers() as started:
+        yield started

@@ -7,7 +7,8 @@ namespace scoter {
 
 class Table;
 
-/// Reads stored rows, with the filters and columns already chosen.
+/// Reads stored rows, with the filters and columns already chosen. A source's scan may have an
+/// input with the keys that it should ask for.
 struct Scan {
   std::shared_ptr<const Table> table;
   bool partitioned = false;  // false for a table too small to be worth several tasks

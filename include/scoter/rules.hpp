@@ -7,7 +7,12 @@ namespace scoter {
 
 /// What a rule may know besides the plan. It is fixed before planning starts.
 struct Snapshot {
+  /// 0 if the query only reads sources, and all of it runs on the head.
   size_t worker_count = 0;
+  /// Whether a source's credentials may be sent to the workers.
+  bool workers_have_token = false;
+  /// Whether all workers are on the head's machine.
+  bool workers_are_local = false;
   // The scoter_* settings of these names.
   uint64_t min_task_bytes = 0;
   size_t stage_tasks = 0;
@@ -22,7 +27,7 @@ struct Snapshot {
   /// The tasks of a stage that reads from an exchange, and that nothing pins.
   size_t default_tasks() const { return stage_tasks > 0 ? stage_tasks : worker_count; }
   /// The tasks that a pin asks for.
-  size_t tasks_for(size_t pin) const { return pin > 0 ? pin : worker_count; }
+  size_t tasks_for(size_t pin) const { return pin > 0 ? pin : std::max<size_t>(worker_count, 1); }
   /// Whether an input of this size fills two tasks.
   bool is_worth_splitting(uint64_t bytes) const { return bytes / 2 >= min_task_bytes; }
 };

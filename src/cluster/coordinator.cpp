@@ -18,6 +18,16 @@ size_t slots_of(const Member& member) { return member.threads > 1 ? 2 : 1; }
 // result, and the work that a LIMIT throws away.
 constexpr size_t kTasksAhead = 3;
 
+// A task that reads from a source needs one of the few connections that the source allows.
+std::vector<std::shared_ptr<void>> admit(const Stage& stage, const std::stop_token& stop) {
+  std::vector<std::shared_ptr<void>> admissions;
+  for_each_node(stage.fragment, [&](const Plan& node) {
+    if (const auto* scan = node->as<Scan>())
+      admissions.push_back(scan->table->admit(stage.tasks, [&] { return stop.stop_requested(); }));
+  });
+  return admissions;
+}
+
 }  // namespace
 
 class Coordinator::HeadInput final : public Input {
@@ -108,6 +118,7 @@ void Coordinator::serve(size_t worker, const std::stop_token& stop) {
         member.worker->lease({query_, member.name, cluster_.share, cluster_.operator_libraries});
     const std::stop_callback cancel(stop, [&] { lease->cancel(); });
     for (; id; id = next_task(worker, stop)) {
+      const auto admissions = admit(stages_[id->stage], stop);
       auto order = order_for(*id);
       upload(order, worker, *lease);
       auto report = lease->run(order);

@@ -24,6 +24,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   Coordinator(Stages stages, Environment environment, Cluster cluster, const ClientContext& head);
 
   const Stages& stages() const { return stages_; }
+  bool has_workers() const { return !cluster_.members.empty(); }
 
   /// What a stage on the head reads.
   std::shared_ptr<Input> input(const Read& read);

@@ -142,6 +142,13 @@ Cluster Discovery::connect(const WorkerSpec& spec, const Operators& operators,
     greeted_ = workers;
     capabilities_ = cluster.capabilities;
   }
+  const bool is_own = spec.kind == Kind::local || spec.kind == Kind::in_process;
+  cluster.has_token = is_own || !cluster_token().empty();
+  cluster.is_local = is_own || std::ranges::all_of(cluster.members, [](const Member& member) {
+                       return member.name.starts_with("127.") ||
+                              member.name.starts_with("[::1]:") ||
+                              member.name.starts_with("localhost:");
+                     });
   if (spec.kind == Kind::local) {
     cluster.share = share_of(head, spec.count);
     cluster.operator_libraries = operators.libraries();

@@ -29,6 +29,8 @@ struct Cluster {
   std::vector<Member> members;
   std::shared_ptr<const Capabilities> capabilities;  // what all of them have
   std::optional<Share> share;
+  bool has_token = false;
+  bool is_local = false;
   std::vector<std::string> operator_libraries;
 };
 

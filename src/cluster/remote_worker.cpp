@@ -73,8 +73,9 @@ class Stream {
   }
 
   template <class Message>
-  void write(Message message) {
-    if (const auto sent = send(*exchange_.writer, std::move(message)); !sent.ok()) fail(sent);
+  void write(Message&& message) {
+    if (const auto sent = send(*exchange_.writer, std::forward<Message>(message)); !sent.ok())
+      fail(sent);
   }
 
   Bytes read() {

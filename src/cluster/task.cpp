@@ -7,6 +7,9 @@
 #include "cluster/task_error.hpp"
 #include "exchange/sink.hpp"
 #include "exchange/source.hpp"
+#include "federation/prefetch.hpp"
+#include "federation/split_table.hpp"
+#include "plan/archive.hpp"
 #include "plan/lower.hpp"
 #include "plan/wire.hpp"
 #include "scan/parquet_table.hpp"
@@ -42,6 +45,11 @@ const TaskInput& input_for(const Read& read, const TaskOrder& order) {
                                       read.stage);
 }
 
+std::shared_ptr<const Table> decode_table(std::string_view bytes) {
+  return decode<std::string>(bytes) == kSourceFormat ? decode_source_split(bytes)
+                                                     : decode_split(bytes);
+}
+
 // The head only guessed how many rows each Read would give.
 Plan with_true_sizes(const Plan& fragment, const TaskOrder& order) {
   return transform_up(fragment, [&](const Plan& node) {
@@ -72,7 +80,7 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
                       return make_source(read, table_index, input, meter);
                     }};
   const Plan fragment =
-      with_true_sizes(decode_fragment(order.fragment, context, decode_split), order);
+      with_true_sizes(decode_fragment(order.fragment, context, decode_table), order);
   auto plan = make_sink(lower(fragment, lowering), order.output,
                         [&](TaskOutput output) { result.output = std::move(output); });
   plan->ResolveOperatorTypes();
@@ -87,6 +95,7 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
   result.report = {.partitions = sizes_of(result.output),
                    .rows_scanned = meter->rows_scanned,
                    .rows_in = meter->rows_in,
+                   .remote_queries = finish_remote_reads(context),
                    .cpu_seconds = clock->take_seconds(),
                    .seconds = seconds_since(start)};
   return result;

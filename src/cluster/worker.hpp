@@ -3,6 +3,7 @@
 
 #include "cluster/environment.hpp"
 #include "exchange/page.hpp"
+#include "federation/remote_log.hpp"
 #include "plan/portability.hpp"
 #include "plan/stages.hpp"
 
@@ -80,6 +81,7 @@ struct TaskReport {
   std::vector<PartitionSize> partitions;
   uint64_t rows_scanned = 0;
   uint64_t rows_in = 0;
+  std::vector<RemoteRecord> remote_queries;
   double cpu_seconds = 0;
   double seconds = 0;
 };

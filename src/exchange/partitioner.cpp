@@ -115,7 +115,7 @@ void Partitioner::close_chunk(Open& partition) {
   if (partition.page.size() >= kPageBytes) close_page(partition);
 }
 
-void Partitioner::close_page(Open& partition) {
+void Partitioner::close_page(Open& partition) const {
   if (partition.page.empty()) return;
   partition.written.pages.emplace_back(*context_.db, partition.page);
   partition.page.clear();

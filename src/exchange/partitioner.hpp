@@ -27,7 +27,7 @@ class Partitioner {
   void scatter(DataChunk& chunk);
   void append(Open& partition, DataChunk& chunk, duckdb::SelectionVector* rows, idx_t count);
   void close_chunk(Open& partition);
-  void close_page(Open& partition);
+  void close_page(Open& partition) const;
 
   ClientContext& context_;
   Types types_;

@@ -7,6 +7,7 @@
 #include "extension/explain.hpp"
 #include "extension/head_plan.hpp"
 #include "extension/seeds.hpp"
+#include "federation/source_scan.hpp"
 #include "plan/pipeline.hpp"
 #include "plan/print.hpp"
 #include "scan/parquet_table.hpp"
@@ -29,48 +30,73 @@ bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
   });
 }
 
-Decision decide(ClientContext& context, LogicalOperator& query, const WorkerSpec& workers,
-                const Additions& additions, bool with_history) {
-  Decision decision;
-  Snapshot snapshot = take_snapshot(context);
-  query.ResolveOperatorTypes();
-  const ScanVerdicts scans = examine_scans(context, query);
-  bool is_worth_it = false;
-  for (const auto& [op, scan] : scans) {
-    is_worth_it |= scan.table && snapshot.is_worth_splitting(scan.bytes);
-    if (!scan.table) decision.reasons.insert(scan.head_reason);
-  }
-  if (!is_worth_it) return decision;
-  if (ConnectionState::of(context).is_seeded() && draws_random_numbers(query)) {
-    return {.reasons = {"after setseed(), random numbers must be drawn in DuckDB's order"}};
+// One query's way from DuckDB's plan to stages.
+class Planning {
+ public:
+  Planning(ClientContext& context, LogicalOperator& query, const Additions& additions,
+           bool with_history)
+      : context_(context), query_(query), additions_(additions), with_history_(with_history) {}
+
+  Decision decide(const WorkerSpec& workers) && {
+    query_.ResolveOperatorTypes();
+    const ScanVerdicts sources = examine_sources(query_);
+    if (ConnectionState::of(context_).is_seeded() && draws_random_numbers(query_)) {
+      return {.reasons = {"after setseed(), random numbers must be drawn in DuckDB's order"}};
+    }
+    snapshot_ = take_snapshot(context_);
+    try {
+      if (workers.kind != WorkerSpec::Kind::none) distribute(workers, sources);
+      if (!decision_.coordinator && !sources.empty()) plan(sources, {});
+    } catch (const duckdb::NotImplementedException& error) {
+      return {.reasons = {duckdb::ErrorData(error).RawMessage()}};
+    }
+    return std::move(decision_);
   }
 
-  Cluster cluster = ConnectionState::of(context).session()->discovery().connect(
-      workers, additions.operators, context);
-  snapshot.worker_count = cluster.members.size();
-  Plan lifted;
-  try {
-    lifted = lift(query, scans, Portability(context, *cluster.capabilities), snapshot);
-  } catch (const duckdb::NotImplementedException& error) {
-    return {.reasons = {duckdb::ErrorData(error).RawMessage()}};
+ private:
+  void distribute(const WorkerSpec& workers, ScanVerdicts scans) {
+    scans.merge(examine_scans(context_, query_));
+    bool is_worth_it = false;
+    for (const auto& [op, scan] : scans) {
+      const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
+      is_worth_it |= !is_whole && snapshot_.is_worth_splitting(scan.bytes);
+      if (!scan.table) decision_.reasons.insert(scan.head_reason);
+    }
+    if (!is_worth_it) return;
+    plan(scans, ConnectionState::of(context_).session()->discovery().connect(
+                    workers, additions_.operators, context_));
   }
-  if (with_history) decision.history = draw("Before the rules", lifted);
-  const Plan placed = apply_rules(lifted, additions.rules, snapshot,
-                                  [&](const std::string& rule, const Plan& plan) {
-                                    if (with_history)
-                                      decision.history += draw("After " + rule, plan);
-                                  });
-  Stages stages = cut_into_stages(placed, snapshot);
-  if (is_partitioned_anywhere(stages, snapshot)) {
-    decision.coordinator = std::make_shared<Coordinator>(
-        std::move(stages), capture_environment(context), std::move(cluster), context);
-    return decision;
+
+  // Takes the stages, unless there are workers and they would gain nothing.
+  void plan(const ScanVerdicts& scans, Cluster cluster) {
+    snapshot_.worker_count = cluster.members.size();
+    snapshot_.workers_have_token = cluster.has_token;
+    snapshot_.workers_are_local = cluster.is_local;
+    const Plan lifted =
+        lift(query_, scans, Portability(context_, cluster.capabilities.get()), snapshot_);
+    if (with_history_) decision_.history = draw("Before the rules", lifted);
+    const Plan placed = apply_rules(lifted, additions_.rules, snapshot_,
+                                    [&](const std::string& rule, const Plan& changed) {
+                                      if (with_history_)
+                                        decision_.history += draw("After " + rule, changed);
+                                    });
+    Stages stages = cut_into_stages(placed, snapshot_);
+    if (cluster.members.empty() || is_partitioned_anywhere(stages, snapshot_)) {
+      decision_.coordinator = std::make_shared<Coordinator>(
+          std::move(stages), capture_environment(context_), std::move(cluster), context_);
+    }
+    for_each_node(lifted, [&](const Plan& node) {
+      if (node->on_head()) decision_.reasons.insert(node->head_reason);
+    });
   }
-  for_each_node(lifted, [&](const Plan& node) {
-    if (node->on_head()) decision.reasons.insert(node->head_reason);
-  });
-  return decision;
-}
+
+  ClientContext& context_;
+  LogicalOperator& query_;
+  const Additions& additions_;
+  bool with_history_;
+  Snapshot snapshot_;
+  Decision decision_;
+};
 
 // The query inside EXPLAIN and EXECUTE.
 OwnedOperator& query_in(OwnedOperator& plan) {
@@ -90,16 +116,15 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   if (sets_seed(*plan)) state.note_seed();
   const WorkerSpec workers = configured_workers(input.context);
   OwnedOperator& query = query_in(plan);
-  // DuckDB plans a statement that reads files anew for each EXECUTE.
-  if (workers.kind == WorkerSpec::Kind::none ||
-      query->type == LogicalOperatorType::LOGICAL_PREPARE) {
-    return;
-  }
+  // DuckDB plans a statement that reads files or sources anew for each EXECUTE.
+  if (query->type == LogicalOperatorType::LOGICAL_PREPARE) return;
+  if (workers.kind == WorkerSpec::Kind::none && !reads_sources(*query)) return;
   auto& binder = input.optimizer.binder;
   const auto additions = state.additions();
   const auto [coordinator, reasons, history] =
-      decide(input.context, *query, workers, *additions,
-             is_plain_explain(*plan) && explains_rules(input.context));
+      Planning(input.context, *query, *additions,
+               is_plain_explain(*plan) && explains_rules(input.context))
+          .decide(workers);
   if (is_plain_explain(*plan)) {
     if (coordinator) {
       plan = explain_as(binder, history + draw(coordinator->stages()));

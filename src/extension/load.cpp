@@ -3,6 +3,8 @@
 #include "cluster/installation.hpp"
 #include "extension/hook.hpp"
 #include "extension/table_functions.hpp"
+#include "federation/built_in_sources.hpp"
+#include "federation/source_scan.hpp"
 #include "plan/version.hpp"
 #include "scoter/scoter.hpp"
 #include "session/settings.hpp"
@@ -24,6 +26,8 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   register_settings(config);
   register_table_functions(loader);
   register_hook(config);
+  loader.RegisterFunction(source_scan());
+  for (const auto add : {add_postgres, add_mysql, add_sqlite}) add(loader.GetDatabaseInstance());
 }
 
 void load(duckdb::DuckDB& database) { database.LoadStaticExtension<LinkedExtension>(); }

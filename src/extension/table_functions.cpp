@@ -71,7 +71,8 @@ Value number(uint64_t value) { return Value::BIGINT(static_cast<int64_t>(value))
 
 std::vector<Row> task_rows(ClientContext& context) {
   std::vector<Row> rows;
-  for (const auto& [id, worker, report] : ConnectionState::of(context).session()->last_attempts()) {
+  for (const auto& [id, worker, report] :
+       ConnectionState::of(context).session()->last_statement().attempts) {
     PartitionSize out;
     for (const auto& partition : report.partitions) {
       out.rows += partition.rows;
@@ -81,6 +82,15 @@ std::vector<Row> task_rows(ClientContext& context) {
                     number(report.rows_scanned), number(report.rows_in), number(out.rows),
                     number(out.bytes), report.cpu_seconds, report.seconds,
                     report.error.empty() ? Value() : duckdb::ErrorData(report.error).Message()});
+  }
+  return rows;
+}
+
+std::vector<Row> remote_rows(ClientContext& context) {
+  std::vector<Row> rows;
+  for (const auto& query :
+       ConnectionState::of(context).session()->last_statement().remote_queries) {
+    rows.push_back({query.source, query.sql, number(query.rows)});
   }
   return rows;
 }
@@ -140,6 +150,8 @@ void register_table_functions(duckdb::ExtensionLoader& loader) {
        {"cpu_seconds", Id::DOUBLE},
        {"seconds", Id::DOUBLE},
        {"error", Id::VARCHAR}});
+  add(loader, "scoter_remote_queries", remote_rows,
+      {{"source", Id::VARCHAR}, {"sql", Id::VARCHAR}, {"rows", Id::BIGINT}});
   add(loader, "scoter_rules", rule_rows,
       {{"name", Id::VARCHAR}, {"optional", Id::BOOLEAN}, {"description", Id::VARCHAR}});
   add(loader, "scoter_workers", worker_rows,

@@ -4,7 +4,7 @@
 
 namespace scoter {
 
-/// scoter_tasks(), scoter_rules() and scoter_workers().
+/// scoter_tasks(), scoter_remote_queries(), scoter_rules() and scoter_workers().
 void register_table_functions(duckdb::ExtensionLoader& loader);
 
 }  // namespace scoter

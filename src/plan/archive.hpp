@@ -30,6 +30,12 @@ class Encoder {
   void write(const Expr& expression);
   void write(const Statistics& statistics);
 
+  template <class Key, class Mapped>
+  void write(const std::pair<Key, Mapped>& entry) {
+    write(entry.first);
+    write(entry.second);
+  }
+
   template <class T>
   void write(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
@@ -71,6 +77,11 @@ class Decoder {
   void read(std::string& text) { text = take(read<size_t>()); }
   void read(Expr& expression);
   void read(Statistics& statistics);
+
+  template <class Key, class Mapped>
+  void read(std::map<Key, Mapped>& map) {
+    for (auto left = read<size_t>(); left > 0; --left) read(map[read<Key>()]);
+  }
 
   template <class T>
   void read(T& value) {

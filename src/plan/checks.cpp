@@ -3,6 +3,7 @@
 #include "plan/aggregate_steps.hpp"
 #include "plan/describe.hpp"
 #include "plan/requirements.hpp"
+#include "plan/table.hpp"
 
 namespace scoter {
 namespace {
@@ -114,6 +115,7 @@ bool keeps_sort(const Node& node) {
   if (const auto* exchange = node.as<Exchange>()) {
     return exchange->kind != Exchange::Kind::shuffle && keeps_sort(*node.inputs[0]);
   }
+  if (const auto* scan = node.as<Scan>()) return scan->table->is_sorted();
   if (node.as<Sort>() || node.as<TopN>()) return true;
   const bool passes = node.as<Project>() || node.as<Filter>() || node.as<Limit>() ||
                       node.as<Unnest>() || node.as<Custom>() || node.as<Shared>();
@@ -140,12 +142,13 @@ Plan at_node(const Plan& node, const std::function<Plan()>& rewrite) {
 
 void check_input_count(const Node& node) {
   const size_t given = node.inputs.size();
-  const size_t wanted = std::visit(
-      Cases{[](const Scan&) -> size_t { return 0; }, [](const Read&) -> size_t { return 0; },
-            [](const Join&) -> size_t { return 2; }, [&](const Head&) { return given; },
-            [&](const Union&) { return std::max<size_t>(given, 2); },
-            [](const auto&) -> size_t { return 1; }},
-      node.op);
+  const size_t wanted =
+      std::visit(Cases{[&](const Scan&) { return std::min<size_t>(given, 1); },
+                       [](const Read&) -> size_t { return 0; },
+                       [](const Join&) -> size_t { return 2; }, [&](const Head&) { return given; },
+                       [&](const Union&) { return std::max<size_t>(given, 2); },
+                       [](const auto&) -> size_t { return 1; }},
+                 node.op);
   if (given != wanted || std::ranges::count(node.inputs, nullptr) > 0) {
     throw duckdb::InvalidInputException("%s takes %d inputs, none of them null", name_of(node.op),
                                         wanted);

@@ -12,7 +12,7 @@ struct ScanVerdict {
   /// Makes the table. Without the filters of some columns, it gives every column that it reads.
   std::function<std::shared_ptr<const Table>(const std::set<idx_t>& unfiltered)> table;
   uint64_t bytes = 0;
-  std::string head_reason;
+  std::string head_reason;  // with a table: why only the head reads it
 };
 
 using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;

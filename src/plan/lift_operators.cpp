@@ -43,9 +43,11 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
                                          static_cast<idx_t>(tested - read.begin())))));
     unfiltered.insert(column);
   }
-  const auto table = scans_.at(&get).table(unfiltered);
-  auto scan = make_node(Scan{table, snapshot_.is_worth_splitting(table->bytes())}, {},
-                        static_cast<double>(get.EstimateCardinality(context_)));
+  const ScanVerdict& verdict = scans_.at(&get);
+  const bool splits = verdict.head_reason.empty() && snapshot_.is_worth_splitting(verdict.bytes);
+  auto scan =
+      make_node(Scan{verdict.table(unfiltered), splits}, {},
+                static_cast<double>(get.EstimateCardinality(context_)), verdict.head_reason);
   if (unfiltered.empty()) return scan;
   return select(add(std::move(on_head), {scan}), kept(get.projection_ids, scan->types.size()));
 }

@@ -23,6 +23,7 @@ class Rename final : public duckdb::LogicalExtensionOperator {
   Bindings GetColumnBindings() override { return names_; }
   std::string GetName() const override { return "RENAME"; }
   bool SupportSerialization() const override { return false; }
+  bool RequireOptimizer() const override { return false; }
   duckdb::PhysicalOperator& CreatePlan(ClientContext&,
                                        duckdb::PhysicalPlanGenerator& planner) override {
     return planner.CreatePlan(*children[0]);
@@ -124,7 +125,7 @@ class Builder {
   }
 
   // Keeps a hash join or a sort from carrying columns that nothing reads.
-  void drop_unused_columns(const Project& project, const Node& input, LogicalOperator& op) const {
+  static void drop_unused_columns(const Project& project, const Node& input, LogicalOperator& op) {
     std::set<size_t> used;
     for (const auto& expression : project.expressions) collect_columns(*expression, used);
     if (input.as<Sort>()) {
@@ -229,6 +230,15 @@ class Builder {
       inputs[0].op->SetEstimatedCardinality(join.loops ? 0
                                                        : std::max(few, estimate(*node.inputs[0])));
     }
+    // DuckDB's nested loop, which it picks for few rows, can miss matches of lists and structs.
+    const auto is_nested = [](const auto& condition) {
+      return condition.left->return_type.IsNested();
+    };
+    if (join.form == Join::Form::comparison && std::ranges::any_of(op->conditions, is_nested)) {
+      const idx_t few = duckdb::Settings::Get<duckdb::NestedLoopJoinThresholdSetting>(context_);
+      for (const size_t side : {0U, 1U})
+        inputs[side].op->SetEstimatedCardinality(std::max(few, estimate(*node.inputs[side])));
+    }
     if (join.build_filtered) filtered_builds_.push_back(op.get());
     return op;
   }
@@ -311,6 +321,13 @@ OwnedOperator HeadOperators::take(const LogicalOperator* original) {
   auto entry = operators_.extract(original);
   if (!entry) throw duckdb::InvalidInputException("a plan uses an operator of the head twice");
   return std::move(entry.mapped());
+}
+
+OwnedOperator as_optimized(OwnedOperator plan) {
+  const Bindings names = plan->GetColumnBindings();
+  plan = make_uniq<Rename>(std::move(plan), names);
+  plan->ResolveOperatorTypes();
+  return plan;
 }
 
 OwnedOperator lower(const Plan& fragment, Lowering& lowering) {

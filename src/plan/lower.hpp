@@ -32,5 +32,7 @@ struct Lowering {
 
 /// Builds DuckDB's operators for a fragment, with their join and top-N filters connected.
 OwnedOperator lower(const Plan& fragment, Lowering& lowering);
+/// Makes a lowered plan ready to run as a statement, without DuckDB's optimizers.
+OwnedOperator as_optimized(OwnedOperator plan);
 
 }  // namespace scoter

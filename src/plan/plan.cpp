@@ -156,7 +156,8 @@ Plan select(Plan input, const Columns& columns) {
     project.expressions.push_back(fuses ? below->expressions.at(index)
                                         : column(input->types, index));
   }
-  return make_node(std::move(project), {fuses ? input->inputs[0] : std::move(input)});
+  if (fuses) input = input->inputs[0];
+  return make_node(std::move(project), {std::move(input)});
 }
 
 Plan shared(Plan input) {

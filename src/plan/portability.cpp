@@ -128,7 +128,7 @@ void Capabilities::intersect(const Capabilities& other) {
 }
 
 std::string Portability::obstacle(const Expression& expression) const {
-  if (as_column(expression)) return {};
+  if (!workers_ || as_column(expression)) return {};
   if (auto missing = missing_on_workers(expression); !missing.empty()) return missing;
   if (survives_the_wire(expression, head_)) return {};
   return "DuckDB can't serialize " + expression.GetName();
@@ -196,7 +196,7 @@ std::string Portability::missing_for_cast(const LogicalType& type) const {
   });
   if (!is_named) return {};
   for (const auto& name : loaded_extensions(head_)) {
-    if (name != "scoter" && name != "shell" && !workers_.extensions.contains(name)) {
+    if (name != "scoter" && name != "shell" && !workers_->extensions.contains(name)) {
       return std::format("a cast of {} may need the extension {}, which the workers lack",
                          type.ToString(), name);
     }
@@ -220,7 +220,7 @@ std::string Portability::missing_function(const Function& function) const {
     const auto found =
         duckdb::FunctionBinder(head_).BindFunction(function.name, overloads, arguments, error);
     const auto& overload = overloads.functions[found.IsValid() ? found.GetIndex() : 0];
-    if (workers_.signatures.contains(signature(overload))) return {};
+    if (workers_->signatures.contains(signature(overload))) return {};
   }
   return "the workers lack the function " + function.name;
 }

@@ -21,7 +21,8 @@ struct Capabilities {
 
 class Portability {
  public:
-  Portability(ClientContext& head, const Capabilities& workers) : head_(head), workers_(workers) {}
+  /// Without `workers`, everything runs on the head and nothing is an obstacle.
+  Portability(ClientContext& head, const Capabilities* workers) : head_(head), workers_(workers) {}
 
   /// Why this must be computed on the head, or nothing if it needn't.
   std::string obstacle(const Expression& expression) const;
@@ -34,7 +35,7 @@ class Portability {
   std::string missing_function(const Function& function) const;
 
   ClientContext& head_;
-  const Capabilities& workers_;
+  const Capabilities* workers_;
 };
 
 }  // namespace scoter

@@ -1,6 +1,7 @@
 #include "plan/print.hpp"
 
 #include "plan/describe.hpp"
+#include "plan/table.hpp"
 
 namespace scoter {
 namespace {
@@ -42,6 +43,10 @@ class Drawing {
     }
     for (const auto& annotation : node.annotations) line.text += " [" + annotation->text + "]";
     if (!hidden) text += indent + line.text + "\n";
+    if (const auto* scan = node.as<Scan>()) {
+      for (const auto& detail : duckdb::StringUtil::Split(scan->table->details(), '\n'))
+        text += std::format("{}  {}\n", indent, detail);
+    }
     if (node.on_head()) text += indent + "  (on the head: " + node.head_reason + ")\n";
     text += below;
     return std::move(line.names);

@@ -157,14 +157,16 @@ struct Passage {
   std::optional<Recode> recode;
 };
 
+Holder after(const Passage& passage, const Recoding& recoding) {
+  return {passage.to, passage.recode ? recoding_after(recoding, *passage.recode) : recoding};
+}
+
 Distribution carry_keys(Distribution input, const std::vector<Passage>& passages) {
   for (Key& key : input.keys) {
     Key outputs;
     for (const Passage& passage : passages) {
-      const std::optional<Recode>& recode = passage.recode;
       for (const auto& [column, recoding] : key) {
-        if (column == passage.from)
-          outputs.push_back({passage.to, recode ? recoding_after(recoding, *recode) : recoding});
+        if (column == passage.from) outputs.push_back(after(passage, recoding));
       }
     }
     if (outputs.empty()) return {Kind::arbitrary};

@@ -25,6 +25,7 @@ std::vector<const Node*> nodes_of_stage(const Node& top) {
 // Whether rows leave a fragment in the order of an ORDER BY, perhaps after some have been dropped.
 bool is_sorted(const Node& node) {
   if (const auto* read = node.as<Read>()) return read->sorted;
+  if (const auto* scan = node.as<Scan>()) return scan->table->is_sorted();
   if (node.as<Sort>() || node.as<TopN>()) return true;
   return !node.as<Aggregate>() && !node.as<Join>() &&
          std::ranges::any_of(node.inputs, [](const Plan& input) { return is_sorted(*input); });
@@ -55,8 +56,13 @@ class Cutter {
 
  private:
   size_t add_stage(const Plan& top, size_t tasks, Output output) {
+    if (snapshot_.worker_count == 0 && tasks > 1) {
+      throw duckdb::InvalidInputException(
+          "A rule pins %d tasks for `%s`, but this query has no workers", tasks, describe(*top));
+    }
     Stage stage{.tasks = tasks, .output = std::move(output)};
-    stage.on_head = std::ranges::any_of(nodes_of_stage(*top), &Node::on_head);
+    stage.on_head =
+        snapshot_.worker_count == 0 || std::ranges::any_of(nodes_of_stage(*top), &Node::on_head);
     stage.fragment = detach(top, stage);
     stages_.push_back(std::move(stage));
     return stages_.size() - 1;

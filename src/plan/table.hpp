@@ -16,15 +16,24 @@ class Table {
   virtual ~Table() = default;
 
   virtual std::string describe() const = 0;
+  /// More lines for EXPLAIN, which are never shortened.
+  virtual std::string details() const { return {}; }
   virtual std::vector<std::string> column_names() const = 0;
   virtual Types types() const = 0;
   virtual uint64_t bytes() const = 0;
   virtual bool is_filtered() const = 0;
 
+  virtual bool is_sorted() const { return false; }
   /// Into how many pieces the rows can be cut at most, where that is known.
   virtual std::optional<size_t> most_splits() const = 0;
 
-  /// The share of one task among `tasks`, in the wire form. Shares are contiguous and in order.
+  /// Waits until one more of `tasks` may read. It does as long as the result lives.
+  virtual std::shared_ptr<void> admit(size_t /*tasks*/,
+                                      const std::function<bool()>& /*is_cancelled*/) const {
+    return nullptr;
+  }
+  /// The share of one task among `tasks`, in the wire form, which starts with its format's name.
+  /// Shares are contiguous and in order.
   virtual std::string encode_split(size_t task, size_t tasks) const = 0;
 
   virtual OwnedOperator lower(ClientContext& context, idx_t table_index,

@@ -1,4 +1,5 @@
-// The built-in rules, one to a file. Each opens with what it does, and uses only public headers.
+// The built-in rules, one to a file. Each opens with what it does. Those in this folder use only
+// public headers.
 #pragma once
 
 #include "scoter/rules.hpp"
@@ -6,6 +7,12 @@
 namespace scoter {
 
 Plan inline_single_reader(const Plan& plan, const Snapshot& snapshot);
+// These four know the sources, and live in src/federation/.
+Plan regroup_unions(const Plan& plan, const Snapshot& snapshot);
+Plan push_down(const Plan& plan, const Snapshot& snapshot);
+Plan send_join_keys(const Plan& plan, const Snapshot& snapshot);
+Plan split_source_scans(const Plan& plan, const Snapshot& snapshot);
+
 Plan interleave_union(const Plan& plan, const Snapshot& snapshot);
 Plan split_windows(const Plan& plan, const Snapshot& snapshot);
 Plan split_full_join(const Plan& plan, const Snapshot& snapshot);

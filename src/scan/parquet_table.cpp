@@ -34,7 +34,7 @@ class ParquetTable final : public Table {
   std::optional<size_t> most_splits() const override { return outline_.row_groups; }
 
   std::string encode_split(size_t task, size_t tasks) const override {
-    return encode(shape_, share_of(splits_, task, tasks), outline_.types);
+    return encode(std::string("parquet"), shape_, share_of(splits_, task, tasks), outline_.types);
   }
 
   OwnedOperator lower(ClientContext& context, idx_t table_index,
@@ -112,6 +112,7 @@ ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root) {
 
 std::shared_ptr<const Table> decode_split(std::string_view bytes) {
   Decoder in(bytes);
+  in.read<std::string>();
   auto shape = in.read<ScanShape>();
   auto splits = in.read<std::vector<Split>>();
   return std::make_shared<ParquetTable>(std::move(shape), std::move(splits),

@@ -1,5 +1,7 @@
 #include "session/connection_state.hpp"
 
+#include "federation/prefetch.hpp"
+
 namespace scoter {
 
 ConnectionState& ConnectionState::of(ClientContext& context) {
@@ -18,21 +20,22 @@ void ConnectionState::QueryBegin(ClientContext&) {
   keeps_attempts_ = false;
 }
 
-void ConnectionState::QueryEnd() {
-  const bool keeps_attempts = std::exchange(keeps_attempts_, false);
-  const auto query = std::exchange(query_, nullptr);
-  if (!query) {
-    if (!keeps_attempts) session_->set_last_attempts({});
-    return;
+void ConnectionState::QueryEnd(ClientContext& context) {
+  History history{.remote_queries = finish_remote_reads(context)};
+  if (const auto query = std::exchange(query_, nullptr)) {
+    const TaskReport own{.partitions = {{.rows = query->rows_out}},
+                         .rows_scanned = query->meter->rows_scanned,
+                         .rows_in = query->meter->rows_in,
+                         .cpu_seconds = take_seconds(),
+                         .seconds = seconds_since(start_)};
+    history.attempts = query->coordinator->end();
+    history.attempts.insert(history.attempts.begin(), {{}, kHeadName, own});
+    for (const auto& attempt : history.attempts) {
+      std::ranges::copy(attempt.report.remote_queries, std::back_inserter(history.remote_queries));
+    }
+    if (!query->coordinator->has_workers()) history.attempts.clear();
   }
-  auto attempts = query->coordinator->end();
-  const TaskReport own{.partitions = {{.rows = query->rows_out}},
-                       .rows_scanned = query->meter->rows_scanned,
-                       .rows_in = query->meter->rows_in,
-                       .cpu_seconds = take_seconds(),
-                       .seconds = seconds_since(start_)};
-  attempts.insert(attempts.begin(), {{}, kHeadName, own});
-  session_->set_last_attempts(std::move(attempts));
+  if (!std::exchange(keeps_attempts_, false)) session_->set_last_statement(std::move(history));
 }
 
 }  // namespace scoter

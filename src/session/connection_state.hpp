@@ -39,7 +39,7 @@ class ConnectionState final : public CpuClock {
 
   void QueryBegin(ClientContext& context) override;
   using ClientContextState::QueryEnd;
-  void QueryEnd() override;
+  void QueryEnd(ClientContext& context) override;
 
  private:
   std::shared_ptr<SessionState> session_ = std::make_shared<SessionState>();

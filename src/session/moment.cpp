@@ -49,6 +49,7 @@ AtMoment::AtMoment(ClientContext& context, Moment moment)
   swap();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it puts back what was there, so only memory can fail
 AtMoment::~AtMoment() { swap(); }
 
 void AtMoment::swap() {

@@ -10,6 +10,12 @@ struct Additions {
   Operators operators;
 };
 
+/// The rows of `scoter_tasks()` and `scoter_remote_queries()`.
+struct History {
+  std::vector<AttemptRecord> attempts;
+  std::vector<RemoteRecord> remote_queries;
+};
+
 /// What a connection shares with those that run its frames. Any thread may use it.
 class SessionState {
  public:
@@ -25,14 +31,13 @@ class SessionState {
     return std::make_shared<Additions>(rules_.list(), operators_);
   }
 
-  /// The rows of `scoter_tasks()`.
-  std::vector<AttemptRecord> last_attempts() const {
+  History last_statement() const {
     const std::scoped_lock lock(mutex_);
-    return last_attempts_;
+    return last_statement_;
   }
-  void set_last_attempts(std::vector<AttemptRecord> attempts) {
+  void set_last_statement(History history) {
     const std::scoped_lock lock(mutex_);
-    last_attempts_ = std::move(attempts);
+    last_statement_ = std::move(history);
   }
 
  private:
@@ -40,7 +45,7 @@ class SessionState {
   Discovery discovery_;
   mutable std::mutex mutex_;
   Operators operators_;
-  std::vector<AttemptRecord> last_attempts_;
+  History last_statement_;
 };
 
 }  // namespace scoter

@@ -34,14 +34,15 @@ def listed(columns):
 
 
 class Generator:
-    def __init__(self, random):
+    def __init__(self, random, columns=COLUMNS):
+        self.columns = columns
         self.random, self.pick = random, random.choice
         self.aliases = (f"r{number}" for number in itertools.count())
         self.ctes = []
 
     def query(self):
         """The SQL, and whether the order of its rows counts."""
-        if self.chance(0.1):
+        if self.columns is COLUMNS and self.chance(0.1):
             return self.in_insertion_order(), True
         definitions = []
         while self.chance(0.2) and len(definitions) < 2:
@@ -91,8 +92,14 @@ class Generator:
             return column
         forms = [f"coalesce({{}}, {self.pick(CONSTANTS[column.kind])})"]
         forms += {
-            "number": ["({}::BIGINT % 3)", "({}::BIGINT + 1)", "{}::DOUBLE", "nullif({}, 1)"],
-            "text": ["lower({})", "({} || 'x')"],
+            "number": [
+                "({}::BIGINT % 3)",
+                "({}::BIGINT + 1)",
+                "({}::DECIMAL(12, 1) * 2)",
+                "{}::DOUBLE",
+                "nullif({}, 1)",
+            ],
+            "text": ["lower({})", "({} || 'x')", "substring({}, 2, 1)"],
             "date": ["({} + 1)"],
         }.get(column.kind, [])
         return replace(column, name=self.pick(forms).format(column.name))
@@ -113,6 +120,11 @@ class Generator:
             f"{value.name} {self.pick(['', 'NOT'])} IN ({', '.join(constants)})",
             f"{self.comparison(columns, columns)} OR {self.comparison(columns, columns)}",
         ]
+        if value.kind == "text":
+            patterns = ["a%", "_", "%!%", "%\\", "_%s", "%0%", "A_"]
+            forms += [f"{value.name} {self.pick(['', 'NOT'])} LIKE '{self.pick(patterns)}'"] * 2
+        if value.kind == "date":
+            forms.append(f"{self.pick(['year', 'month', 'day'])}({value.name}) % 2 = 0")
         return f"({self.pick(forms)})"
 
     def matching(self, left, right):
@@ -135,7 +147,7 @@ class Generator:
 
     def relation(self, depth):
         if depth <= 0:
-            tables = [Relation(table, COLUMNS) for table in TABLES]
+            tables = [Relation(table, self.columns) for table in TABLES]
             return self.pick(self.ctes if self.ctes and self.chance(0.6) else tables)
         forms = [self.join] * 4 + [self.aggregate] * 3 + [self.subquery] * 3 + [self.window] * 2
         forms += [self.filter, self.set_operation, self.set_operation, self.top, self.distinct]
@@ -161,7 +173,7 @@ class Generator:
     def as_of(self, depth):
         sql, columns = self.source(depth)
         alias = next(self.aliases)
-        right = Relation("", COLUMNS).named(alias)
+        right = Relation("", self.columns).named(alias)
         condition = f"{self.value(columns, 'number').name} {self.pick(['>=', '<'])} {alias}.id"
         if self.chance(0.7):
             condition += f" AND {self.comparison(columns, right, ['='])}"

@@ -23,6 +23,12 @@ def tasks(connection):
     return dict(connection.execute(sql).fetchall())
 
 
+def sent(connection):
+    """How many statements the last one sent to sources, and how many rows came back."""
+    sql = "SELECT count(*), coalesce(sum(rows), 0) FROM scoter_remote_queries()"
+    return connection.execute(sql).fetchone()
+
+
 def stages(connection, sql):
     boxes = re.findall(r"┌─ Stage (\d+) (.*?)└─", explain(connection, sql), re.S)
     return [Stage(int(number), text) for number, text in boxes]

@@ -17,6 +17,9 @@ CASE = re.compile(r"^(-- (fires|idle): .*\n((?:SET .*\n)*)([^┌]+?\n))(?:[┌�
 RULES = [
     name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()
 ]
+SMALL_SOURCE = "CREATE TABLE few (id BIGINT, s TEXT); INSERT INTO few VALUES (1, 'a'), (2, 'b');"
+SOURCE = f"""{SMALL_SOURCE} CREATE TABLE many AS SELECT i::bigint AS id, i % 7 AS g
+    FROM generate_series(1, 9000) AS i; ANALYZE;"""
 TABLES = {
     "big": "SELECT i AS id, i % 5000 AS k, i % 7 AS g FROM range(20000) AS r(i)",
     "peer": "SELECT i AS id, i % 4000 AS k, i % 9 AS g FROM range(18000) AS r(i)",
@@ -25,13 +28,15 @@ TABLES = {
 
 
 @pytest.fixture(scope="module")
-def tables(tmp_path_factory):
+def tables(tmp_path_factory, servers):
     with closing(Pair("in-process:3", tmp_path_factory.mktemp("plans"))) as pair:
         for name, rows in TABLES.items():
             path = pair.folder / f"{name}.parquet"
             pair.plain.execute(f"COPY ({rows}) TO '{path}' (ROW_GROUP_SIZE 2048)")
             pair.execute(f"CREATE VIEW {name} AS FROM '{path}'")
         pair.execute("CREATE TABLE own AS FROM range(5) AS r(id)")
+        pair.head.execute(servers.create("postgres", SOURCE).attach("pg"))
+        pair.head.execute(servers.create("sqlite", SMALL_SOURCE).attach("lite"))
         yield pair
 
 

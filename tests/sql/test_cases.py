@@ -1,16 +1,15 @@
 """Runs each file of cases/ on Scoter and on plain DuckDB. docs/testing.md has the format."""
 
-import re
 from pathlib import Path
 
 import pytest
 
 from harness import processes
 from harness.answers import ask, difference
+from harness.case_files import sections
 from harness.pair import tasks, write_files
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
-HEADER = re.compile(r"^-- (tables|session|query)\b(.*)$", re.MULTILINE)
 
 # Files per table, and the settings that push the planner into each shape of plan.
 LAYOUTS = {
@@ -18,12 +17,6 @@ LAYOUTS = {
     "shuffle": (7, {"broadcast_bytes": 0, "stage_tasks": 5}),
     "broadcast": (4, {"broadcast_bytes": 1 << 40, "stage_tasks": 7, "reduce_fan_in": 2}),
 }
-
-
-def sections(path, wanted):
-    parts = HEADER.split(path.read_text(encoding="utf-8"))[1:]
-    found = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
-    return [(words.split(), sql.strip()) for kind, words, sql in found if kind == wanted]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

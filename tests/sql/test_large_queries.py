@@ -3,7 +3,7 @@
 import pytest
 
 QUERIES = {
-    "columns": f"SELECT g, {', '.join(f'sum(id + {i} * k)' for i in range(1000))} FROM a GROUP BY g",
+    "columns": f"SELECT {', '.join(f'sum(id + {i} * k)' for i in range(1000))} FROM a GROUP BY g",
     "branches": "SELECT sum(x) FROM ({})".format(
         " UNION ALL ".join(f"SELECT id + {i} AS x FROM b" for i in range(200))
     ),

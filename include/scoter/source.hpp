@@ -1,0 +1,123 @@
+// Databases that Scoter reads from, and how to add one of your own.
+#pragma once
+
+#include "scoter/duckdb.hpp"
+
+namespace scoter {
+
+/// A piece of a source's SQL, with the DuckDB type of its value.
+struct Sql {
+  std::string text;
+  LogicalType type;
+};
+
+/// Puts SQL around the SQL of a value.
+using Wrapper = std::function<std::string(const std::string&)>;
+
+/// A column of a source's table or view.
+struct SourceColumn {
+  /// How far the source treats the column's values as DuckDB does.
+  enum class Use : uint8_t {
+    read,     // it may only pass them on
+    compute,  // it may compute with them, once they are wrapped in `exact`
+    index,    // and a condition on the bare column keeps at least the right rows
+  };
+
+  std::string name;
+  LogicalType type;
+  Use use = Use::compute;
+  Wrapper read;   // turns the stored value into one of `type`; may be null
+  Wrapper exact;  // makes that compare, sort and group as in DuckDB; may be null
+  bool nullable = true;
+  double distinct = 0;  // an estimate of its different values, or 0
+};
+
+/// A table or view of a source.
+struct SourceTable {
+  std::string schema;
+  std::string name;
+  std::vector<SourceColumn> columns;
+  double rows = 10'000;  // an estimate
+  uint64_t pages = 0;    // above 0 if workers may read it in ranges of pages
+};
+
+/// How a source spells SQL, and what it computes exactly as DuckDB does. This base class knows
+/// standard SQL for integers and booleans.
+class Dialect {
+ public:
+  /// What one statement may hold.
+  struct Limits {
+    size_t bytes = size_t{1} << 20U;
+    size_t tables_joined = 60;
+    size_t union_terms = 500;
+    size_t depth = 30;
+    size_t columns = 1000;
+    bool full_joins = true;    // on equalities
+    bool hashes_joins = true;  // if not, its joins need bare columns, and its EXISTS is slow
+  };
+
+  virtual ~Dialect() = default;
+  virtual Limits limits() const { return {}; }
+  /// Quotes a name.
+  virtual std::string name(const std::string& text) const;
+  /// A constant, which may be NULL. Nothing if the source has no such value.
+  virtual std::optional<std::string> literal(const Value& value) const;
+  /// The SQL for an operation with a result of this type, or nothing if the source would compute
+  /// anything else than DuckDB. docs/federation.md lists the operations.
+  virtual std::optional<std::string> spell(const std::string& operation,
+                                           const std::vector<Sql>& arguments,
+                                           const LogicalType& result) const;
+};
+
+/// A source throws this if it refuses a statement, or fails while computing it, but is still
+/// there. Before the first rows, Scoter then tries a simpler one.
+class Rejection : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+/// One connection to a source. Only `cancel` is called from several threads.
+class SourceConnection {
+ public:
+  virtual ~SourceConnection() = default;
+  /// The schemas that `SHOW ALL TABLES` lists.
+  virtual std::vector<std::string> schemas() = 0;
+  /// The source's own schemas, which can be named but aren't listed.
+  virtual std::vector<std::string> system_schemas() { return {}; }
+  /// The tables and views of a schema: all, or at least those with this name in any case.
+  virtual std::vector<SourceTable> tables(const std::string& schema,
+                                          const std::optional<std::string>& name) = 0;
+  /// Starts a query. `columns` has the names of its result's columns, for errors, and their types.
+  virtual void start(const std::string& query, const std::vector<Sql>& columns) = 0;
+  /// Fills an empty chunk with the next rows. It stays empty after the last.
+  virtual void fetch(DataChunk& chunk) = 0;
+  /// Makes a running call throw soon. The connection isn't used again.
+  virtual void cancel() {}
+  /// Whether an idle connection still works.
+  virtual bool is_alive() { return true; }
+};
+
+/// A database that `ATTACH` has named.
+class Source {
+ public:
+  virtual ~Source() = default;
+  /// What `duckdb_databases()` shows as its path. It must hold no secret.
+  virtual std::string describe() const = 0;
+  /// Where `name.table` looks.
+  virtual std::string default_schema() const = 0;
+  virtual const Dialect& dialect() const = 0;
+  virtual std::unique_ptr<SourceConnection> connect() const = 0;
+};
+
+/// The fields of a secret, by their names in lower case.
+using Credentials = std::map<std::string, std::string>;
+/// Makes a source from the text after `ATTACH`, and from the secret if there is one.
+using SourceFactory =
+    std::function<std::shared_ptr<Source>(const std::string&, const Credentials&)>;
+
+/// Makes `ATTACH '…' AS name (TYPE type)` work in a database that has Scoter loaded. With
+/// `secret_fields`, so does `CREATE SECRET (TYPE type, …)`.
+void add_source_type(duckdb::DatabaseInstance& database, const std::string& type,
+                     SourceFactory factory, const std::vector<std::string>& secret_fields = {});
+
+}  // namespace scoter

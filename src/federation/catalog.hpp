@@ -1,0 +1,13 @@
+#pragma once
+
+#include "federation/pool.hpp"
+
+namespace scoter {
+
+/// Shows a source's schemas and tables to DuckDB, read-only. Each statement looks them up anew.
+duckdb::unique_ptr<duckdb::Catalog> make_catalog(duckdb::AttachedDatabase& database,
+                                                 std::string type, std::shared_ptr<Pool> pool);
+duckdb::unique_ptr<duckdb::TransactionManager> make_transactions(
+    duckdb::AttachedDatabase& database);
+
+}  // namespace scoter

@@ -1,0 +1,255 @@
+#include "federation/expressions.hpp"
+
+#include "federation/spelling.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::BoundFunctionExpression;
+using duckdb::ExpressionClass;
+using Use = SourceColumn::Use;
+
+const Value* constant_of(const Expression& expression) {
+  if (expression.type != ExpressionType::VALUE_CONSTANT) return nullptr;
+  const Value& value = expression.Cast<duckdb::BoundConstantExpression>().value;
+  return value.IsNull() ? nullptr : &value;
+}
+
+// A constant takes its collation from the column that it is compared with.
+Sql operand(const Term& term, const Term& other) {
+  return term.is_constant && !other.is_constant ? Sql{term.sql, term.type} : term.exact();
+}
+
+// The term as a bare column, if a condition on that keeps all rows that the exact one does.
+std::optional<Term> indexed(Term term, bool tests_equality) {
+  if (term.use != Use::index || !term.make_exact) return std::nullopt;
+  if (term.type.id() == LogicalTypeId::VARCHAR && !tests_equality) return std::nullopt;
+  term.make_exact = nullptr;
+  return term;
+}
+
+// LIKE, and what DuckDB's optimizer makes of it, as a pattern with `!` for its escape.
+std::optional<std::string> like_pattern(const BoundFunctionExpression& call) {
+  const std::string& name = call.function.name;
+  const bool is_like = name == "~~" || name == "!~~";
+  if (!is_like && name != "prefix" && name != "suffix" && name != "contains") return std::nullopt;
+  const Value* text = constant_of(*call.children[1]);
+  if (!text || call.children[0]->return_type.id() != LogicalTypeId::VARCHAR) return std::nullopt;
+  std::string pattern = is_like || name == "prefix" ? "" : "%";
+  for (const char letter : duckdb::StringValue::Get(*text)) {
+    if (letter == '!' || (!is_like && (letter == '%' || letter == '_'))) pattern += '!';
+    pattern += letter;
+  }
+  return is_like || name == "suffix" ? pattern : pattern + "%";
+}
+
+// Sources differ on zero and negative divisors, and on positions before the start of a text.
+bool has_safe_constants(const BoundFunctionExpression& call) {
+  const std::string& name = call.function.name;
+  if (name != "%" && name != "//" && name != "substring" && name != "substr") return true;
+  return std::ranges::all_of(call.children | std::views::drop(1), [](const auto& argument) {
+    const Value* value = constant_of(*argument);
+    return value && is_plain_integer(value->type()) && value->GetValue<int64_t>() > 0 &&
+           value->GetValue<int64_t>() < INT32_MAX / 2;
+  });
+}
+
+class Writer {
+ public:
+  explicit Writer(const Select& select) : select_(select) {}
+
+  Term term(const Expression& expression) const {
+    if (const auto column = as_column(expression)) return select_.columns.at(*column);
+    if (expression.type == ExpressionType::VALUE_CONSTANT) {
+      return constant_term(select_, expression.Cast<duckdb::BoundConstantExpression>().value);
+    }
+    Term result = select_.computed(sql(expression), expression.return_type, expression.GetName());
+    if (result.sql.size() > select_.source.dialect().limits().bytes)
+      throw Unpushable("an expression is too long");
+    return result;
+  }
+
+ private:
+  Sql exact(const Expression& expression) const { return term(expression).exact(); }
+
+  std::string list(const auto& expressions, std::string_view separator) const {
+    return join(expressions, separator, [&](const auto& each) { return exact(*each).text; });
+  }
+
+  std::string sql(const Expression& expression) const {
+    switch (expression.expression_class) {
+      case ExpressionClass::BOUND_COMPARISON: {
+        const auto& both = expression.Cast<duckdb::BoundComparisonExpression>();
+        return compare(select_, both.type, term(*both.left), term(*both.right));
+      }
+      case ExpressionClass::BOUND_BETWEEN: {
+        const auto& range = expression.Cast<duckdb::BoundBetweenExpression>();
+        const Term input = term(*range.input);
+        return std::format(
+            "({} AND {})", compare(select_, range.LowerComparisonType(), input, term(*range.lower)),
+            compare(select_, range.UpperComparisonType(), input, term(*range.upper)));
+      }
+      case ExpressionClass::BOUND_CONJUNCTION:
+        return "(" +
+               list(expression.Cast<duckdb::BoundConjunctionExpression>().children,
+                    expression.type == ExpressionType::CONJUNCTION_AND ? " AND " : " OR ") +
+               ")";
+      case ExpressionClass::BOUND_CASE: {
+        const auto& choice = expression.Cast<duckdb::BoundCaseExpression>();
+        const auto branches = join(choice.case_checks, " ", [&](const auto& check) {
+          return std::format("WHEN {} THEN {}", exact(*check.when_expr).text,
+                             exact(*check.then_expr).text);
+        });
+        return std::format("(CASE {} ELSE {} END)", branches, exact(*choice.else_expr).text);
+      }
+      case ExpressionClass::BOUND_CAST: {
+        const auto& cast = expression.Cast<duckdb::BoundCastExpression>();
+        if (cast.try_cast) throw Unpushable("it has no TRY_CAST");
+        return select_.spell("cast", {exact(*cast.child)}, cast.return_type);
+      }
+      case ExpressionClass::BOUND_OPERATOR:
+        return operation(expression.Cast<duckdb::BoundOperatorExpression>());
+      case ExpressionClass::BOUND_FUNCTION:
+        return call(expression.Cast<BoundFunctionExpression>());
+      default:
+        throw Unpushable("it has no exact form of " + expression.GetName());
+    }
+  }
+
+  std::string operation(const duckdb::BoundOperatorExpression& expression) const {
+    const auto first = [&] { return exact(*expression.children[0]).text; };
+    switch (expression.type) {
+      case ExpressionType::OPERATOR_NOT:
+        return std::format("(NOT {})", first());
+      case ExpressionType::OPERATOR_IS_NULL:
+        return std::format("({} IS NULL)", first());
+      case ExpressionType::OPERATOR_IS_NOT_NULL:
+        return std::format("({} IS NOT NULL)", first());
+      case ExpressionType::OPERATOR_COALESCE:
+        return expression.children.size() == 1
+                   ? first()
+                   : std::format("coalesce({})", list(expression.children, ", "));
+      case ExpressionType::COMPARE_IN:
+      case ExpressionType::COMPARE_NOT_IN:
+        return std::format("({} {}IN ({}))", first(),
+                           expression.type == ExpressionType::COMPARE_IN ? "" : "NOT ",
+                           list(expression.children | std::views::drop(1), ", "));
+      default:
+        throw Unpushable("it has no exact form of " + expression.GetName());
+    }
+  }
+
+  std::string call(const BoundFunctionExpression& expression) const {
+    const std::string& name = expression.function.name;
+    if (const auto pattern = like_pattern(expression)) {
+      const Term constant = constant_term(select_, Value(*pattern));
+      const auto match =
+          select_.spell("like", {exact(*expression.children[0]), {constant.sql, constant.type}},
+                        LogicalTypeId::BOOLEAN);
+      return name == "!~~" ? std::format("(NOT {})", match) : match;
+    }
+    if (!has_safe_constants(expression))
+      throw Unpushable(std::format("its {} is exact only with positive constants", name));
+    std::vector<Sql> arguments;
+    arguments.reserve(expression.children.size());
+    for (const auto& child : expression.children) arguments.push_back(exact(*child));
+    // These names mean something else to a dialect.
+    if (arguments.empty() || name == "exact" || name == "output" || name == "same" ||
+        name == "like") {
+      throw Unpushable(std::format("it has no exact {}()", name));
+    }
+    return select_.spell(name == "substr" ? "substring" : name, arguments, expression.return_type);
+  }
+
+  const Select& select_;
+};
+
+}  // namespace
+
+Term constant_term(const Select& select, const Value& value) {
+  auto sql = select.source.dialect().literal(value);
+  if (!sql)
+    throw Unpushable(std::format("it has no exact constant for this {}", value.type().ToString()));
+  Term term = select.computed(std::move(*sql), value.type(), value.ToString());
+  term.is_constant = true;
+  return term;
+}
+
+Term translate(const Expression& expression, const Select& select) {
+  return Writer(select).term(expression);
+}
+
+Term translate_aggregate(const BoundAggregateExpression& aggregate, const Select& select) {
+  std::string name = aggregate.function.name;
+  if (aggregate.order_bys || aggregate.children.size() > 1)
+    throw Unpushable(std::format("it has no such {}()", name));
+  if (name == "count_star") name = "count";
+  if (name == "sum_no_overflow") name = "sum";
+  if (aggregate.IsDistinct() && name != "min" && name != "max") name += " distinct";
+  std::vector<Sql> arguments;
+  if (!aggregate.children.empty())
+    arguments.push_back(translate(*aggregate.children[0], select).exact());
+  // Every aggregate that a dialect may spell skips NULLs.
+  if (aggregate.filter) {
+    if (arguments.empty()) arguments.push_back({"1", LogicalTypeId::INTEGER});
+    arguments[0].text =
+        std::format("(CASE WHEN {} THEN {} END)", translate(*aggregate.filter, select).exact().text,
+                    arguments[0].text);
+  }
+  return select.computed(select.spell(name, arguments, aggregate.return_type),
+                         aggregate.return_type, aggregate.GetName());
+}
+
+std::string compare(const Select& select, ExpressionType comparison, const Term& left,
+                    const Term& right) {
+  const auto spell = [&](const std::string& operation) {
+    return select.spell(operation, {operand(left, right), operand(right, left)},
+                        LogicalTypeId::BOOLEAN);
+  };
+  switch (comparison) {
+    case ExpressionType::COMPARE_NOT_DISTINCT_FROM:
+      return spell("same");
+    case ExpressionType::COMPARE_DISTINCT_FROM:
+      return std::format("(NOT {})", spell("same"));
+    case ExpressionType::COMPARE_NOTEQUAL:
+      return spell("<>");
+    default:
+      return spell(duckdb::ExpressionTypeToOperator(comparison));
+  }
+}
+
+std::string is_among(const Select& select, const Term& term, const std::vector<Value>& values,
+                     bool filters) {
+  const auto list =
+      join(values, ", ", [&](const Value& value) { return constant_term(select, value).sql; });
+  std::string sql = std::format("({} IN ({}))", term.exact().text, list);
+  if (filters && indexed(term, true)) sql = std::format("({} IN ({})) AND {}", term.sql, list, sql);
+  return sql;
+}
+
+void add_condition(Select& select, const Expression& condition) {
+  std::string exact = translate(condition, select).exact().text;
+  std::vector<const Expression*> parts;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      condition, [&](const Expression& part) { parts.push_back(&part); });
+  const auto type = condition.type;
+  const bool equates = type == ExpressionType::COMPARE_EQUAL || type == ExpressionType::COMPARE_IN;
+  const bool bounds = type == ExpressionType::COMPARE_BETWEEN ||
+                      (type >= ExpressionType::COMPARE_LESSTHAN &&
+                       type <= ExpressionType::COMPARE_GREATERTHANOREQUALTO);
+  const auto column = equates || bounds ? as_column(*parts[0]) : std::nullopt;
+  if (column && std::ranges::all_of(parts | std::views::drop(1),
+                                    [](const auto* part) { return constant_of(*part); })) {
+    if (auto bare = indexed(select.columns.at(*column), equates)) {
+      std::vector<Value> values;
+      for (const auto* part : parts | std::views::drop(1)) values.push_back(*constant_of(*part));
+      Select loose = select;
+      loose.columns[*column] = *bare;
+      select.where.push_back(equates ? is_among(select, *bare, values, false)
+                                     : translate(condition, loose).sql);
+    }
+  }
+  select.where.push_back(std::move(exact));
+}
+
+}  // namespace scoter

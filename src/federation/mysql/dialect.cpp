@@ -1,0 +1,139 @@
+#include <cmath>
+
+#include "federation/mysql/mysql.hpp"
+#include "federation/spelling.hpp"
+
+namespace scoter {
+namespace {
+
+using Id = LogicalTypeId;
+using Text = std::optional<std::string>;
+
+constexpr int kMostScale = 30;
+
+bool is_float(const LogicalType& type) { return type.id() == Id::FLOAT || type.id() == Id::DOUBLE; }
+
+bool is_exact_number(const LogicalType& type) {
+  return (type.IsIntegral() || type.id() == Id::DECIMAL) && scale_of(type) <= kMostScale;
+}
+
+// MySQL computes in wider types, and its casts cut silently. This makes it fail where DuckDB would.
+std::string checked(const std::string& value, const LogicalType& type) {
+  if (type.id() == Id::BIGINT) return value;
+  return std::format("IF(({0} BETWEEN {1} AND {2}) IS NOT FALSE, {0}, {3} + abs(sign({0})))", value,
+                     Value::MinimumValue(type).ToString(), Value::MaximumValue(type).ToString(),
+                     INT64_MAX);
+}
+
+Text cast(const Sql& value, const LogicalType& to) {
+  const auto& [x, from] = value;
+  if (to.id() == Id::DOUBLE && (is_plain_integer(from) || from.id() == Id::FLOAT))
+    return std::format("CAST({} AS DOUBLE)", x);
+  if (!is_exact_number(to) || !is_exact_cast(from, to)) return std::nullopt;
+  if (is_widening(from, to))
+    return to.IsIntegral() ? x : std::format("CAST({} AS DECIMAL(65, {}))", x, scale_of(to));
+  return to.IsIntegral()
+             ? std::nullopt
+             : Text(checked(std::format("CAST({} AS DECIMAL(65, {}))", x, scale_of(to)), to));
+}
+
+Text arithmetic(const std::string& operation, const Sql& left, const Sql& right,
+                const LogicalType& result) {
+  const bool is_decimal = result.id() == Id::DECIMAL;
+  if (!is_exact_number(left.type) || !is_exact_number(right.type) || !is_exact_number(result))
+    return std::nullopt;
+  if (!is_decimal && !is_plain_integer(result)) return std::nullopt;
+  if (!is_decimal && (operation == "%" || operation == "//")) {
+    return std::format("({} {} {})", left.text, operation == "%" ? "%" : "DIV", right.text);
+  }
+  if (!is_arithmetic(operation)) return std::nullopt;
+  return checked(std::format("({} {} {})", left.text, operation, right.text), result);
+}
+
+Text function(const std::string& operation, const std::vector<Sql>& arguments) {
+  const auto& [x, type] = arguments[0];
+  const std::string y = arguments.size() > 1 ? arguments[1].text : "";
+  if (type.id() == Id::VARCHAR) {
+    if (operation == "like") return std::format("({} LIKE {} ESCAPE '!')", x, y);
+    if (operation == "length") return std::format("char_length({})", x);
+    if (operation == "substring" && arguments.size() == 3)
+      return std::format("substring({}, {}, {})", x, y, arguments[2].text);
+  }
+  if (type.id() == Id::DATE && arguments.size() == 1 &&
+      (operation == "year" || operation == "month" || operation == "day")) {
+    return std::format("CAST({}({}) AS SIGNED)", operation, x);
+  }
+  const std::string name = operation.substr(0, operation.find(' '));
+  const std::string distinct = operation.ends_with(" distinct") ? "DISTINCT " : "";
+  if (!is_exact_number(type) && !is_float(type)) return std::nullopt;
+  if (name == "sum") return std::format("sum({}{})", distinct, x);
+  if (name == "avg")
+    return std::format("(CAST(sum({0}{1}) AS DOUBLE) / count({0}{1}))", distinct, x);
+  return std::nullopt;
+}
+
+class MySqlDialect final : public Dialect {
+ public:
+  explicit MySqlDialect(const char* collation) : collation_(collation) {}
+
+  Limits limits() const override { return {.full_joins = false}; }
+  std::string name(const std::string& text) const override { return quoted(text, '`'); }
+
+  Text literal(const Value& value) const override {
+    const LogicalType& type = value.type();
+    if (type.IsNested() || type.HasAlias()) return std::nullopt;
+    if (value.IsNull() || type.id() == Id::BOOLEAN) return Dialect::literal(value);
+    if (is_exact_number(type)) return "(" + value.ToString() + ")";
+    if (is_float(type)) {
+      const auto number = value.GetValue<double>();
+      return std::isfinite(number) ? Text(std::format("({:.17e})", number)) : std::nullopt;
+    }
+    if (type.id() == Id::DATE || type.id() == Id::TIMESTAMP || type.id() == Id::TIMESTAMP_TZ) {
+      const auto text = iso_text(value);
+      return text
+                 ? Text(std::format("{} '{}'", type.id() == Id::DATE ? "DATE" : "TIMESTAMP", *text))
+                 : std::nullopt;
+    }
+    if (type.id() != Id::VARCHAR) return std::nullopt;
+    const std::string& text = duckdb::StringValue::Get(value);
+    const bool is_plain = std::ranges::none_of(
+        text, [](unsigned char letter) { return letter < ' ' || letter == '\\'; });
+    return is_plain ? "_utf8mb4" + quoted(text, '\'')
+                    : std::format("_utf8mb4 X'{}'", hexadecimal(text));
+  }
+
+  Text spell(const std::string& operation, const std::vector<Sql>& arguments,
+             const LogicalType& result) const override {
+    if (arguments.empty()) return Dialect::spell(operation, arguments, result);
+    const auto& [x, type] = arguments[0];
+    if (operation == "exact" && type.id() == Id::VARCHAR)
+      return std::format("(CONVERT({} USING utf8mb4) COLLATE {})", x, collation_);
+    // MySQL prints FLOAT, and DOUBLE(m, d), with fewer digits than they have.
+    if (operation == "output" && is_float(type)) return std::format("CAST({} AS DOUBLE)", x);
+    if (operation.starts_with("same")) return std::format("({} <=> {})", x, arguments[1].text);
+    // NULLs are its smallest values.
+    if (operation == "ASC NULLS FIRST") return x;
+    if (operation == "DESC NULLS LAST") return x + " DESC";
+    if (operation == "ASC NULLS LAST") return std::format("{0} IS NULL, {0}", x);
+    if (operation == "DESC NULLS FIRST") return std::format("{0} IS NOT NULL, {0} DESC", x);
+    if (operation == "cast") return cast(arguments[0], result);
+    if (auto sql = arguments.size() == 2 ? arithmetic(operation, arguments[0], arguments[1], result)
+                                         : std::nullopt)
+      return sql;
+    if (auto sql = function(operation, arguments)) return sql;
+    return Dialect::spell(operation, arguments, result);
+  }
+
+ private:
+  const char* collation_;
+};
+
+}  // namespace
+
+const Dialect& mysql_dialect(bool is_mariadb) {
+  static const MySqlDialect mysql("utf8mb4_0900_bin");
+  static const MySqlDialect mariadb("utf8mb4_nopad_bin");
+  return is_mariadb ? mariadb : mysql;
+}
+
+}  // namespace scoter

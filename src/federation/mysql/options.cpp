@@ -1,0 +1,91 @@
+#include <regex>
+
+#include "federation/mysql/mysql.hpp"
+#include "federation/spelling.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::InvalidInputException;
+using duckdb::StringUtil;
+
+// No error quotes the text: any part of it might be the password.
+void set(MySqlOptions& options, std::string key, std::string value) {
+  constexpr std::array kKeys{"host",     "port",       "socket", "user",       "password",
+                             "database", "ssl_mode",   "ssl_ca", "ssl_capath", "ssl_cert",
+                             "ssl_key",  "ssl_cipher", "ssl_crl"};
+  key = StringUtil::Replace(StringUtil::Lower(key), "-", "_");
+  if (key == "passwd") key = "password";
+  if (key == "db") key = "database";
+  if (key == "unix_socket") key = "socket";
+  if (std::ranges::count(kKeys, key) == 0) {
+    throw InvalidInputException("the connection text has an unknown key. It takes %s",
+                                join(kKeys, ", "));
+  }
+  options[key] = std::move(value);
+}
+
+void parse_uri(MySqlOptions& options, const std::string& text) {
+  static const std::regex uri(
+      R"(mysql://(?:([^:@/]*)(?::(.*))?@)?(?:\[([^\]]*)\]|([^:/?@]*))(?::(\d*))?(?:/([^?@]*))?(?:\?([^@]*))?)");
+  std::smatch parts;
+  if (!std::regex_match(text, parts, uri))
+    throw InvalidInputException("a URI must look like mysql://user:password@host:3306/database");
+  for (size_t group = 1;
+       const char* key : {"user", "password", "host", "host", "port", "database"}) {
+    if (const auto& part = parts[group++]; part.length() > 0)
+      set(options, key, StringUtil::URLDecode(part.str()));
+  }
+  for (const auto& pair : StringUtil::Split(parts[7].str(), '&')) {
+    set(options, pair.substr(0, pair.find('=')),
+        StringUtil::URLDecode(pair.substr(pair.find('=') + 1)));
+  }
+}
+
+void parse_pairs(MySqlOptions& options, std::string text) {
+  static const std::regex pair(
+      R"re(\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|(\S*)))re");
+  static const std::regex escape(R"(\\(.))");
+  for (std::smatch parts; text.find_first_not_of(" \t\r\n") != std::string::npos;
+       text = parts.suffix()) {
+    if (!std::regex_search(text, parts, pair, std::regex_constants::match_continuous)) {
+      throw InvalidInputException(
+          "the connection text must be key=value pairs, such as 'host=… database=…', or a mysql:// "
+          "URI");
+    }
+    set(options, parts[1],
+        parts[4].matched ? parts[4].str()
+                         : std::regex_replace(parts[2].str() + parts[3].str(), escape, "$1"));
+  }
+}
+
+}  // namespace
+
+MySqlOptions parse_mysql_options(const std::string& text, const Credentials& secret) {
+  constexpr size_t kMostBytes = 4096;  // std::regex needs stack for each letter
+  if (text.size() > kMostBytes)
+    throw InvalidInputException("the connection text is longer than %d bytes", kMostBytes);
+  MySqlOptions options;
+  for (const auto& [field, value] : secret) set(options, field, value);
+  if (text.starts_with("mysql://")) {
+    parse_uri(options, text);
+  } else {
+    parse_pairs(options, text);
+  }
+  static const std::regex port(R"(\d{1,5})");
+  if (options.contains("port") &&
+      (!std::regex_match(options["port"], port) || std::stoi(options["port"]) > UINT16_MAX)) {
+    throw InvalidInputException("the port must be a number up to 65535");
+  }
+  std::string& mode = options["ssl_mode"];
+  if (mode.empty())
+    mode = options.contains("ssl_ca") || options.contains("ssl_capath") ? "verify_ca" : "preferred";
+  mode = StringUtil::Lower(mode);
+  constexpr std::array kModes{"disabled", "preferred", "required", "verify_ca", "verify_identity"};
+  if (std::ranges::count(kModes, mode) == 0) {
+    throw InvalidInputException("ssl_mode must be one of %s", join(kModes, ", "));
+  }
+  return options;
+}
+
+}  // namespace scoter

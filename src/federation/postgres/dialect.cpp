@@ -1,0 +1,181 @@
+#include "federation/postgres/postgres.hpp"
+#include "federation/spelling.hpp"
+
+namespace scoter {
+namespace {
+
+using Id = LogicalTypeId;
+using Text = std::optional<std::string>;
+
+// An E'' string means the same whatever standard_conforming_strings says.
+std::string text_literal(const std::string& text) {
+  if (text.find('\\') == std::string::npos) return quoted(text, '\'');
+  return "E" + duckdb::StringUtil::Replace(quoted(text, '\''), "\\", "\\\\");
+}
+
+bool is_exact_number(const LogicalType& type) {
+  return is_plain_integer(type) || type.id() == Id::DECIMAL;
+}
+
+Text cast(const Sql& value, const LogicalType& to) {
+  const LogicalType& from = value.type;
+  const auto name = postgres_type(to);
+  const bool to_double =
+      to.id() == Id::DOUBLE && (is_plain_integer(from) || from.id() == Id::FLOAT);
+  // TINYINT and HUGEINT travel as wider types, which wouldn't overflow where DuckDB does.
+  const bool overflows_alike =
+      is_exact_cast(from, to) && is_exact_number(to) && to.id() != Id::TINYINT;
+  if (!name || !(to_double || overflows_alike || is_widening(from, to))) return std::nullopt;
+  return std::format("({})::{}", value.text, *name);
+}
+
+Text aggregate(const std::string& operation, const Sql& value, const LogicalType& result) {
+  const auto& [x, type] = value;
+  const bool is_number =
+      is_exact_number(type) || type.id() == Id::HUGEINT || type.id() == Id::DOUBLE;
+  const std::string name = operation.substr(0, operation.find(' '));
+  const std::string distinct = operation.ends_with(" distinct") ? "DISTINCT " : "";
+  if (name == "sum" && is_number)
+    return std::format("sum({}{})::{}", distinct, x, postgres_type(result).value_or("numeric"));
+  if (name == "avg" && is_number)
+    return std::format("(sum({0}{1})::float8 / count({0}{1}))", distinct, x);
+  if (name == "bool_and" || name == "bool_or") return std::format("{}({})", name, x);
+  return std::nullopt;
+}
+
+Text function(const std::string& operation, const std::vector<Sql>& arguments,
+              const LogicalType& result) {
+  const auto& [x, type] = arguments[0];
+  const std::string y = arguments.size() > 1 ? arguments[1].text : "";
+  if (type.id() == Id::VARCHAR) {
+    if (operation == "like") return std::format("({} LIKE {} ESCAPE '!')", x, y);
+    if (operation == "length") return std::format("length({})::int8", x);
+    if (operation == "||") return std::format("({} || {})", x, y);
+    if (operation == "substring" && arguments.size() == 3)
+      return std::format("substr({}, {}::int4, {}::int4)", x, y, arguments[2].text);
+  }
+  if (type.id() == Id::DATE && arguments.size() == 1 &&
+      (operation == "year" || operation == "month" || operation == "day")) {
+    // PostgreSQL has no year 0.
+    const std::string era =
+        operation == "year" ? std::format(" + ({} < '0001-01-01')::int4", x) : "";
+    return std::format("(CASE WHEN isfinite({0}) THEN extract({1} FROM {0})::int8{2} END)", x,
+                       operation, era);
+  }
+  const bool is_plain = arguments.size() == 2 && is_exact_number(type) &&
+                        is_exact_number(arguments[1].type) && result.id() != Id::TINYINT;
+  if (is_plain && is_arithmetic(operation))
+    return std::format("({} {} {})::{}", x, operation, y, postgres_type(result).value_or(""));
+  if (is_plain && is_plain_integer(result) && (operation == "%" || operation == "//")) {
+    return std::format("({} {} {})", x, operation[0], y);
+  }
+  return std::nullopt;
+}
+
+class PostgresDialect final : public Dialect {
+ public:
+  Limits limits() const override { return {.tables_joined = 200, .depth = 100}; }
+
+  Text literal(const Value& value) const override {
+    const auto type = postgres_type(value.type());
+    if (!type || value.type().IsNested() || value.type().id() == Id::INTERVAL) return std::nullopt;
+    if (value.IsNull()) return "NULL::" + *type;
+    Text text = value.ToString();
+    switch (value.type().id()) {
+      case Id::BLOB:
+        text = "\\x" + hexadecimal(duckdb::StringValue::Get(value));
+        break;
+      case Id::DATE:
+      case Id::TIMESTAMP:
+        text = iso_text(value);
+        break;
+      case Id::TIMESTAMP_TZ:
+        text = iso_text(value);
+        if (text) *text += "+00";
+        break;
+      default:
+        break;
+    }
+    if (!text || text->find('\0') != std::string::npos) return std::nullopt;
+    if (value.type().id() == Id::INTEGER && value.GetValue<int32_t>() >= 0) return text;
+    return text_literal(*text) + "::" + *type;
+  }
+
+  Text spell(const std::string& operation, const std::vector<Sql>& arguments,
+             const LogicalType& result) const override {
+    if (arguments.empty()) return Dialect::spell(operation, arguments, result);
+    const auto& [x, type] = arguments[0];
+    if (operation == "exact")
+      return type.id() == Id::VARCHAR ? std::format("({} COLLATE \"C\")", x) : x;
+    if (operation == "output") {
+      // Sums may have any number of digits, which the reader checks with the column's name at hand.
+      const auto name = type.id() == Id::DECIMAL ? "numeric" : postgres_type(type);
+      if (!name || x.ends_with("::" + *name)) return name ? Text(x) : std::nullopt;
+      return std::format("{}::{}", x, *name);
+    }
+    // IS NOT DISTINCT FROM can't be hashed, but arrays can, and their NULLs are equal.
+    if (operation == "same key")
+      return std::format("(ARRAY[{}] = ARRAY[{}])", x, arguments[1].text);
+    if (operation == "cast") return cast(arguments[0], result);
+    if ((operation == "min" || operation == "max") &&
+        (type.id() == Id::UUID || type.id() == Id::BLOB))
+      return std::nullopt;
+    if (auto sql = aggregate(operation, arguments[0], result)) return sql;
+    if (auto sql = function(operation, arguments, result)) return sql;
+    return Dialect::spell(operation, arguments, result);
+  }
+};
+
+}  // namespace
+
+std::optional<std::string> postgres_type(const LogicalType& type) {
+  switch (type.id()) {
+    case Id::BOOLEAN:
+      return "bool";
+    case Id::TINYINT:
+    case Id::SMALLINT:
+      return "int2";
+    case Id::INTEGER:
+      return "int4";
+    case Id::BIGINT:
+      return "int8";
+    case Id::HUGEINT:
+      return "numeric";
+    case Id::FLOAT:
+      return "float4";
+    case Id::DOUBLE:
+      return "float8";
+    case Id::DECIMAL:
+      return std::format("numeric({},{})", duckdb::DecimalType::GetWidth(type), scale_of(type));
+    case Id::VARCHAR:
+      return type.HasAlias() ? std::nullopt : Text("text");
+    case Id::BLOB:
+      return "bytea";
+    case Id::DATE:
+      return "date";
+    case Id::TIME:
+      return "time";
+    case Id::TIMESTAMP:
+      return "timestamp";
+    case Id::TIMESTAMP_TZ:
+      return "timestamptz";
+    case Id::INTERVAL:
+      return "interval";
+    case Id::UUID:
+      return "uuid";
+    case Id::LIST: {
+      const LogicalType& element = duckdb::ListType::GetChildType(type);
+      const auto name = element.IsNested() ? std::nullopt : postgres_type(element);
+      return name ? Text(*name + "[]") : std::nullopt;
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+const Dialect& postgres_dialect() {
+  static const PostgresDialect dialect;
+  return dialect;
+}
+
+}  // namespace scoter

@@ -1,0 +1,86 @@
+#include "federation/prefetch.hpp"
+
+#include "federation/reader.hpp"
+
+namespace scoter {
+namespace {
+
+// Enough that the source and DuckDB rarely wait for each other. It bounds the memory of a read.
+constexpr size_t kChunksAhead = 8;
+
+struct Running final : duckdb::ClientContextState {
+  static constexpr const char* kKey = "scoter_remote_reads";
+
+  using ClientContextState::QueryEnd;
+  void QueryEnd() override {
+    const std::scoped_lock lock(mutex);
+    for (const auto& read : reads) read->stop();
+    reads.clear();
+  }
+
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Prefetch>> reads;
+};
+
+}  // namespace
+
+std::shared_ptr<Prefetch> Prefetch::start(ClientContext& context, RemoteQuery query) {
+  const auto running = context.registered_state->GetOrCreate<Running>(Running::kKey);
+  const std::scoped_lock lock(running->mutex);
+  std::erase_if(running->reads, [](const auto& read) { return read->has_ended(); });
+  return running->reads.emplace_back(std::make_shared<Prefetch>(context, std::move(query)));
+}
+
+Prefetch::Prefetch(ClientContext& context, RemoteQuery query)
+    : thread_([this, &context, query = std::move(query)](const std::stop_token& stop) {
+        run(context, query, stop);
+        has_ended_ = true;
+      }) {}
+
+std::optional<std::unique_ptr<DataChunk>> Prefetch::take(const duckdb::InterruptState& waker) {
+  const std::scoped_lock lock(mutex_);
+  if (error_) std::rethrow_exception(error_);
+  if (chunks_.empty()) {
+    waker_ = waker;
+    return std::nullopt;
+  }
+  auto chunk = std::move(chunks_.front());
+  chunks_.pop_front();
+  taken_.notify_one();
+  return chunk;
+}
+
+void Prefetch::run(ClientContext& context, const RemoteQuery& query, const std::stop_token& stop) {
+  const auto is_cancelled = [&] { return stop.stop_requested() || context.interrupted; };
+  try {
+    read_remote(context, query, is_cancelled,
+                [&](std::unique_ptr<DataChunk> chunk) { put(std::move(chunk), stop); });
+    put(nullptr, stop);
+  } catch (const std::exception&) {
+    std::unique_lock lock(mutex_);
+    error_ = std::current_exception();
+    wake(std::move(lock));
+  }
+}
+
+void Prefetch::put(std::unique_ptr<DataChunk> chunk, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  taken_.wait(lock, stop, [&] { return chunks_.size() < kChunksAhead; });
+  if (stop.stop_requested()) throw duckdb::InterruptException();
+  chunks_.push_back(std::move(chunk));
+  wake(std::move(lock));
+}
+
+void Prefetch::wake(std::unique_lock<std::mutex> lock) {
+  const auto waker = std::exchange(waker_, std::nullopt);
+  lock.unlock();
+  if (waker) waker->Callback();
+}
+
+std::vector<RemoteRecord> finish_remote_reads(ClientContext& context) {
+  if (const auto running = context.registered_state->Get<Running>(Running::kKey))
+    running->QueryEnd();
+  return RemoteLog::of(context)->take();
+}
+
+}  // namespace scoter

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "federation/select.hpp"
+#include "plan/table.hpp"
+#include "scoter/plan.hpp"
+
+namespace scoter {
+
+constexpr const char* kHeadReadsSources = "one connection reads a source's statement";
+
+/// A statement that is ready to be sent.
+struct RemoteQuery {
+  Attachment source;
+  std::string sql;
+  std::vector<Sql> columns;  // their labels and types
+  /// Makes a plan with the same rows that asks less of the source. Null if there is none.
+  std::function<Plan()> simpler;
+};
+
+/// The rows of a statement, as a table that the head reads.
+class Remote final : public Table, public std::enable_shared_from_this<Remote> {
+ public:
+  /// `replaced` is the subtree that the statement stands for, if it is more than a table. With a
+  /// `key`, the scan has an input with the only values of that column that are wanted.
+  explicit Remote(Select select, Plan replaced = nullptr, std::optional<size_t> key = {})
+      : select_(std::move(select)), replaced_(std::move(replaced)), key_(key) {}
+
+  const Select& select() const { return select_; }
+  const Plan& replaced() const { return replaced_; }
+  RemoteQuery query() const;
+  /// The same, for only these values of the key. Past a limit, for all in their range.
+  RemoteQuery query_for(const std::vector<Value>& keys, bool is_range) const;
+
+  std::string describe() const override { return "source " + select_.source.name; }
+  std::string details() const override;
+  std::vector<std::string> column_names() const override;
+  Types types() const override;
+  uint64_t bytes() const override { return 0; }
+  bool is_filtered() const override { return !select_.table || !select_.where.empty(); }
+  bool is_sorted() const override { return !select_.order.empty(); }
+  std::optional<size_t> most_splits() const override { return 1; }
+  std::string encode_split(size_t task, size_t tasks) const override;
+  OwnedOperator lower(ClientContext& context, idx_t table_index,
+                      std::shared_ptr<Meter> meter) const override;
+
+ private:
+  Select select_;
+  Plan replaced_;
+  std::optional<size_t> key_;
+};
+
+/// The statement that a node reads, or null if it is no such scan.
+std::shared_ptr<const Remote> remote_of(const Node& node);
+/// A node for the statement that stands for `replaced`.
+Plan remote_scan(Select select, const Plan& replaced);
+/// Replaces each largest subtree that one source can compute.
+Plan push_subtrees(const Plan& plan);
+/// The size of a table that workers can read in parts, or else 0.
+uint64_t splittable_bytes(const SourceTable& table);
+
+}  // namespace scoter

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "scoter/duckdb.hpp"
+
+namespace scoter {
+
+/// One row of `scoter_remote_queries()`.
+struct RemoteRecord {
+  std::string source;
+  std::string sql;
+  uint64_t rows = 0;
+};
+
+/// Writes to DuckDB's log, which `duckdb_logs` shows.
+inline void log_warning(ClientContext& context, const std::string& message) {
+  auto& logger = duckdb::Logger::Get(context);
+  const char* type = duckdb::DefaultLogType::NAME;
+  if (logger.ShouldLog(type, duckdb::LogLevel::LOG_WARNING))
+    logger.WriteLog(type, duckdb::LogLevel::LOG_WARNING, message);
+}
+
+/// Collects the statements that one connection's query sent to sources.
+class RemoteLog final : public duckdb::ClientContextState {
+ public:
+  static constexpr const char* kKey = "scoter_remote_log";
+
+  static duckdb::shared_ptr<RemoteLog> of(ClientContext& context) {
+    return context.registered_state->GetOrCreate<RemoteLog>(kKey);
+  }
+
+  void add(RemoteRecord record) {
+    const std::scoped_lock lock(mutex_);
+    records_.push_back(std::move(record));
+  }
+  std::vector<RemoteRecord> take() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(records_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<RemoteRecord> records_;
+};
+
+}  // namespace scoter

@@ -1,0 +1,127 @@
+#include "federation/select.hpp"
+
+#include "federation/spelling.hpp"
+
+namespace scoter {
+namespace {
+
+std::string render(const Select& select, const std::function<std::string(const Term&)>& show,
+                   bool ordered) {
+  std::string text = "SELECT ";
+  for (size_t i = 0; i < select.columns.size(); ++i) {
+    text += std::format("{}{} AS c{}", i > 0 ? ", " : "", show(select.columns[i]), i);
+  }
+  text += " FROM " + select.from;
+  if (!select.where.empty()) text += " WHERE " + join(select.where, " AND ");
+  if (const size_t groups = select.groups.value_or(0); groups > 0) {
+    text += " GROUP BY " + join(column_range(1, groups), ", ",
+                                [](size_t number) { return std::to_string(number); });
+  }
+  if (!select.order.empty() && (ordered || select.is_limited())) {
+    text += " ORDER BY " + join(select.order, ", ", [&](const Select::Order& key) {
+              return select.spell(key.direction, {key.term.exact()}, key.term.type);
+            });
+  }
+  // Not every source takes an OFFSET alone.
+  if (select.is_limited())
+    text += std::format(" LIMIT {}", select.limit.value_or(uint64_t{1} << 62U));
+  if (select.offset > 0) text += std::format(" OFFSET {}", select.offset);
+  return text;
+}
+
+}  // namespace
+
+Sql Term::exact() const {
+  if (use == SourceColumn::Use::read)
+    throw Unpushable(std::format("it doesn't compare {} as DuckDB does", label));
+  return {make_exact ? make_exact(sql) : sql, type};
+}
+
+bool Select::is_open() const {
+  return !groups && !is_limited() && std::ranges::all_of(columns, &Term::is_plain);
+}
+
+std::string Select::spell(const std::string& operation, const std::vector<Sql>& arguments,
+                          const LogicalType& result) const {
+  if (auto sql = source.dialect().spell(operation, arguments, result)) return std::move(*sql);
+  const auto types =
+      join(arguments, ", ", [](const Sql& argument) { return argument.type.ToString(); });
+  throw Unpushable(std::format("it has no exact {}({}){}", operation, types,
+                               operation == "cast" ? " to " + result.ToString() : ""));
+}
+
+Term Select::computed(std::string sql, const LogicalType& type, std::string label) const {
+  const auto exact = [&dialect = source.dialect(), type](const std::string& value) {
+    return dialect.spell("exact", {{value, type}}, type).value_or(value);
+  };
+  return {.sql = std::move(sql),
+          .type = type,
+          .label = std::move(label),
+          .make_exact = exact,
+          .is_plain = false};
+}
+
+std::string Select::inner_text() const { return render(*this, &Term::sql, false); }
+
+std::string Select::text() const {
+  const auto output = [&](const Term& term) {
+    return spell("output", {{term.sql, term.type}}, term.type);
+  };
+  // Groups are named by position, and must be formed from the values before they are converted.
+  return render(groups > 0U ? nested() : *this, output, true);
+}
+
+Select Select::nested(const std::string& alias) const {
+  Select inner = *this;
+  for (const auto& key : order) inner.columns.push_back(key.term);
+  Select outer{.source = source,
+               .columns = inner.columns,
+               .from = std::format("({}) AS {}", inner.inner_text(), alias),
+               .tables_joined = groups || is_limited() ? 1 : tables_joined,
+               .depth = depth + 1,
+               .joins = joins};
+  for (size_t i = 0; i < outer.columns.size(); ++i) {
+    Term& term = outer.columns[i];
+    term.sql = std::format("{}.c{}", alias, i);
+    term.is_plain = true;
+    term.is_constant = false;
+    if (i >= columns.size()) outer.order.push_back({term, order[i - columns.size()].direction});
+  }
+  outer.columns.resize(columns.size());
+  return outer;
+}
+
+void Select::check_limits() const {
+  const auto limits = source.dialect().limits();
+  const auto require = [](size_t found, size_t most, std::string_view what) {
+    if (found > most)
+      throw Unpushable(std::format("a statement can have at most {} {}", most, what));
+  };
+  require(tables_joined, limits.tables_joined, "tables in a join");
+  require(depth, limits.depth, "levels");
+  require(columns.size() + order.size(), limits.columns, "columns");
+  require(text().size(), limits.bytes, "bytes");
+}
+
+Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& table,
+                   const Columns& columns) {
+  const Dialect& dialect = source.dialect();
+  Select select{
+      .source = std::move(source),
+      .from = std::format("{}.{} AS t", dialect.name(table->schema), dialect.name(table->name)),
+      .table = table};
+  for (const size_t position : columns) {
+    if (position >= table->columns.size()) {
+      select.columns.push_back(
+          {.sql = "NULL", .type = LogicalTypeId::BOOLEAN, .use = SourceColumn::Use::read});
+      continue;
+    }
+    const SourceColumn& column = table->columns[position];
+    const std::string stored = "t." + dialect.name(column.name);
+    select.columns.push_back({column.read ? column.read(stored) : stored, column.type, column.name,
+                              column.use, column.exact});
+  }
+  return select;
+}
+
+}  // namespace scoter

@@ -1,0 +1,74 @@
+// A statement for a source, in parts to which operators can still add.
+#pragma once
+
+#include "federation/pool.hpp"
+#include "scoter/operators.hpp"
+
+namespace scoter {
+
+/// One column of a statement that is being built.
+struct Term {
+  std::string sql;
+  LogicalType type;
+  std::string label;  // its name for people
+  SourceColumn::Use use = SourceColumn::Use::compute;
+  Wrapper make_exact;
+  bool is_plain = true;  // a column of FROM, which may be repeated and sorted by
+  bool is_constant = false;
+
+  /// The SQL to compute with. Throws if there is none.
+  Sql exact() const;
+};
+
+/// Why a source can't compute something.
+class Unpushable : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+/// One SELECT of a source.
+struct Select {
+  struct Order {
+    Term term;
+    std::string direction;
+  };
+
+  Attachment source;
+  std::vector<Term> columns;
+  std::string from;
+  std::vector<std::string> where;
+  std::optional<size_t> groups;  // how many leading columns it groups by, if it aggregates
+  std::vector<Order> order;
+  std::optional<uint64_t> limit;
+  uint64_t offset = 0;
+  /// Set while it reads one table, under the name `t`, and treats each row on its own.
+  std::shared_ptr<const SourceTable> table;
+  size_t tables_joined = 1;
+  size_t depth = 0;
+  size_t joins = 0;  // at any depth; numbers the names of their sides
+
+  bool is_limited() const { return limit || offset > 0; }
+  /// Whether conditions and columns can still be added without a subquery.
+  bool is_open() const;
+  /// Throws unless the dialect has an exact form.
+  std::string spell(const std::string& operation, const std::vector<Sql>& arguments,
+                    const LogicalType& result) const;
+  /// A term for what the source computed.
+  Term computed(std::string sql, const LogicalType& type, std::string label) const;
+
+  /// As a subquery, whose columns are c0, c1 and so on.
+  std::string inner_text() const;
+  /// As a statement, in the types that the source sends.
+  std::string text() const;
+  /// The same rows and order, selected from this as a subquery with that name.
+  Select nested(const std::string& alias = "s") const;
+  Select opened() const { return is_open() ? *this : nested(); }
+  /// Throws if the source's limits forbid it.
+  void check_limits() const;
+};
+
+/// Reads these columns of a table. A position past its end gives a NULL.
+Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& table,
+                   const Columns& columns);
+
+}  // namespace scoter

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "federation/pool.hpp"
+#include "plan/lift.hpp"
+
+namespace scoter {
+
+struct BoundTable final : duckdb::TableFunctionData {
+  BoundTable(Attachment own_source, std::shared_ptr<const SourceTable> own_table,
+             duckdb::TableCatalogEntry& own_entry)
+      : source(std::move(own_source)), table(std::move(own_table)), entry(own_entry) {}
+
+  duckdb::unique_ptr<FunctionData> Copy() const override {
+    return make_uniq<BoundTable>(source, table, entry);
+  }
+  bool Equals(const FunctionData& other) const override {
+    return table == other.Cast<BoundTable>().table;
+  }
+  bool SupportStatementCache() const override { return false; }  // the table may change
+
+  Attachment source;
+  std::shared_ptr<const SourceTable> table;
+  duckdb::TableCatalogEntry& entry;
+};
+
+/// DuckDB's scan of a source's table. Lifting replaces it, so it runs only where Scoter's planner
+/// doesn't, and then reads the whole table.
+duckdb::TableFunction source_scan();
+
+bool reads_sources(const LogicalOperator& root);
+/// A verdict for each such scan of a plan.
+ScanVerdicts examine_sources(LogicalOperator& root);
+
+}  // namespace scoter

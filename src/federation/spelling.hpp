@@ -1,0 +1,37 @@
+// What the dialects have in common.
+#pragma once
+
+#include "scoter/source.hpp"
+
+namespace scoter {
+
+/// Joins what `show` makes of each item.
+template <class Range, class Show = std::identity>
+std::string join(const Range& items, std::string_view separator, const Show& show = {}) {
+  std::string text;
+  for (bool first = true; const auto& item : items) {
+    if (!std::exchange(first, false)) text += separator;
+    text += std::invoke(show, item);
+  }
+  return text;
+}
+
+/// Between two of `mark`, with each inner one doubled.
+std::string quoted(const std::string& text, char mark);
+std::string hexadecimal(std::string_view bytes);
+bool is_comparison(const std::string& operation);
+bool is_arithmetic(const std::string& operation);
+/// A signed integer of up to 64 bits.
+bool is_plain_integer(const LogicalType& type);
+/// The digits before the point that any value of an integer or DECIMAL type may need.
+int whole_digits(const LogicalType& type);
+/// 0 for integers.
+int scale_of(const LogicalType& type);
+/// Whether a cast between integer and DECIMAL types keeps all digits after the point.
+bool is_exact_cast(const LogicalType& from, const LogicalType& to);
+/// Whether it also can't overflow.
+bool is_widening(const LogicalType& from, const LogicalType& to);
+/// The date or timestamp as ISO text, if its year has four digits.
+std::optional<std::string> iso_text(const Value& value);
+
+}  // namespace scoter

@@ -1,0 +1,15 @@
+// Values that a source sends as text.
+#pragma once
+
+#include "scoter/source.hpp"
+
+namespace scoter {
+
+/// Throws the error for a value that the column's DuckDB type can't hold.
+[[noreturn]] void refuse_value(const Sql& column, const std::string& value);
+/// Stores text or bytes. Text must be UTF-8.
+void store_text(const Sql& column, Vector& vector, idx_t row, std::string_view text);
+/// Fills `result` from a vector of text, as DuckDB's casts read it.
+void parse_texts(const Sql& column, Vector& texts, Vector& result, idx_t count);
+
+}  // namespace scoter

@@ -1,0 +1,199 @@
+#include "federation/translator.hpp"
+
+#include "federation/expressions.hpp"
+#include "federation/remote.hpp"
+#include "federation/spelling.hpp"
+#include "plan/describe.hpp"
+
+namespace scoter {
+namespace {
+
+using Selects = std::vector<const Select*>;
+
+Select write(const Project& project, const Node&, const Selects& inputs) {
+  const bool only_picks = std::ranges::all_of(
+      project.expressions, [](const Expr& each) { return as_column(*each).has_value(); });
+  // A limit may stay above a projection, but computing with computed columns would repeat their
+  // text.
+  const Select& input = *inputs[0];
+  const bool fits =
+      !input.groups && (only_picks || std::ranges::all_of(input.columns, &Term::is_plain));
+  Select select = fits ? input : input.nested();
+  std::vector<Term> columns;
+  columns.reserve(project.expressions.size());
+  for (const auto& expression : project.expressions)
+    columns.push_back(translate(*expression, select));
+  select.columns = std::move(columns);
+  return select;
+}
+
+Select write(const Filter& filter, const Node&, const Selects& inputs) {
+  const Select& input = *inputs[0];
+  Select select = input.groups || input.is_limited() ? input.nested() : input;
+  for (const auto& predicate : filter.predicates) add_condition(select, *predicate);
+  return select;
+}
+
+Select write(const Aggregate& aggregate, const Node&, const Selects& inputs) {
+  if (!aggregate.sets.empty() || !aggregate.groupings.empty())
+    throw Unpushable("grouping sets aren't pushed");
+  if (aggregate.step != Aggregate::Step::whole)
+    throw Unpushable("steps of an aggregate aren't pushed");
+  Select select = inputs[0]->opened();
+  std::vector<Term> columns;
+  for (const size_t group : aggregate.groups) {
+    const Term& key = select.columns[group];
+    columns.push_back(select.computed(key.exact().text, key.type, key.label));
+  }
+  for (const auto& call : aggregate.aggregates) {
+    columns.push_back(translate_aggregate(call->Cast<BoundAggregateExpression>(), select));
+  }
+  select.columns = std::move(columns);
+  select.groups = aggregate.groups.size();
+  select.order.clear();
+  select.table = nullptr;
+  return select;
+}
+
+Select sorted(const Select& input, const std::vector<SortKey>& keys) {
+  Select select = input.opened();
+  select.order.clear();
+  select.table = nullptr;
+  for (const auto& [column, direction, nulls] : keys) {
+    select.order.push_back(
+        {select.columns[column],
+         std::format("{} NULLS {}", direction == duckdb::OrderType::DESCENDING ? "DESC" : "ASC",
+                     nulls == duckdb::OrderByNullType::NULLS_FIRST ? "FIRST" : "LAST")});
+  }
+  return select;
+}
+
+Select limited(const Select& input, std::optional<uint64_t> limit, uint64_t offset) {
+  Select select = input.is_limited() ? input.nested() : input;
+  select.limit = limit;
+  select.offset = offset;
+  select.table = nullptr;
+  return select;
+}
+
+Select write(const Sort& sort, const Node&, const Selects& inputs) {
+  return sorted(*inputs[0], sort.keys);
+}
+
+Select write(const TopN& top, const Node&, const Selects& inputs) {
+  return limited(sorted(*inputs[0], top.keys), top.limit, top.offset);
+}
+
+Select write(const Limit& limit, const Node&, const Selects& inputs) {
+  return limited(*inputs[0], limit.limit, limit.offset);
+}
+
+Select write(const Join& join, const Node& node, const Selects& inputs) {
+  if (inputs.size() == 2) return join_selects(join, *inputs[0], *inputs[1], node.inputs[1]->rows);
+  Select select = inputs[0]->groups || inputs[0]->is_limited() ? inputs[0]->nested() : *inputs[0];
+  const Term& key = select.columns[join.conditions[0].left];
+  const auto test =
+      is_among(select, key, listed_values(*node.inputs[1]).value(), join.type == JoinType::SEMI);
+  if (join.type == JoinType::SEMI) {
+    select.where.push_back(test);
+  } else {
+    select.columns.push_back(select.computed(test, LogicalTypeId::BOOLEAN, "mark"));
+  }
+  return select;
+}
+
+// Each branch in a subquery, because sources differ on where an ORDER BY or a LIMIT may stand.
+Select write(const Union&, const Node& node, const Selects& inputs) {
+  Select select{.source = inputs[0]->source};
+  if (const size_t most = select.source.dialect().limits().union_terms; inputs.size() > most) {
+    throw Unpushable(std::format("a union can have at most {} inputs", most));
+  }
+  std::vector<bool> is_exact(node.types.size(), true);
+  const auto branches = join(inputs, " UNION ALL ", [&](const Select* input) {
+    Select branch = input->groups || input->is_limited() ? input->nested() : *input;
+    for (size_t i = 0; i < branch.columns.size(); ++i) {
+      Term& term = branch.columns[i];
+      const bool only_read = term.use == SourceColumn::Use::read;
+      is_exact[i] = is_exact[i] && !only_read;
+      term.sql = only_read ? select.spell("output", {{term.sql, term.type}}, term.type)
+                           : term.exact().text;
+    }
+    select.depth = std::max(select.depth, branch.depth + 1);
+    select.joins = std::max(select.joins, branch.joins);
+    return branch.inner_text();
+  });
+  select.from = std::format("({}) AS u", branches);
+  for (size_t i = 0; i < is_exact.size(); ++i) {
+    Term& term = select.columns.emplace_back(
+        select.computed(std::format("u.c{}", i), node.types[i], inputs[0]->columns[i].label));
+    term.is_plain = true;
+    if (!is_exact[i]) term.use = SourceColumn::Use::read;
+  }
+  return select;
+}
+
+// Its readers each get a copy, so it must give the same rows every time.
+Select write(const Shared&, const Node& node, const Selects& inputs) {
+  for_each_node(node.inputs[0], [](const Plan& inner) {
+    if (inner->as<Limit>() || inner->as<TopN>())
+      throw Unpushable("a limit that is read twice must keep the same rows");
+  });
+  return *inputs[0];
+}
+
+Select write(const auto&, const Node& node, const Selects&) {
+  throw Unpushable(name_of(node.op) + " isn't pushed");
+}
+
+bool tests_a_list(const Node& node) {
+  const auto* join = node.as<Join>();
+  return join && (join->type == JoinType::MARK || join->type == JoinType::SEMI) &&
+         !join->predicate && join->conditions.size() == 1 &&
+         join->conditions[0].comparison == ExpressionType::COMPARE_EQUAL &&
+         listed_values(*node.inputs[1]);
+}
+
+}  // namespace
+
+std::optional<std::vector<Value>> listed_values(const Node& node) {
+  const auto* head = node.as<Head>();
+  if (!head || head->original->type != LogicalOperatorType::LOGICAL_CHUNK_GET ||
+      node.types.size() != 1)
+    return std::nullopt;
+  std::vector<Value> values;
+  for (const auto& row :
+       head->original->Cast<duckdb::LogicalColumnDataGet>().collection->GetRows()) {
+    values.push_back(row.GetValue(0));
+  }
+  if (values.empty()) return std::nullopt;
+  return values;
+}
+
+const Translator::Outcome& Translator::translate(const Plan& node) {
+  const auto [entry, is_new] = outcomes_.try_emplace(node);
+  Outcome& outcome = entry->second;
+  if (!is_new) return outcome;
+  if (node->as<Scan>()) {
+    const auto remote = remote_of(*node);
+    if (remote && node->inputs.empty()) outcome.select = remote->select();
+    return outcome;
+  }
+  Selects inputs;
+  for (const auto& input :
+       node->inputs | std::views::take(tests_a_list(*node) ? 1 : node->inputs.size())) {
+    const auto& below = translate(input).select;
+    if (!below || (!inputs.empty() && below->source.pool != inputs[0]->source.pool)) return outcome;
+    inputs.push_back(&*below);
+  }
+  if (inputs.empty() || node->as<Head>()) return outcome;
+  try {
+    Select select = std::visit([&](const auto& op) { return write(op, *node, inputs); }, node->op);
+    select.check_limits();
+    outcome.select = std::move(select);
+  } catch (const Unpushable& obstacle) {
+    outcome.reason = obstacle.what();
+  }
+  return outcome;
+}
+
+}  // namespace scoter

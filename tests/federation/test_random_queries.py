@@ -1,0 +1,38 @@
+"""Random queries give the same rows with pushdown on and off. Set SCOTER_SEEDS for more rounds."""
+
+import os
+from random import Random
+
+import pytest
+
+from fuzz.queries import Generator
+from fuzz.sources import COLUMNS, create_sources
+from harness.answers import ask, difference
+from harness.pair import sent
+from harness.processes import configure
+from harness.servers import KINDS
+
+QUERIES = 60
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SCOTER_SEEDS", "3"))))
+def test_pushdown_changes_no_answer(head, servers, cluster, kind, seed):
+    random = Random(f"{kind} {seed}")
+    head.execute(create_sources(random, servers, kind))
+    whole = configure(head.cursor(), disabled_rules="push_down, regroup_unions, send_join_keys")
+    head.execute("CALL enable_logging(level = 'warning', storage = 'memory')")
+    faults, spared = [], 0
+    for _ in range(QUERIES):
+        sql, ordered = Generator(random, COLUMNS).query()
+        workers = random.choice(["", "", ",".join(worker.address for worker in cluster)])
+        expected = ask(whole, sql)
+        if expected.error:
+            continue
+        moved = sent(whole)
+        if problem := difference(expected, ask(configure(head, workers=workers), sql), ordered):
+            faults.append(f"{sql}\n{problem}")
+        spared += sent(head) < moved
+    assert not faults, "\n\n".join(faults)
+    assert head.execute("SELECT message FROM duckdb_logs").fetchall() == []  # nothing was rejected
+    assert spared >= QUERIES / 10
