@@ -8,6 +8,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -53,7 +54,28 @@ def clang_flags(command: str) -> list[str]:
     ]
 
 
-def tidy(source: Path, command: str, cache: Path) -> bool:
+def precompile(header: Path, command: str, folder: Path) -> Path:
+    """Parsing DuckDB's headers would take most of each file's time."""
+    compiled = folder / "duckdb.pch"
+    flags = [flag for flag in clang_flags(command) if not flag.startswith("-D")]
+    subprocess.run(
+        [
+            "clang",
+            "--no-default-config",
+            "-xc++-header",
+            "-DNDEBUG",
+            "-fpch-instantiate-templates",
+            *flags,
+            header,
+            "-o",
+            compiled,
+        ],
+        check=True,
+    )
+    return compiled
+
+
+def tidy(source: Path, command: str, cache: Path, precompiled: Path) -> bool:
     """Remembers each pass by content. Other headers are pinned by the environments' files."""
     flags = clang_flags(command)
     digest = hashlib.sha256(" ".join(flags).replace(str(ROOT), "").encode())
@@ -61,7 +83,15 @@ def tidy(source: Path, command: str, cache: Path) -> bool:
         digest.update(path.read_bytes())
     passed = cache / digest.hexdigest()
     if not passed.exists():
-        tool = ["clang-tidy", "--quiet", str(source), "--", *flags]
+        tool = [
+            "clang-tidy",
+            "--quiet",
+            str(source),
+            "--",
+            *flags,
+            "-include-pch",
+            str(precompiled),
+        ]
         done = subprocess.run(tool, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             print(done.stdout or done.stderr, flush=True)
@@ -75,8 +105,16 @@ def tidy_all(build: Path, cache: Path) -> bool:
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
     sources = [ROOT / name for name in files("*.cpp")]
-    with ThreadPoolExecutor(os.process_cpu_count()) as threads:
-        results = list(threads.map(lambda source: tidy(source, commands[source], cache), sources))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(os.process_cpu_count()) as threads,
+    ):
+        header = precompile(
+            ROOT / "include/scoter/duckdb.hpp", commands[ROOT / "src/rules/rules.cpp"], Path(folder)
+        )
+        results = list(
+            threads.map(lambda source: tidy(source, commands[source], cache, header), sources)
+        )
     return all(results)
 
 

@@ -7,7 +7,7 @@ add_executable(scoter_tests ${test_sources})
 target_include_directories(scoter_tests PRIVATE . ../src)
 target_include_directories(scoter_tests SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(scoter_tests
-  PRIVATE scoter ArrowFlight::arrow_flight_shared GTest::gmock GTest::gtest_main)
+  PRIVATE scoter ArrowFlight::arrow_flight_shared SQLite3::SQLite3 GTest::gmock GTest::gtest_main)
 reuse_precompiled_header(scoter_tests)
 
 add_duckdb_extension(other_extension NAME other SOURCES harness/other_extension.cpp)

@@ -1,11 +1,12 @@
 """Logins, secrets, the pool, and servers that fail."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
 
-from harness.pair import explain
+from harness.pair import explain, sent
 from harness.processes import configure, eventually
 from harness.servers import free_port
 
@@ -14,15 +15,17 @@ IN_URI = "s3cr%40t%20pa%2Fss"
 SERVERS = ["postgres", "mysql"]
 TABLE = "CREATE TABLE t (id BIGINT); INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8);"
 GUARDED = {
-    "postgres": f"DROP ROLE IF EXISTS guarded; CREATE ROLE guarded SUPERUSER LOGIN PASSWORD '{PASSWORD}';",
-    "mysql": f"CREATE USER IF NOT EXISTS guarded IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON *.* TO guarded;",
+    "postgres": f"""DROP ROLE IF EXISTS guarded;
+        CREATE ROLE guarded SUPERUSER LOGIN PASSWORD '{PASSWORD}';""",
+    "mysql": f"""CREATE USER IF NOT EXISTS guarded IDENTIFIED BY '{PASSWORD}';
+        GRANT ALL ON *.* TO guarded;""",
 }
 ENDLESS = (
     "CREATE VIEW endless AS SELECT t.id FROM t, " + ", ".join(f"t t{i}" for i in range(14)) + ";"
 )
 OTHERS = {
-    "postgres": "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-    " AND backend_type = 'client backend'",
+    "postgres": "FROM pg_stat_activity WHERE datname = current_database() "
+    "AND pid <> pg_backend_pid() AND backend_type = 'client backend'",
     "mysql": "FROM information_schema.processlist WHERE db = database() AND id <> connection_id()",
 }
 
@@ -54,11 +57,13 @@ def test_logins_work_and_never_show_the_password(head, servers, kind):
             DATABASE '{name}', USER 'guarded', PASSWORD '{PASSWORD}');
         CREATE SECRET (TYPE scoter_{kind}, PASSWORD '{PASSWORD}');
         ATTACH '' AS by_secret (TYPE scoter_{kind}, SECRET login);
-        ATTACH 'host=127.0.0.1 port={port} user=guarded {key}={name}' AS by_default (TYPE scoter_{kind});
+        ATTACH 'host=127.0.0.1 port={port} user=guarded {key}={name}'
+            AS by_default (TYPE scoter_{kind});
         DROP SECRET __default_scoter_{kind};
         ATTACH 'host=127.0.0.1 port={port} user=guarded password=''{PASSWORD}'' {key}={name}'
             AS by_text (TYPE scoter_{kind});
-        ATTACH '{scheme}://guarded:{IN_URI}@127.0.0.1:{port}/{name}' AS by_uri (TYPE scoter_{kind})"""
+        ATTACH '{scheme}://guarded:{IN_URI}@127.0.0.1:{port}/{name}'
+            AS by_uri (TYPE scoter_{kind})"""
     )
     configure(head, workers="2")
     shown = ""
@@ -111,7 +116,9 @@ def test_tls_options(head, servers):
         attach(mysql, options)
         assert head.execute(cipher).fetchone() == (encrypted,), options
     with pytest.raises(duckdb.IOException, match="TLS"):
-        attach(mysql, "ssl_mode=verify_identity")  # the server signed its own certificate
+        attach(
+            mysql, f"ssl_ca={os.environ['CONDA_PREFIX']}/ssl/cacert.pem"
+        )  # none signed the server's
 
 
 @pytest.mark.parametrize(
@@ -184,5 +191,9 @@ def test_interrupt_and_limit_cancel_the_statement(head, attach, kind):
         assert eventually(lambda: head.interrupt() or query.done())
         with pytest.raises(duckdb.InterruptException):
             query.result()
-    assert len(head.execute("FROM db.endless WHERE hash(id) > 0 LIMIT 3").fetchall()) == 3
+    database.run(
+        f"CREATE VIEW many AS SELECT t.id FROM t, {', '.join(f't t{i}' for i in range(6))};"
+    )
+    assert len(head.execute("FROM db.many WHERE hash(id) > 0 LIMIT 3").fetchall()) == 3
+    assert sent(head)[1] < 100_000
     assert kind == "sqlite" or eventually(lambda: not connections(database, busy=True))

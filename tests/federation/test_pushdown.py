@@ -3,10 +3,12 @@ import pytest
 from harness.pair import explain, sent
 from harness.servers import KINDS
 
-DIGITS = "CREATE TABLE d (i BIGINT); INSERT INTO d VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);"
+DIGITS = """CREATE TABLE d (i BIGINT);
+    INSERT INTO d VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);"""
 LARGE = f"""{DIGITS} CREATE TABLE large (id BIGINT, g BIGINT, s VARCHAR(9));
     INSERT INTO large SELECT a.i + 10 * b.i + 100 * c.i + 1000 * e.i + 10000 * f.i, a.i,
-        CASE WHEN a.i = 0 THEN 'it''s' WHEN a.i = 1 THEN 'IT''S' END FROM d a, d b, d c, d e, d f;"""
+        CASE WHEN a.i = 0 THEN 'it''s' WHEN a.i = 1 THEN 'IT''S' END
+    FROM d a, d b, d c, d e, d f;"""
 ANALYZE = {"postgres": "ANALYZE;", "mysql": "ANALYZE TABLE large;", "sqlite": ""}
 
 
@@ -69,7 +71,8 @@ def test_rejected_statement_falls_back_and_is_logged(head, attach, workers):
         UPDATE pg_operator SET oprname = '%%' WHERE oprname = '%';""",
     )
     head.execute(
-        f"SET scoter_workers = '{workers}'; CALL enable_logging(level = 'warning', storage = 'memory')"
+        f"""SET scoter_workers = '{workers}';
+        CALL enable_logging(level = 'warning', storage = 'memory')"""
     )
     assert head.execute("SELECT sum(i) FROM db.d WHERE i > 6").fetchone() == (24,)
     assert sent(head) == (1, 3)
@@ -94,5 +97,6 @@ def test_condition_on_text_uses_the_index(head, attach, kind, plan):
 
 def test_recursion_reads_a_source_in_each_step(head, attach):
     attach("sqlite", DIGITS)
-    sql = "WITH RECURSIVE r(n) AS (SELECT 0::BIGINT UNION SELECT i + 2 FROM r JOIN db.d ON i = n) FROM r"
+    sql = """WITH RECURSIVE r(n) AS
+        (SELECT 0::BIGINT UNION SELECT i + 2 FROM r JOIN db.d ON i = n) FROM r"""
     assert sorted(head.execute(sql).fetchall()) == [(n,) for n in range(0, 11, 2)]

@@ -22,6 +22,7 @@ with (
     closing(Oracle()) as oracle,
 ):
     for seed in itertools.count(arguments.seed):
+        print(f"seed {seed}", end="\r", file=sys.stderr, flush=True)  # shows where a crash was
         counts, faults = run_round(seed, [*small, large], oracle)
         total += counts
         for fault in faults:

@@ -53,5 +53,9 @@ def spread_tpch(servers: Servers, folder: Path) -> tuple[str, dict[str, Database
             if kind != "parquet":
                 load(databases[kind], file, servers.folder)
             origin = f"'{file}'" if kind == "parquet" else f"in_{kind}.{table}"
-            script += f"CREATE VIEW {table} AS FROM {origin};"
+            columns = duckdb.sql(
+                f"DESCRIBE '{file}'"
+            ).fetchall()  # SQLite's integers are all BIGINT
+            typed = ", ".join(f"{name}::{own} AS {name}" for name, own, *_ in columns)
+            script += f"CREATE VIEW {table} AS SELECT {typed} FROM {origin};"
     return script, databases

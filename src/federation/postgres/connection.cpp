@@ -15,7 +15,9 @@ std::string trimmed(const char* message) {
 
 }  // namespace
 
-PostgresConnection::PostgresConnection(const PostgresOptions& options) {
+PostgresConnection::PostgresConnection(const PostgresOptions& options,
+                                       std::function<void(PostgresConnection&)> prelude)
+    : prelude_(std::move(prelude)) {
   std::vector<const char*> keywords;
   std::vector<const char*> values;
   for (const auto& [keyword, value] : options) {
@@ -62,6 +64,7 @@ PostgresConnection::Rows PostgresConnection::ask(const std::string& statements) 
 }
 
 void PostgresConnection::start(const std::string& query, const std::vector<Sql>& columns) {
+  if (prelude_) prelude_(*this);
   const auto copy = std::format("COPY ({}) TO STDOUT (FORMAT binary)", query);
   const Result result(
       PQexecParams(connection_.get(), copy.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0),

@@ -21,7 +21,9 @@ class PostgresConnection final : public SourceConnection {
  public:
   using Rows = std::vector<std::vector<std::string>>;
 
-  explicit PostgresConnection(const PostgresOptions& options);
+  /// `prelude` runs before each query, where it can be cancelled as the query can.
+  explicit PostgresConnection(const PostgresOptions& options,
+                              std::function<void(PostgresConnection&)> prelude = nullptr);
 
   std::vector<std::string> schemas() override;
   std::vector<std::string> system_schemas() override {
@@ -45,6 +47,7 @@ class PostgresConnection final : public SourceConnection {
 
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
   std::unique_ptr<PGcancelConn, decltype(&PQcancelFinish)> cancel_{nullptr, PQcancelFinish};
+  std::function<void(PostgresConnection&)> prelude_;
   std::vector<Sql> columns_;
   bool is_copying_ = false;
   bool awaits_header_ = false;

@@ -76,33 +76,30 @@ class PostgresSource : public Source {
 class ViewedSource final : public PostgresSource {
  public:
   ViewedSource(PostgresView view, std::string table)
-      : PostgresSource(std::move(view.options)),
-        snapshot_(std::move(view.snapshot)),
-        table_(std::move(table)) {}
+      : PostgresSource(view.options), view_(std::move(view)), table_(std::move(table)) {}
 
-  // A table that was rewritten after the snapshot would look empty, or have its rows on other
-  // pages.
   std::unique_ptr<SourceConnection> connect() const override {
-    auto connection = PostgresSource::connect();
-    const auto literal = [&](const std::string& text) {
-      return dialect().literal(Value(text)).value_or("NULL");
-    };
-    const auto text = duckdb::KeywordHelper::WriteQuoted(snapshot_);
-    const auto same =
-        static_cast<PostgresConnection&>(*connection)
-            .ask(std::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION "
-                             "SNAPSHOT {}; SELECT FROM {} LIMIT 0;"
-                             "SELECT 1 FROM pg_catalog.pg_class WHERE oid = {}::regclass AND "
-                             "relfilenode = pg_catalog.pg_relation_filenode(oid)",
-                             text, table_, literal(table_)));
-    if (same.empty())
-      throw duckdb::IOException("the table %s was rewritten during the query. Run the query again",
-                                table_);
-    return connection;
+    return std::make_unique<PostgresConnection>(
+        view_.options, [this](PostgresConnection& connection) { enter_view(connection); });
   }
 
  private:
-  std::string snapshot_;
+  // A table that was rewritten after the snapshot would look empty, or have its rows on other
+  // pages.
+  void enter_view(PostgresConnection& connection) const {
+    const auto same =
+        connection.ask(std::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET "
+                                   "TRANSACTION SNAPSHOT {}; SELECT FROM {} LIMIT 0;"
+                                   "SELECT 1 FROM pg_catalog.pg_class WHERE oid = {}::regclass AND "
+                                   "relfilenode = pg_catalog.pg_relation_filenode(oid)",
+                                   duckdb::KeywordHelper::WriteQuoted(view_.snapshot), table_,
+                                   dialect().literal(Value(table_)).value_or("NULL")));
+    if (same.empty())
+      throw duckdb::IOException("the table %s was rewritten during the query. Run the query again",
+                                table_);
+  }
+
+  PostgresView view_;
   std::string table_;
 };
 

@@ -1,0 +1,32 @@
+#include <sqlite3.h>
+
+#include "harness/session_fixture.hpp"
+
+namespace scoter {
+namespace {
+
+class FramesOverSources : public SessionFixture {
+ protected:
+  void change_source(const char* script) const {
+    sqlite3* database = nullptr;
+    sqlite3_open(path_of("source.db").c_str(), &database);
+    EXPECT_EQ(sqlite3_exec(database, script, nullptr, nullptr, nullptr), SQLITE_OK);
+    sqlite3_close(database);
+  }
+};
+
+TEST_F(FramesOverSources, ReadNewRowsAndSayWhenTheTableIsGone) {
+  change_source("CREATE TABLE t (k INT); INSERT INTO t VALUES (10)");
+  session_.execute(std::format("ATTACH '{}' AS db (TYPE scoter_sqlite)", path_of("source.db")));
+  const auto frame = session_.sql("SELECT count(*), max(k) FROM b JOIN db.t USING (k)");
+  change_source("INSERT INTO t VALUES (11)");
+  EXPECT_THAT(rows_of(frame.collect()), ElementsAre("8 11"));
+  EXPECT_THAT(rows_of(session_.execute("SELECT source, rows FROM scoter_remote_queries()")),
+              ElementsAre("db 2"));
+  change_source("ALTER TABLE t RENAME k TO j");
+  EXPECT_THAT(error_of([&] { frame.collect(); }),
+              HasSubstr("db.main.t under this DataFrame is gone"));
+}
+
+}  // namespace
+}  // namespace scoter
