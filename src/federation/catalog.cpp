@@ -82,7 +82,7 @@ class SourceCatalog final : public duckdb::Catalog {
     if (const auto* found = find_named(names, wanted)) return schema(context, *found);
     if (wanted == DEFAULT_SCHEMA) return schema(context, usual);
     if (if_absent == duckdb::OnEntryNotFound::RETURN_NULL) return nullptr;
-    throw duckdb::CatalogException("The source \"%s\" has no schema \"%s\"", GetName(), wanted);
+    throw duckdb::CatalogException(R"(The source "%s" has no schema "%s")", GetName(), wanted);
   }
 
   // DuckDB also calls this to suggest a name for any unknown one, so a source that is down must not
@@ -102,7 +102,7 @@ class SourceCatalog final : public duckdb::Catalog {
                                                   duckdb::CreateSchemaInfo&) override {
     refuse_to_write(*this);
   }
-  void DropSchema(ClientContext&, duckdb::DropInfo&) override { refuse_to_write(*this); }
+
   PhysicalOperator& PlanCreateTableAs(ClientContext&, PhysicalPlanGenerator&,
                                       duckdb::LogicalCreateTable&, PhysicalOperator&) override {
     refuse_to_write(*this);
@@ -131,6 +131,8 @@ class SourceCatalog final : public duckdb::Catalog {
   }
 
  private:
+  void DropSchema(ClientContext&, duckdb::DropInfo&) override { refuse_to_write(*this); }
+
   std::vector<std::string> schema_names(ClientContext& context, bool with_system) {
     std::vector<std::string> names;
     Attachment{GetName(), pool_}.use(interruption_of(context), [&](SourceConnection& source) {

@@ -52,7 +52,7 @@ bool is_widening(const LogicalType& from, const LogicalType& to) {
 
 std::optional<std::string> iso_text(const Value& value) {
   const bool is_date = value.type().id() == LogicalTypeId::DATE;
-  const std::string text =
+  std::string text =
       is_date ? value.ToString()
               : Value::TIMESTAMP(duckdb::timestamp_t(value.GetValueUnsafe<int64_t>())).ToString();
   if (text.find('-') != 4 || text.find("(BC)") != std::string::npos) return std::nullopt;

@@ -107,11 +107,11 @@ Select filter_by_join(Join join, bool keeps_matches, const Select& left, const S
   return select;
 }
 
-Select filter_by_matches(const Join& join, bool keeps_matches, const Select& left,
-                         const Select& right) {
-  if (!left.source.dialect().limits().hashes_joins)
-    return filter_by_join(join, keeps_matches, left, right);
-  const Sides sides(left, right);
+Select filter_by_matches(const Join& join, bool keeps_matches, const Select& kept,
+                         const Select& other) {
+  if (!kept.source.dialect().limits().hashes_joins)
+    return filter_by_join(join, keeps_matches, kept, other);
+  const Sides sides(kept, other);
   Select select = sides.left_only();
   select.where.push_back(std::format("{}EXISTS (SELECT 1 FROM {} WHERE {})",
                                      keeps_matches ? "" : "NOT ", sides.right.from,

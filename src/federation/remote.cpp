@@ -35,12 +35,13 @@ RemoteQuery Remote::query() const {
 }
 
 RemoteQuery Remote::query_for(const std::vector<Value>& keys, bool is_range) const {
+  if (!key_) return query();
   Select select = select_.groups || select_.is_limited() ? select_.nested() : select_;
-  const Term key = select.columns.at(key_.value());
+  const Term key = select.columns.at(*key_);
   try {
     if (is_range) {
       add_condition(select, duckdb::BoundBetweenExpression(
-                                reference(types(), key_.value()), constant(keys.front())->Copy(),
+                                reference(types(), *key_), constant(keys.front())->Copy(),
                                 constant(keys.back())->Copy(), true, true));
     } else {
       select.where.push_back(keys.empty() ? "1 = 0" : is_among(select, key, keys, true));
@@ -67,7 +68,7 @@ std::vector<std::string> Remote::column_names() const {
 
 Types Remote::types() const {
   const auto types = std::views::transform(select_.columns, &Term::type);
-  return Types(types.begin(), types.end());
+  return {types.begin(), types.end()};
 }
 
 std::string Remote::encode_split(size_t, size_t) const {

@@ -124,7 +124,7 @@ class ReceivedShare final : public Table {
   }
   Types types() const override {
     const auto types = std::views::transform(share_.columns, &Sql::type);
-    return Types(types.begin(), types.end());
+    return {types.begin(), types.end()};
   }
   uint64_t bytes() const override { return 0; }
   bool is_filtered() const override { return true; }

@@ -93,7 +93,8 @@ Select write(const Join& join, const Node& node, const Selects& inputs) {
   Select select = inputs[0]->groups || inputs[0]->is_limited() ? inputs[0]->nested() : *inputs[0];
   const Term& key = select.columns[join.conditions[0].left];
   const auto test =
-      is_among(select, key, listed_values(*node.inputs[1]).value(), join.type == JoinType::SEMI);
+      is_among(select, key, listed_values(*node.inputs[1]).value_or(std::vector<Value>{}),
+               join.type == JoinType::SEMI);
   if (join.type == JoinType::SEMI) {
     select.where.push_back(test);
   } else {

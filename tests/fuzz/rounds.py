@@ -41,7 +41,11 @@ def run_round(seed, cluster, oracle):
                 counts["without an answer to compare"] += 1
                 continue
             actual = ask(processes.configure(head, **settings), sql)
-            if problem := difference(expected, actual, ordered):
+            problem = difference(expected, actual, ordered)
+            unoptimized = problem and oracle.ask(f"{views} PRAGMA disable_optimizer", sql)
+            if unoptimized and not difference(unoptimized, actual, ordered):
+                counts["right, where DuckDB's optimizer is wrong"] += 1
+            elif problem:
                 faults.append(f"seed {seed}, query {number}, {settings}\n{sql}\n{problem}")
                 counts["wrong"] += 1
             else:

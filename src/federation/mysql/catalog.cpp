@@ -57,7 +57,8 @@ SourceColumn column_of(const Described& column, const Dialect& dialect) {
   }
   if (type == "decimal") {
     const int width = std::stoi(column.precision);
-    if (width > duckdb::DecimalType::MaxWidth()) return {.type = Id::DOUBLE, .use = Use::read};
+    if (std::cmp_greater(width, duckdb::DecimalType::MaxWidth()))
+      return {.type = Id::DOUBLE, .use = Use::read};
     return {.type = LogicalType::DECIMAL(static_cast<uint8_t>(width),
                                          static_cast<uint8_t>(std::stoi(column.scale)))};
   }

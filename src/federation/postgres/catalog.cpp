@@ -36,8 +36,8 @@ std::optional<LogicalType> type_of(const std::string& name, int modifier) {
     constexpr int kHeader = 4;
     const int width = (modifier - kHeader) / 65'536;
     const int scale = (modifier - kHeader) % 65'536;  // a negative one shows as a large one
-    const bool fits =
-        modifier >= kHeader && width <= duckdb::DecimalType::MaxWidth() && scale <= width;
+    const bool fits = modifier >= kHeader &&
+                      std::cmp_less_equal(width, duckdb::DecimalType::MaxWidth()) && scale <= width;
     return fits ? LogicalType::DECIMAL(static_cast<uint8_t>(width), static_cast<uint8_t>(scale))
                 : Id::DOUBLE;
   }

@@ -80,7 +80,7 @@ void store_numeric(const Sql& column, std::string_view bytes, Vector& vector, id
     return;
   }
   const auto value = take_numeric<int64_t>(column, bytes, scale_of(type));
-  if (static_cast<uint64_t>(std::abs(value)) >= duckdb::Hugeint::POWERS_OF_TEN[width].lower)
+  if (std::cmp_greater_equal(std::abs(value), duckdb::Hugeint::POWERS_OF_TEN[width].lower))
     check(value);
   if (type.InternalType() == duckdb::PhysicalType::INT64) store(vector, row, value);
   if (type.InternalType() == duckdb::PhysicalType::INT32)

@@ -10,8 +10,8 @@ PostgresOptions parse_options(const std::string& text, const Credentials& secret
                           {"keepalives_interval", "5"},
                           {"keepalives_count", "4"}};
   // libpq would wait for minutes.
-  if (!std::getenv("PGCONNECT_TIMEOUT"))
-    options["connect_timeout"] = "10";  // NOLINT(concurrency-mt-unsafe): only read
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only read
+  if (!std::getenv("PGCONNECT_TIMEOUT")) options["connect_timeout"] = "10";
   for (const auto& [field, value] : secret) options[field == "database" ? "dbname" : field] = value;
   // libpq's own message would quote the text, perhaps at its password.
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(

@@ -87,7 +87,7 @@ SourceColumn sqlite_column(const std::string& name, const std::string& declared,
         parts, [&](std::string_view part) { return type.find(part) != std::string::npos; });
   };
   const auto checked = [label = quoted("the column \"" + name + "\"", '\'')](
-                           std::string function, std::string after = "") -> Wrapper {
+                           const std::string& function, const std::string& after = "") -> Wrapper {
     return [=](const std::string& value) {
       return std::format("{}({}, {}){}", function, value, label, after);
     };

@@ -44,8 +44,8 @@ void like(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
   const std::string_view text = text_of(arguments[0]);
   const std::string_view pattern = text_of(arguments[1]);
   const auto after_letter = [&](size_t at) {
-    while (++at < text.size() && (static_cast<uint8_t>(text[at]) & 0xC0U) == 0x80U) {
-    }
+    ++at;
+    while (at < text.size() && (static_cast<uint8_t>(text[at]) & 0xC0U) == 0x80U) ++at;
     return at;
   };
   size_t t = 0;
