@@ -47,6 +47,8 @@ dependencies:
   - pip:
       - tpcgen-cli==4.0.0
       - adbc-driver-flightsql==1.13.0
+      - duckdb-extension-ducklake==1.5.1
+      - duckdb-extension-postgres-scanner==1.5.1
       - dbt-core==1.11.16
       - dbt-duckdb==1.12.0
       - kubernetes-validate==1.37.0
