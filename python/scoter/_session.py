@@ -1,53 +1,18 @@
-"""The two ways in: a session for frames, and a plain DuckDB connection."""
+"""A connection that makes frames."""
 
 import os
-import pathlib
-import sys
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Self
 
 import duckdb
 import pyarrow as pa
 
 from scoter import _arrow, _native, _waiting
+from scoter._connect import Workers, workers_setting
 from scoter._errors import duckdb_errors
 from scoter._frame import DataFrame, Path
 
-type Workers = int | str | Iterable[str] | None
 type Paths = Path | Iterable[Path]
-
-UNSIGNED: dict[str, Any] = {"allow_unsigned_extensions": True}
-_HTTPFS = f"duckdb/extensions/v{duckdb.__version__}/*/httpfs.duckdb_extension"
-
-
-def _setting(workers: Workers) -> str:
-    if workers is None:
-        return ""
-    return str(workers) if isinstance(workers, int | str) else ",".join(workers)
-
-
-def load_into(connection: duckdb.DuckDBPyConnection) -> None:
-    connection.load_extension(_native.extension_path())
-    # conda-forge's own httpfs, where DuckDB's Python package doesn't look for it.
-    for httpfs in pathlib.Path(sys.base_prefix).glob(_HTTPFS):
-        connection.load_extension(str(httpfs))
-
-
-def connect(
-    workers: Workers = None,
-    database: Path = ":memory:",
-    *,
-    read_only: bool = False,
-    config: dict[str, Any] | None = None,
-) -> duckdb.DuckDBPyConnection:
-    """A plain DuckDB connection with Scoter loaded. Its cursors have the workers too."""
-    connection = duckdb.connect(os.fspath(database), read_only, UNSIGNED | (config or {}))
-    try:
-        load_into(connection)
-        return connection.execute("SET GLOBAL scoter_workers = ?", [_setting(workers)])
-    except BaseException:
-        connection.close()
-        raise
 
 
 class Session:
@@ -69,7 +34,7 @@ class Session:
         self._shows_progress = _waiting.is_watched() if progress is None else progress
         with duckdb_errors():
             self._open: _native.Session | None = _native.Session(
-                _setting(workers), os.fspath(database)
+                workers_setting(workers), os.fspath(database)
             )
             if token is not None:
                 self._open.use_token(token)
