@@ -12,7 +12,15 @@ class Processor {
   /// Fills `output` from `input`. Returns true to be called again with the same input.
   virtual bool process(DataChunk& input, DataChunk& output) = 0;
   /// Gives the rows that it held back, after the last input. Returns true to be called again.
-  virtual bool finish(DataChunk& /*output*/) { return false; }
+  /// If you override it, one processor gets all of a task's rows wherever their order matters.
+  virtual bool finish(DataChunk& /*output*/) {
+    may_hold_rows_ = false;
+    return false;
+  }
+
+ private:
+  friend class PhysicalCustom;
+  bool may_hold_rows_ = true;
 };
 
 /// Makes the processor for a node, whose input has the given types.

@@ -20,9 +20,13 @@ struct Scan {
 /// One of DuckDB's own operators, which only the head can run. Without inputs it stands for the
 /// whole subtree.
 struct Head {
-  LogicalOperator* original = nullptr;
+  std::string name;  // as DuckDB's EXPLAIN shows it
+  LogicalOperatorType type = LogicalOperatorType::LOGICAL_INVALID;
   Types types;
-  std::vector<Bindings> input_bindings;  // internal: how `original` names its inputs' columns
+  /// All of its rows, if it is a list of constants such as that of a long IN. Otherwise null.
+  std::shared_ptr<const std::vector<Value>> listed;
+  size_t number = 0;                     // internal: its place in DuckDB's plan
+  std::vector<Bindings> input_bindings;  // internal: how it names its inputs' columns
 };
 
 /// Gives one column for each expression.

@@ -2,6 +2,7 @@
 
 #include "cluster/task.hpp"
 #include "cluster/task_error.hpp"
+#include "federation/split_table.hpp"
 #include "plan/random_name.hpp"
 #include "plan/wire.hpp"
 
@@ -18,16 +19,6 @@ size_t slots_of(const Member& member) { return member.threads > 1 ? 2 : 1; }
 // Tasks for each worker that may run ahead of the head's reading. That bounds the pages of a huge
 // result, and the work that a LIMIT throws away.
 constexpr size_t kTasksAhead = 3;
-
-// A task that reads from a source needs one of the few connections that the source allows.
-std::vector<std::shared_ptr<void>> admit(const Stage& stage, const std::stop_token& stop) {
-  std::vector<std::shared_ptr<void>> admissions;
-  for_each_node(stage.fragment, [&](const Plan& node) {
-    if (const auto* scan = node->as<Scan>())
-      admissions.push_back(scan->table->admit(stage.tasks, [&] { return stop.stop_requested(); }));
-  });
-  return admissions;
-}
 
 std::string packed(const std::exception& exception) {
   const duckdb::ErrorData error(exception);
@@ -63,8 +54,11 @@ Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, Cli
       query_(random_name()),
       interrupted_(head.interrupted),
       peers_(cluster_.members.size()),
+      split_reads_(std::make_shared<SplitReads>()),
       schedule_(stages_, cluster_.members.size(), keeps_insertion_order(environment_)),
-      adaptation_(stages_, schedule_, options.tuning) {}
+      adaptation_(stages_, schedule_, options.tuning) {
+  for (const Stage& stage : stages_) split_reads_->expect(stage.fragment);
+}
 
 Stages Coordinator::stages() {
   const std::scoped_lock lock(mutex_);
@@ -220,10 +214,11 @@ void Coordinator::run_next(size_t worker, std::unique_ptr<Lease>& lease,
     }
     const std::stop_callback cancel(stop, [&] { lease->cancel(); });
     if (!released.empty()) lease->release(released);
-    const auto admissions = admit(stage, stop);
+    const auto admission =
+        split_reads_->admit(stage.fragment, [&] { return stop.stop_requested(); });
     order.environment = environment_;
     order.access = credentials_.for_attempt(stage.origins);
-    order.fragment = encode_fragment(stage.fragment, id->task, stage.tasks);
+    order.fragment = encode_fragment(admission.fragment, id->task, stage.tasks);
     upload(order, worker, *lease);
     auto report = lease->run(order, [&](double done) {
       has_begun = true;
@@ -393,6 +388,7 @@ std::vector<AttemptRecord> Coordinator::attempts() {
 void Coordinator::end() {
   fail(duckdb::InvalidInputException("this query has already ended"));
   threads_.clear();
+  split_reads_->end();
   head_outputs_.clear();
 }
 

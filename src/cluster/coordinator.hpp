@@ -13,6 +13,8 @@
 
 namespace scoter {
 
+class SplitReads;
+
 /// Stands where a worker's name would, for a stage on the head.
 constexpr const char* kHeadName = "head";
 
@@ -109,7 +111,8 @@ class Coordinator {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const std::atomic<bool>& interrupted_;
   std::vector<Peer> peers_;  // for each worker
-  std::stop_source stop_;    // once there is an error
+  std::shared_ptr<SplitReads> split_reads_;
+  std::stop_source stop_;  // once there is an error
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

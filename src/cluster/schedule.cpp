@@ -10,7 +10,7 @@ bool reads_repeatedly(const Stage& stage) {
   bool recurs = false;
   for_each_node(stage.fragment, [&](const Plan& node) {
     const auto* head = node->as<Head>();
-    recurs |= head && head->original->type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE;
+    recurs |= head && head->type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE;
   });
   return recurs;
 }

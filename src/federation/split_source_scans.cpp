@@ -17,10 +17,9 @@ Plan split_source_scans(const Plan& plan, const Snapshot& snapshot) {
   };
   size_t count = 0;
   for_each_node(plan, [&](const Plan& node) { count += qualifies(node) ? 1 : 0; });
-  Splitter splitter;
   return transform_up(plan, [&](const Plan& node) {
     if (!qualifies(node)) return node;
-    const Plan scan = make_node(Scan{splitter.split(remote_of(*node)), true}, {}, node->rows);
+    const Plan scan = make_node(Scan{split(remote_of(*node)), true}, {}, node->rows);
     // Each in a stage of its own, so that a task never needs a second connection.
     return count > 1 ? shared(scan) : scan;
   });

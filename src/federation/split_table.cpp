@@ -8,13 +8,6 @@
 namespace scoter {
 namespace {
 
-// The connection that keeps a snapshot alive. It locks no table: an ALTER TABLE would queue behind
-// it, later readers behind that, and it would wait for them forever.
-struct Holder {
-  std::unique_ptr<Pool::Place> place;
-  PostgresView view;
-};
-
 // What travels to a worker. It holds the password, so it is never printed.
 struct Share {
   std::string source;
@@ -25,20 +18,13 @@ struct Share {
   std::string simpler;  // a fragment, or nothing
 };
 
-}  // namespace
-
-struct Splitter::SharedView {
-  std::mutex mutex;
-  std::weak_ptr<const Holder> holder;
-};
-
-namespace {
-
 class SplitTable final : public Table {
  public:
-  SplitTable(std::shared_ptr<const Remote> remote, std::shared_ptr<Splitter::SharedView> view,
-             std::shared_ptr<const Holder> holder = nullptr)
-      : remote_(std::move(remote)), view_(std::move(view)), holder_(std::move(holder)) {}
+  explicit SplitTable(std::shared_ptr<const Remote> remote,
+                      std::shared_ptr<const PostgresView> view = nullptr)
+      : remote_(std::move(remote)), view_(std::move(view)) {}
+
+  const std::shared_ptr<const Remote>& remote() const { return remote_; }
 
   std::string describe() const override { return remote_->describe() + ", in ranges of pages"; }
   std::string details() const override { return remote_->details(); }
@@ -47,27 +33,6 @@ class SplitTable final : public Table {
   uint64_t bytes() const override { return splittable_bytes(*remote_->select().table); }
   bool is_filtered() const override { return remote_->is_filtered(); }
   std::optional<size_t> most_splits() const override { return remote_->select().table->pages; }
-
-  std::shared_ptr<void> admit(size_t tasks,
-                              const std::function<bool()>& is_cancelled) const override {
-    const auto& [name, pool] = remote_->select().source;
-    {
-      const std::scoped_lock lock(view_->mutex);
-      if (!holder_) holder_ = view_->holder.lock();
-      if (!holder_) {
-        const auto opened =
-            std::make_shared<Holder>(pool->enter(name, Pool::Purpose::lasting, is_cancelled));
-        opened->place->use(name, is_cancelled,
-                           [&](SourceConnection& source) { opened->view = export_view(source); });
-        view_->holder = holder_ = opened;
-      }
-    }
-    return {pool->enter(name, Pool::Purpose::elsewhere, is_cancelled).release(),
-            [this, tasks](Pool::Place* place) {
-              std::default_delete<Pool::Place>()(place);
-              if (++finished_ == tasks) holder_.reset();
-            }};
-  }
 
   std::string encode_split(size_t task, size_t tasks) const override {
     Select select = remote_->select();
@@ -79,7 +44,7 @@ class SplitTable final : public Table {
       select.where.push_back(
           std::format("t.ctid < '({},0)'::tid", table.pages * (task + 1) / tasks));
     const Dialect& dialect = select.source.dialect();
-    Share share{select.source.name, holder_->view,
+    Share share{select.source.name, *view_,
                 dialect.name(table.schema) + "." + dialect.name(table.name), select.text(),
                 remote_->query().columns};
     if (const Plan simpler = over_split_table(remote_->replaced()))
@@ -102,16 +67,18 @@ class SplitTable final : public Table {
     return transform_up(replaced, [&](const Plan& node) {
       if (node->as<Shared>()) return node->inputs[0];
       const auto base = remote_of(*node);
-      return base ? make_node(Scan{std::make_shared<SplitTable>(base, view_, holder_)}, {}) : node;
+      return base ? make_node(Scan{std::make_shared<SplitTable>(base, view_)}, {}) : node;
     });
   }
 
   std::shared_ptr<const Remote> remote_;
-  std::shared_ptr<Splitter::SharedView> view_;
-  mutable std::shared_ptr<const Holder>
-      holder_;  // from the first task's start to the last one's end
-  mutable std::atomic<size_t> finished_ = 0;
+  std::shared_ptr<const PostgresView> view_;  // only in the copy for one attempt
 };
+
+const SplitTable* split_table_of(const Node& node) {
+  const auto* scan = node.as<Scan>();
+  return scan ? dynamic_cast<const SplitTable*>(scan->table.get()) : nullptr;
+}
 
 class ReceivedShare final : public Table {
  public:
@@ -159,10 +126,48 @@ bool can_be_split(const Select& select, bool workers_are_local) {
          (workers_are_local || is_reachable_from_elsewhere(pool.source()));
 }
 
-std::shared_ptr<const Table> Splitter::split(std::shared_ptr<const Remote> remote) {
-  auto& view = views_[remote->select().source.pool.get()];
-  if (!view) view = std::make_shared<SharedView>();
-  return std::make_shared<SplitTable>(std::move(remote), view);
+std::shared_ptr<const Table> split(std::shared_ptr<const Remote> remote) {
+  return std::make_shared<SplitTable>(std::move(remote));
+}
+
+void SplitReads::expect(const Plan& fragment) {
+  for_each_node(fragment, [&](const Plan& node) {
+    if (const auto* table = split_table_of(*node)) {
+      const Attachment& source = table->remote()->select().source;
+      snapshots_[source.pool.get()].source = source;
+    }
+  });
+}
+
+// All at once and in one order, so that no two queries each hold what the other waits for.
+void SplitReads::take_snapshots(const std::function<bool()>& is_cancelled) {
+  const std::scoped_lock lock(mutex_);
+  for (Held& held : std::views::values(snapshots_)) {
+    if (held.view) continue;
+    const auto& [name, pool] = held.source;
+    auto place = pool->enter(name, Pool::Purpose::lasting, is_cancelled);
+    place->use(name, is_cancelled, [&](SourceConnection& source) {
+      held.view = std::make_shared<PostgresView>(export_view(source));
+    });
+    held.place = std::move(place);
+  }
+}
+
+SplitReads::Admission SplitReads::admit(const Plan& fragment,
+                                        const std::function<bool()>& is_cancelled) {
+  if (snapshots_.empty()) return {fragment};
+  Admission admission;
+  admission.fragment = transform_up(fragment, [&](const Plan& node) {
+    const auto* table = split_table_of(*node);
+    if (!table) return node;
+    take_snapshots(is_cancelled);
+    const auto& [name, pool] = table->remote()->select().source;
+    admission.places.push_back(pool->enter(name, Pool::Purpose::elsewhere, is_cancelled));
+    const auto& view = snapshots_.at(pool.get()).view;
+    return make_node(Scan{std::make_shared<SplitTable>(table->remote(), view), true}, {},
+                     node->rows);
+  });
+  return admission;
 }
 
 std::shared_ptr<const Table> decode_source_split(std::string_view bytes) {

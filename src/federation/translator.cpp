@@ -157,16 +157,7 @@ bool tests_a_list(const Node& node) {
 
 std::optional<std::vector<Value>> listed_values(const Node& node) {
   const auto* head = node.as<Head>();
-  if (!head || head->original->type != LogicalOperatorType::LOGICAL_CHUNK_GET ||
-      node.types.size() != 1)
-    return std::nullopt;
-  std::vector<Value> values;
-  for (const auto& row :
-       head->original->Cast<duckdb::LogicalColumnDataGet>().collection->GetRows()) {
-    values.push_back(row.GetValue(0));
-  }
-  if (values.empty()) return std::nullopt;
-  return values;
+  return head && head->listed ? std::optional(*head->listed) : std::nullopt;
 }
 
 const Translator::Outcome& Translator::translate(const Plan& node) {

@@ -8,8 +8,9 @@
 namespace scoter {
 namespace {
 
-// The expression or scan that makes a column's values. Rules copy operators, but share these.
-using Origin = std::pair<const void*, size_t>;
+// The expression or scan that makes a column's values, or else the number of a Head. Rules copy
+// operators, but share these.
+using Origin = std::pair<std::variant<const void*, size_t>, size_t>;
 
 Origin origin_of(const Node& node, size_t index) {
   const auto input = [&](size_t column, size_t side = 0) {
@@ -22,7 +23,7 @@ Origin origin_of(const Node& node, size_t index) {
   };
   return std::visit(
       Cases{[&](const Scan& scan) { return Origin{scan.table.get(), index}; },
-            [&](const Head& head) { return Origin{head.original, index}; },
+            [&](const Head& head) { return Origin{head.number, index}; },
             [&](const Project& project) {
               const auto source = as_column(*project.expressions[index]);
               return source ? input(*source) : Origin{project.expressions[index].get(), 0};

@@ -126,7 +126,7 @@ Line line_for(const Scan& scan, const Node&, const std::vector<Names>&) {
 }
 
 Line line_for(const Head& head, const Node& node, const std::vector<Names>&) {
-  return {"DuckDB " + head.original->GetName(), numbered(node.types.size())};
+  return {"DuckDB " + head.name, numbered(node.types.size())};
 }
 
 Line line_for(const RowWise& op, const Node& node, const std::vector<Names>&) {

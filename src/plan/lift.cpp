@@ -3,12 +3,46 @@
 #include "plan/repartition.hpp"
 
 namespace scoter {
+namespace {
 
 using Type = LogicalOperatorType;
 
+// No source's statement has room for a longer list.
+constexpr size_t kMostListed = 500'000;
+
+std::shared_ptr<const std::vector<Value>> constants_of(const LogicalOperator& op) {
+  if (op.type != Type::LOGICAL_CHUNK_GET || op.types.size() != 1) return nullptr;
+  const auto& rows = *op.Cast<duckdb::LogicalColumnDataGet>().collection;
+  if (rows.Count() == 0 || rows.Count() > kMostListed) return nullptr;
+  auto values = std::make_shared<std::vector<Value>>();
+  for (const auto& chunk : rows.Chunks()) {
+    for (idx_t row = 0; row < chunk.size(); ++row) values->push_back(chunk.GetValue(0, row));
+  }
+  return values;
+}
+
+void add_operators(const LogicalOperator& op, std::vector<const LogicalOperator*>& all) {
+  all.push_back(&op);
+  for (const auto& child : op.children) add_operators(*child, all);
+}
+
+}  // namespace
+
+std::vector<const LogicalOperator*> operators_of(const LogicalOperator& root) {
+  std::vector<const LogicalOperator*> all;
+  add_operators(root, all);
+  return all;
+}
+
 Plan lift(LogicalOperator& root, const ScanVerdicts& scans, const Portability& portability,
           const Snapshot& snapshot) {
-  return Lifter(scans, portability, snapshot).lift(root);
+  return Lifter(root, scans, portability, snapshot).lift(root);
+}
+
+Lifter::Lifter(const LogicalOperator& root, const ScanVerdicts& scans,
+               const Portability& portability, const Snapshot& snapshot)
+    : scans_(scans), portability_(portability), snapshot_(snapshot), context_(*snapshot.context) {
+  for (const auto* op : operators_of(root)) numbers_.emplace(op, numbers_.size());
 }
 
 Plan Lifter::lift(LogicalOperator& op) {
@@ -135,13 +169,17 @@ Plan Lifter::translate(LogicalOperator& op) {
   }
 }
 
+Head Lifter::head_for(const LogicalOperator& op) const {
+  return {op.GetName(), op.type, op.types, constants_of(op), numbers_.at(&op)};
+}
+
 Plan Lifter::head_subtree(LogicalOperator& op, std::string reason) {
   const auto rows = static_cast<double>(op.EstimateCardinality(context_));
-  return make_node(Head{&op, op.types}, {}, rows, std::move(reason));
+  return make_node(head_for(op), {}, rows, std::move(reason));
 }
 
 Plan Lifter::head_operator(LogicalOperator& op, std::string reason) {
-  Head head{&op, op.types};
+  Head head = head_for(op);
   std::vector<Plan> inputs;
   const Plan enclosing = outer_rows_;
   for (size_t i = 0; i < op.children.size(); ++i) {

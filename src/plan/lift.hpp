@@ -23,8 +23,11 @@ using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;
 /// may run such a COPY.
 constexpr const char* kCommitName = "SCOTER_COMMIT";
 
+/// DuckDB's operators, each before its children. A Head node's number is its place among these.
+std::vector<const LogicalOperator*> operators_of(const LogicalOperator& root);
+
 /// Builds a plan from DuckDB's optimized one, whose types must be resolved. DuckDB's tree stays as
-/// it was, and must outlive the plan, whose Head nodes point into it.
+/// it was, and the plan doesn't depend on it.
 Plan lift(LogicalOperator& root, const ScanVerdicts& scans, const Portability& portability,
           const Snapshot& snapshot);
 

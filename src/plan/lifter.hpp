@@ -8,11 +8,8 @@ namespace scoter {
 
 class Lifter {
  public:
-  Lifter(const ScanVerdicts& scans, const Portability& portability, const Snapshot& snapshot)
-      : scans_(scans),
-        portability_(portability),
-        snapshot_(snapshot),
-        context_(*snapshot.context) {}
+  Lifter(const LogicalOperator& root, const ScanVerdicts& scans, const Portability& portability,
+         const Snapshot& snapshot);
 
   /// A plan with the same columns as `op`, in the same order.
   Plan lift(LogicalOperator& op);
@@ -42,6 +39,7 @@ class Lifter {
   bool reads_rows_of_the_head(const LogicalOperator& op);
   std::string why_subtree_stays(const LogicalOperator& op) const;
   Plan translate(LogicalOperator& op);
+  Head head_for(const LogicalOperator& op) const;
   Plan head_subtree(LogicalOperator& op, std::string reason);
   Plan head_operator(LogicalOperator& op, std::string reason);
   Plan lift_cte(duckdb::LogicalMaterializedCTE& cte);
@@ -77,6 +75,7 @@ class Lifter {
   const Portability& portability_;
   const Snapshot& snapshot_;
   ClientContext& context_;
+  std::map<const LogicalOperator*, size_t> numbers_;
   std::map<const LogicalOperator*, Reach> reaches_;
   std::map<idx_t, Plan> ctes_;
   const LogicalOperator* committed_ = nullptr;

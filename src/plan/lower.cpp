@@ -7,6 +7,7 @@
 
 #include "plan/aggregate_steps.hpp"
 #include "plan/archive.hpp"
+#include "plan/lift.hpp"
 #include "plan/lower_custom.hpp"
 #include "plan/lower_key_filter.hpp"
 #include "plan/random_name.hpp"
@@ -153,12 +154,30 @@ class Builder {
     return lowering_.read(read, fresh_index());
   }
 
+  // Made anew, because a source's simpler statement needs it after DuckDB's plan is gone.
+  OwnedOperator list_of(const std::vector<Value>& values, const Types& types) {
+    auto rows = make_uniq<duckdb::ColumnDataCollection>(context_, types);
+    DataChunk chunk;
+    chunk.Initialize(context_, types);
+    for (const Value& value : values) {
+      chunk.SetValue(0, chunk.size(), value);
+      chunk.SetCardinality(chunk.size() + 1);
+      if (chunk.size() < STANDARD_VECTOR_SIZE && &value != &values.back()) continue;
+      rows->Append(chunk);
+      chunk.Reset();
+    }
+    auto op = make_uniq<duckdb::LogicalColumnDataGet>(fresh_index(), types, std::move(rows));
+    op->SetEstimatedCardinality(values.size());
+    return op;
+  }
+
   OwnedOperator make(const Head& head, const Node&, Inputs& inputs) {
+    if (head.listed) return list_of(*head.listed, head.types);
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].names == head.input_bindings[i]) continue;
       inputs[i].op = make_uniq<Rename>(std::move(inputs[i].op), head.input_bindings[i]);
     }
-    return lowering_.head.take(head.original);
+    return lowering_.head.take(head.number);
   }
 
   OwnedOperator make(const Project& project, const Node& node, Inputs& inputs) {
@@ -324,26 +343,29 @@ class Builder {
 }  // namespace
 
 HeadOperators::HeadOperators(OwnedOperator root, const std::vector<Plan>& fragments) {
-  std::set<const LogicalOperator*> whole;
+  std::set<size_t> whole;
   for (const auto& fragment : fragments) {
     for_each_node(fragment, [&](const Plan& node) {
       const auto* head = node->as<Head>();
-      if (head && node->inputs.empty()) whole.insert(head->original);
+      if (head && node->inputs.empty()) whole.insert(head->number);
     });
   }
-  dismantle(std::move(root), whole);
-}
-
-void HeadOperators::dismantle(OwnedOperator op, const std::set<const LogicalOperator*>& whole) {
-  const auto* address = op.get();
-  if (!whole.contains(address)) {
-    for (auto& child : std::exchange(op->children, {})) dismantle(std::move(child), whole);
+  std::map<const LogicalOperator*, size_t> numbers;
+  for (const auto* op : operators_of(*root)) numbers.emplace(op, numbers.size());
+  std::vector<OwnedOperator> left;
+  left.push_back(std::move(root));
+  while (!left.empty()) {
+    OwnedOperator op = std::move(left.back());
+    left.pop_back();
+    const size_t number = numbers.at(op.get());
+    if (!whole.contains(number))
+      std::ranges::move(std::exchange(op->children, {}), std::back_inserter(left));
+    operators_[number] = std::move(op);
   }
-  operators_[address] = std::move(op);
 }
 
-OwnedOperator HeadOperators::take(const LogicalOperator* original) {
-  auto entry = operators_.extract(original);
+OwnedOperator HeadOperators::take(size_t number) {
+  auto entry = operators_.extract(number);
   if (!entry) throw duckdb::InvalidInputException("a plan uses an operator of the head twice");
   return std::move(entry.mapped());
 }

@@ -14,12 +14,10 @@ class HeadOperators {
   /// Keeps whole the subtrees that Head nodes of `fragments` stand for.
   HeadOperators(OwnedOperator root, const std::vector<Plan>& fragments);
 
-  OwnedOperator take(const LogicalOperator* original);
+  OwnedOperator take(size_t number);
 
  private:
-  void dismantle(OwnedOperator op, const std::set<const LogicalOperator*>& whole);
-
-  std::map<const LogicalOperator*, OwnedOperator> operators_;
+  std::map<size_t, OwnedOperator> operators_;
 };
 
 struct Lowering {

@@ -1,11 +1,8 @@
 #include "plan/lower_custom.hpp"
 
-namespace scoter {
-namespace {
+#include <duckdb/parallel/pipeline.hpp>
 
-struct Running final : duckdb::OperatorState {
-  std::unique_ptr<Processor> processor;
-};
+namespace scoter {
 
 class PhysicalCustom final : public duckdb::PhysicalOperator {
  public:
@@ -19,17 +16,22 @@ class PhysicalCustom final : public duckdb::PhysicalOperator {
   }
 
   std::string GetName() const override { return custom_.name; }
-  bool ParallelOperator() const override { return true; }
+  bool ParallelOperator() const override { return !needs_order_ || !may_hold_rows_; }
   bool RequiresFinalExecute() const override { return true; }
+
+  // DuckDB orders a pipeline's rows by the batch that their thread is reading, so rows that were
+  // held back would land in a later one.
+  void BuildPipelines(duckdb::Pipeline& current, duckdb::MetaPipeline& meta) override {
+    PhysicalOperator::BuildPipelines(current, meta);
+    const auto sink = current.GetSink();
+    needs_order_ = sink && sink->RequiredPartitionInfo().AnyRequired();
+    if (needs_order_) may_hold_rows_ = overrides_finish();
+  }
 
   duckdb::unique_ptr<duckdb::OperatorState> GetOperatorState(
       duckdb::ExecutionContext&) const override {
     auto running = make_uniq<Running>();
-    running->processor = factory_(custom_, children[0].get().types);
-    if (!running->processor) {
-      throw duckdb::InvalidInputException("The factory of the operator '%s' gave null",
-                                          custom_.name);
-    }
+    running->processor = make_processor();
     return running;
   }
 
@@ -45,14 +47,46 @@ class PhysicalCustom final : public duckdb::PhysicalOperator {
                                                   duckdb::GlobalOperatorState&,
                                                   duckdb::OperatorState& state) const override {
     using Next = duckdb::OperatorFinalizeResultType;
-    return state.Cast<Running>().processor->finish(output) ? Next::HAVE_MORE_OUTPUT
-                                                           : Next::FINISHED;
+    const bool has_more = state.Cast<Running>().processor->finish(output);
+    if (!may_hold_rows_ && output.size() > 0) {
+      throw duckdb::InvalidInputException(
+          "The operator '%s' holds rows back, so it must not call Processor::finish. Return false "
+          "in its place",
+          custom_.name);
+    }
+    return has_more ? Next::HAVE_MORE_OUTPUT : Next::FINISHED;
   }
 
  private:
+  struct Running final : duckdb::OperatorState {
+    std::unique_ptr<Processor> processor;
+  };
+
+  std::unique_ptr<Processor> make_processor() const {
+    auto processor = factory_(custom_, children[0].get().types);
+    if (!processor) {
+      throw duckdb::InvalidInputException("The factory of the operator '%s' gave null",
+                                          custom_.name);
+    }
+    return processor;
+  }
+
+  // Asks a processor that has got no rows, as that of an idle thread is asked.
+  bool overrides_finish() const {
+    const auto idle = make_processor();
+    DataChunk unused;
+    unused.Initialize(duckdb::Allocator::DefaultAllocator(), types);
+    const bool has_more = idle->finish(unused);
+    return has_more || unused.size() > 0 || idle->may_hold_rows_;
+  }
+
   Custom custom_;
   ProcessorFactory factory_;
+  bool needs_order_ = false;
+  bool may_hold_rows_ = true;
 };
+
+namespace {
 
 class LogicalCustom final : public duckdb::LogicalExtensionOperator {
  public:

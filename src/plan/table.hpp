@@ -34,11 +34,6 @@ class Table {
   /// The column by whose ranges the rows are shared out, if they are.
   virtual std::optional<Distribution::Holder> ranged_by() const { return std::nullopt; }
 
-  /// Waits until one more of `tasks` may read. It does as long as the result lives.
-  virtual std::shared_ptr<void> admit(size_t /*tasks*/,
-                                      const std::function<bool()>& /*is_cancelled*/) const {
-    return nullptr;
-  }
   /// The share of one task among `tasks`, in the wire form, which starts with its format's name.
   /// Shares are contiguous and in order.
   virtual std::string encode_split(size_t task, size_t tasks) const = 0;

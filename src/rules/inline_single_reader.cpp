@@ -12,7 +12,7 @@ Plan inline_single_reader(const Plan& plan, const Snapshot&) {
   for_each_node(plan, [&](const Plan& node) {
     // A recursion runs its step again and again, and must see the same random() each time.
     const auto* head = node->as<Head>();
-    const bool repeats = head && head->original->type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE;
+    const bool repeats = head && head->type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE;
     if (repeats) for_each_node(node, [&](const Plan& inner) { ++readers[inner]; });
     for (const auto& input : node->inputs) ++readers[input];
   });

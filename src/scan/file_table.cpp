@@ -17,13 +17,16 @@ namespace {
 constexpr uint64_t kLeastStripeBytes = uint64_t{32} << 20U;
 constexpr size_t kMostStripes = 16;
 
+// Finds the extents of a column in the scan that DuckDB has bound.
+using Footers = std::function<Extents(idx_t, const std::vector<Split>&)>;
+
 // What the planner knows of a scan. A worker needs only the types.
 struct Outline {
   Types types;
   std::vector<std::string> column_names;
   std::string filters;
   std::optional<size_t> pieces;
-  std::function<Extents(idx_t)> extents_of;
+  std::weak_ptr<const Footers> footers;  // gone once the query is planned
 };
 
 // The ranges of a column, by which tasks share the rows.
@@ -60,8 +63,9 @@ class FileTable final : public FilesTable {
 
   Extents extents(size_t column) const override {
     const auto& stored = shape_.stored(column);
-    return stored.HasChildren() || layout_ ? Extents()
-                                           : outline_.extents_of(stored.GetPrimaryIndex());
+    const auto footers = outline_.footers.lock();
+    if (!footers || stored.HasChildren() || layout_) return {};
+    return (*footers)(stored.GetPrimaryIndex(), splits_);
   }
 
   std::shared_ptr<const Table> in_ranges(size_t column, Extents extents,
@@ -197,6 +201,7 @@ std::string find_versions(ClientContext& context, const FileFormat& format,
                           std::span<const duckdb::OpenFileInfo> listed, std::vector<Split>& files) {
   std::vector<size_t> urls;
   for (const auto& entry : listed) {
+    if (context.interrupted) throw duckdb::InterruptException();
     Split& file =
         files.emplace_back(Split{.name = entry.path, .path = entry.path, .index = files.size()});
     if (!context.db->config.CanAccessFile(file.name, duckdb::FileType::FILE_TYPE_REGULAR))
@@ -216,8 +221,11 @@ std::string find_versions(ClientContext& context, const FileFormat& format,
   }
   try {
     side_by_side(urls.size(), [&](size_t i) {
+      if (context.interrupted) throw duckdb::InterruptException();
       files[urls[i]].version = version_of(context, listed[urls[i]]).value_or(FileVersion{});
     });
+  } catch (const duckdb::InterruptException&) {
+    throw;
   } catch (const std::exception&) {
     return "one of its URLs can't be opened";  // DuckDB may not need that one, or gives its own
                                                // error
@@ -242,7 +250,11 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
   ScanVerdict verdict{.bytes = weight_of(files),
                       .has_urls = std::ranges::any_of(files, is_url, &Split::path),
                       .is_one_piece = !format->has_row_groups && files.size() == 1};
-  verdict.table = [&context, &get, format,
+  const auto footers = std::make_shared<const Footers>(
+      [&context, &get](idx_t column, const std::vector<Split>& splits) {
+        return extents_of(context, get, column, splits);
+      });
+  verdict.table = [&context, &get, format, footers,
                    files = std::move(files)](const std::set<idx_t>& unfiltered) {
     auto splits = files;
     if (format->detail) {
@@ -250,9 +262,7 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
     }
     const ScanShape shape = shape_of(context, *format, get, unfiltered);
     Outline outline = outline_of(get, shape, unfiltered);
-    outline.extents_of = [&context, &get, splits](idx_t column) {
-      return extents_of(context, get, column, splits);
-    };
+    outline.footers = footers;
     return std::make_shared<FileTable>(shape, std::move(splits), std::move(outline));
   };
   return verdict;
