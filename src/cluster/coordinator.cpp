@@ -152,11 +152,6 @@ void Coordinator::watch(const std::stop_token& stop) {
   while (next_beat(stop, kInterruptCheck)) {
     std::unique_lock lock(mutex_);
     if (interrupted_) set_error(packed(duckdb::InterruptException()));
-    if (options_.timeout.count() > 0 &&
-        std::chrono::steady_clock::now() - start_ > options_.timeout) {
-      set_error(packed(duckdb::Exception(duckdb::ExceptionType::INTERRUPT,
-                                         "The query ran longer than scoter_timeout_seconds")));
-    }
     wake_all(std::move(lock));
   }
 }

@@ -27,7 +27,6 @@ struct AttemptRecord {
 };
 
 struct RunOptions {
-  std::chrono::milliseconds timeout{0};  // 0 for none
   bool profiled = false;
   Tuning tuning;
 };

@@ -1,7 +1,6 @@
 #include "cluster/discovery.hpp"
 
 #include <charconv>
-#include <future>
 
 #include "cluster/engine.hpp"
 #include "cluster/local_pool.hpp"
@@ -103,7 +102,8 @@ Channel Discovery::channel_for(const WorkerSpec& spec) {
   return channel;
 }
 
-std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegistry& operators) {
+std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegistry& operators,
+                                    ClientContext& head) {
   std::vector<Member> members;
   if (spec.kind == Kind::in_process) {
     // One engine answers to all names. With one thread, each task stays on the thread that began
@@ -117,7 +117,8 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegist
   }
   const Channel channel = channel_for(spec);
   if (spec.kind == Kind::local) {
-    for (const auto& name : LocalPool::of_this_process().addresses(spec.count)) {
+    for (const auto& name :
+         LocalPool::of_this_process().addresses(spec.count, interruption_of(head))) {
       members.push_back({name, remote_.get(name, channel)});
     }
     return members;
@@ -125,7 +126,8 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegist
   auto addresses = spec.addresses;
   if (spec.kind == Kind::dns) {
     // A machine with addresses of both families would count twice.
-    addresses = addresses[0].resolve();
+    addresses =
+        Errand([name = addresses[0]] { return name.resolve(); }).await(interruption_of(head));
     const auto is_v6 = [](const Address& address) { return address.text().starts_with('['); };
     if (!std::ranges::all_of(addresses, is_v6)) std::erase_if(addresses, is_v6);
   }
@@ -135,43 +137,40 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegist
   return members;
 }
 
-std::vector<Discovery::Answer> Discovery::keep_those_that_answer(std::vector<Member>& members,
-                                                                 ClientContext& head) {
-  const auto is_in = [](const Answer& answer, auto until) {
-    return answer.wait_until(until) == std::future_status::ready;
-  };
+std::vector<std::shared_ptr<const Greeting>> Discovery::keep_those_that_answer(
+    std::vector<Member>& members, ClientContext& head) {
   const auto now = std::chrono::steady_clock::now();
   std::vector<Answer> answers;
   std::set<std::string> doubted;
   {
     const std::scoped_lock lock(mutex_);
     for (const auto& [name, worker, threads] : members) {
-      const auto call = [&](std::launch how) {
-        return std::async(how, &Worker::greet, worker).share();
+      const auto call = [&](bool may_block) {
+        return std::make_shared<Answer::element_type>([own = worker] { return own->greet(); },
+                                                      may_block);
       };
       const auto silent = silent_.find(name);
       if (silent == silent_.end()) {
-        answers.push_back(call(std::ranges::count(greeted_, worker) > 0 ? std::launch::deferred
-                                                                        : std::launch::async));
+        answers.push_back(call(std::ranges::count(greeted_, worker) == 0));
         continue;
       }
       doubted.insert(name);
-      if (is_in(silent->second, now)) silent->second = call(std::launch::async);
+      if (silent->second->ends_by(now)) silent->second = call(true);
       answers.push_back(silent->second);
     }
   }
   std::vector<Member> answering;
-  std::vector<Answer> greetings;
+  std::vector<std::shared_ptr<const Greeting>> greetings;
   std::exception_ptr silence;
   for (size_t i = 0; i < members.size(); ++i) {
     const std::string name = members[i].name;
     if (doubted.size() < members.size() && doubted.contains(name) &&
-        !is_in(answers[i], now + kSecondChance))
+        !answers[i]->ends_by(now + kSecondChance))
       continue;
     try {
-      members[i].threads = answers[i].get()->threads;
+      greetings.push_back(answers[i]->await(interruption_of(head)));
+      members[i].threads = greetings.back()->threads;
       answering.push_back(std::move(members[i]));
-      greetings.push_back(answers[i]);
       const std::scoped_lock lock(mutex_);
       silent_.erase(name);
     } catch (const Unreachable& error) {
@@ -188,7 +187,7 @@ std::vector<Discovery::Answer> Discovery::keep_those_that_answer(std::vector<Mem
 
 Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& operators,
                            ClientContext& head) {
-  Cluster cluster{.members = find(spec, operators), .channel = channel_for(spec)};
+  Cluster cluster{.members = find(spec, operators, head), .channel = channel_for(spec)};
   const auto greetings = keep_those_that_answer(cluster.members, head);
   std::vector<std::shared_ptr<Worker>> workers;
   workers.reserve(cluster.members.size());
@@ -196,9 +195,9 @@ Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& opera
   {
     const std::scoped_lock lock(mutex_);
     if (workers != greeted_) {
-      auto shared = std::make_shared<Capabilities>(greetings[0].get()->capabilities);
+      auto shared = std::make_shared<Capabilities>(greetings[0]->capabilities);
       for (const auto& other : greetings | std::views::drop(1))
-        shared->intersect(other.get()->capabilities);
+        shared->intersect(other->capabilities);
       greeted_ = std::move(workers);
       capabilities_ = std::move(shared);
     }

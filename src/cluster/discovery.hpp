@@ -1,9 +1,8 @@
 // From the value of `scoter_workers` to workers that have answered.
 #pragma once
 
-#include <future>
-
 #include "cluster/remote_worker.hpp"
+#include "plan/errand.hpp"
 #include "plan/operator_registry.hpp"
 #include "service/address.hpp"
 
@@ -45,17 +44,19 @@ class Discovery {
   void use_token(std::string token);
 
   /// Starts local workers and resolves names, but calls nobody.
-  std::vector<Member> find(const WorkerSpec& spec, const OperatorRegistry& operators);
+  std::vector<Member> find(const WorkerSpec& spec, const OperatorRegistry& operators,
+                           ClientContext& head);
 
   /// Greets those workers that are new, and leaves out those that don't answer. Throws if none
   /// does, or if one refuses the token or has another version.
   Cluster connect(const WorkerSpec& spec, const OperatorRegistry& operators, ClientContext& head);
 
  private:
-  using Answer = std::shared_future<std::shared_ptr<const Greeting>>;
+  using Answer = std::shared_ptr<const Errand<std::shared_ptr<const Greeting>>>;
 
   Channel channel_for(const WorkerSpec& spec);
-  std::vector<Answer> keep_those_that_answer(std::vector<Member>& members, ClientContext& head);
+  std::vector<std::shared_ptr<const Greeting>> keep_those_that_answer(std::vector<Member>& members,
+                                                                      ClientContext& head);
 
   RemoteWorkers remote_;
   std::mutex mutex_;

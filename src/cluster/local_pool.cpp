@@ -8,6 +8,7 @@
 
 #include <csignal>
 
+#include "plan/errand.hpp"
 #include "plan/random_name.hpp"
 #include "scoter/duckdb.hpp"
 #include "service/installation.hpp"
@@ -16,7 +17,7 @@ namespace scoter {
 namespace {
 
 // Far above the usual tenth of a second, for many workers that start on a busy machine.
-constexpr int kStartMilliseconds = 60'000;
+constexpr std::chrono::seconds kLongestStart{60};
 constexpr std::string_view kReady = "listening on ";
 
 std::vector<char*> pointers_to(std::vector<std::string>& words) {
@@ -79,11 +80,15 @@ class LocalPool::Process {
   }
 
   /// Waits for the worker's first line.
-  const std::string& address() {
+  const std::string& address(const std::function<bool()>& is_cancelled) {
+    const auto deadline = std::chrono::steady_clock::now() + kLongestStart;
     for (std::string line; address_.empty();) {
       pollfd output{.fd = output_, .events = POLLIN};
-      const int ready = poll(&output, 1, kStartMilliseconds);
+      const int ready = poll(&output, 1, static_cast<int>(kCancelCheck.count()));
       if (ready < 0 && errno == EINTR) continue;
+      // The worker writes its line at once, so none of it is lost here.
+      if (ready == 0 && is_cancelled()) throw duckdb::InterruptException();
+      if (ready == 0 && std::chrono::steady_clock::now() < deadline) continue;
       char letter = 0;
       if (ready <= 0 || read(output_, &letter, 1) != 1) {
         fail_to_start("it didn't get ready. Its messages are on standard error");
@@ -136,8 +141,12 @@ LocalPool& LocalPool::of_this_process() {
   return pool;
 }
 
-std::vector<std::string> LocalPool::addresses(size_t count) {
-  const std::scoped_lock lock(mutex_);
+std::vector<std::string> LocalPool::addresses(size_t count,
+                                              const std::function<bool()>& is_cancelled) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  while (!lock.try_lock_for(kCancelCheck)) {
+    if (is_cancelled()) throw duckdb::InterruptException();
+  }
   processes_.resize(std::max(count, processes_.size()));
   const std::span wanted(processes_.data(), count);
   for (auto& process : wanted) {
@@ -145,7 +154,7 @@ std::vector<std::string> LocalPool::addresses(size_t count) {
   }
   std::vector<std::string> addresses;
   addresses.reserve(count);
-  for (const auto& process : wanted) addresses.push_back(process->address());
+  for (const auto& process : wanted) addresses.push_back(process->address(is_cancelled));
   return addresses;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -16,8 +17,9 @@ class LocalPool {
   LocalPool(const LocalPool&) = delete;
   LocalPool& operator=(const LocalPool&) = delete;
 
-  /// The addresses of `count` workers. Starts those that are missing or have died.
-  std::vector<std::string> addresses(size_t count);
+  /// The addresses of `count` workers. Starts those that are missing or have died, and waits for
+  /// them until `is_cancelled`.
+  std::vector<std::string> addresses(size_t count, const std::function<bool()>& is_cancelled);
 
   const std::string& token() const { return token_; }
 
@@ -28,7 +30,7 @@ class LocalPool {
   ~LocalPool();
 
   std::string token_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   std::vector<std::unique_ptr<Process>> processes_;
 };
 

@@ -2,11 +2,13 @@
 
 #include <absl/log/globals.h>
 #include <arrow/flight/client.h>
+#include <grpc/grpc.h>
 
 #include "cluster/compression.hpp"
 #include "cluster/protocol.hpp"
 #include "cluster/task_error.hpp"
 #include "plan/archive.hpp"
+#include "plan/errand.hpp"
 #include "plan/version.hpp"
 #include "service/connections.hpp"
 
@@ -23,6 +25,10 @@ struct Link {
         heartbeat(channel.heartbeat_milliseconds > 0
                       ? std::chrono::milliseconds(channel.heartbeat_milliseconds)
                       : kHeartbeat) {
+    // Never undone: gRPC would shut down with its last connection, on a detached thread that races
+    // with the next connection and with the end of the process.
+    static std::once_flag initialized;
+    std::call_once(initialized, grpc_init);
     // gRPC would report every worker that stops.
     if (absl::MinLogLevel() == absl::LogSeverityAtLeast::kInfo &&
         !std::getenv("GRPC_VERBOSITY"))  // NOLINT(concurrency-mt-unsafe)
@@ -69,60 +75,79 @@ struct Link {
   std::atomic<bool> stale = false;
 };
 
+// gRPC can't cancel a call that is still connecting, or whose bytes a frozen peer doesn't take.
+template <class Step>
+auto until_stopped(const std::stop_token& stop, Step step) {
+  return Errand(std::move(step), stop.stop_possible()).await([&] { return stop.stop_requested(); });
+}
+
+struct OpenCall {
+  OpenCall(std::shared_ptr<Link> own_link, Call call) : link(std::move(own_link)) {
+    flight::FlightCallOptions options;
+    options.headers.emplace_back("authorization", link->authorization);
+    if (call == Call::greet || call == Call::status) options.timeout = link->heartbeat;
+    exchange =
+        link->take(link->client->DoExchange(options, flight::FlightDescriptor::Command("scoter")));
+  }
+  OpenCall(const OpenCall&) = delete;
+  OpenCall& operator=(const OpenCall&) = delete;
+  ~OpenCall() {
+    exchange.reader->Cancel();
+    std::ignore = exchange.writer->Close();
+  }
+
+  std::shared_ptr<Link> link;
+  flight::FlightClient::DoExchangeResult exchange;
+};
+
+// Each of its waits ends with an interrupt once `stop` is requested.
 class Stream {
  public:
   template <class... Arguments>
-  Stream(std::shared_ptr<Link> link, Call call, const Arguments&... arguments)
-      : link_(std::move(link)) {
-    flight::FlightCallOptions options;
-    options.headers.emplace_back("authorization", link_->authorization);
-    if (call == Call::greet || call == Call::status) options.timeout = link_->heartbeat;
-    exchange_ = link_->take(
-        link_->client->DoExchange(options, flight::FlightDescriptor::Command("scoter")));
-    write(encode(wire_version(), call, arguments...));
-  }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() {
-    cancel();
-    std::ignore = exchange_.writer->Close();
-  }
+  Stream(const std::shared_ptr<Link>& link, const std::stop_token& stop, Call call,
+         const Arguments&... arguments)
+      : stop_(stop),
+        call_(until_stopped(stop,
+                            [link, call, opening = encode(wire_version(), call, arguments...)] {
+                              auto opened = std::make_shared<OpenCall>(link, call);
+                              // What follows on the stream tells why this failed.
+                              std::ignore = send(*opened->exchange.writer, opening);
+                              return opened;
+                            })),
+        cancel_(stop, [this] { call_->exchange.reader->Cancel(); }) {}
 
-  template <class Message>
-  void write(Message&& message) {
-    if (const auto sent = send(*exchange_.writer, std::forward<Message>(message)); !sent.ok())
-      fail(sent);
+  void write(std::string message) {
+    if (stop_.stop_requested()) throw duckdb::InterruptException();
+    const auto sent = until_stopped(stop_, [call = call_, bytes = std::move(message)]() mutable {
+      return send(*call->exchange.writer, std::move(bytes));
+    });
+    if (!sent.ok()) fail(sent);
   }
 
   Bytes read() {
-    auto message = receive(*exchange_.reader, kMostPageBytes).ValueOr(std::nullopt);
+    auto message = receive(*call_->exchange.reader, kMostPageBytes).ValueOr(std::nullopt);
     if (!message) fail(arrow::Status::IOError("it ended the call early"));
     return std::move(*message);
-  }
-
-  void cancel() {
-    cancelled_ = true;
-    exchange_.reader->Cancel();
   }
 
  private:
   // Closing gives the worker's own account of what went wrong.
   [[noreturn]] void fail(const arrow::Status& seen) {
-    if (cancelled_) throw duckdb::InterruptException();
-    const auto told = exchange_.writer->Close();
-    link_->fail(told.ok() ? seen : told);
+    if (stop_.stop_requested()) throw duckdb::InterruptException();
+    const auto told = call_->exchange.writer->Close();
+    call_->link->fail(told.ok() ? seen : told);
   }
 
-  std::shared_ptr<Link> link_;
-  flight::FlightClient::DoExchangeResult exchange_;
-  std::atomic<bool> cancelled_ = false;
+  std::stop_token stop_;
+  std::shared_ptr<OpenCall> call_;
+  std::stop_callback<std::function<void()>> cancel_;
 };
 
 class RemotePages final : public PageStream {
  public:
-  RemotePages(std::shared_ptr<Link> link, const PageRequest& request, const std::stop_token& stop)
-      : stream_(std::move(link), Call::fetch, request),
-        cancel_(stop, [this] { stream_.cancel(); }) {
+  RemotePages(const std::shared_ptr<Link>& link, const PageRequest& request,
+              const std::stop_token& stop)
+      : stream_(link, stop, Call::fetch, request) {
     for (const Location& location : request.locations) left_ += location.pages();
   }
 
@@ -135,18 +160,17 @@ class RemotePages final : public PageStream {
  private:
   Stream stream_;
   uint64_t left_ = 0;
-  std::stop_callback<std::function<void()>> cancel_;
 };
 
 class RemoteLease final : public Lease {
  public:
-  RemoteLease(std::shared_ptr<Link> link, const LeaseTerms& terms, std::string greeted)
-      : link_(link), stream_(std::move(link), Call::lease, terms), greeted_(std::move(greeted)) {}
+  RemoteLease(std::shared_ptr<Link> link, LeaseTerms terms, std::string greeted)
+      : link_(std::move(link)), terms_(std::move(terms)), greeted_(std::move(greeted)) {}
 
   TaskReport run(const TaskOrder& order, const OnProgress& on_progress) override {
-    stream_.write(encode(Request::run, order));
+    stream().write(encode(Request::run, order));
     while (true) {
-      const Bytes reply = stream_.read();
+      const Bytes reply = stream().read();
       Decoder in(reply.view);
       if (in.read<Reply>() == Reply::progress) {
         on_progress(in.read<double>());
@@ -159,20 +183,28 @@ class RemoteLease final : public Lease {
   }
 
   void release(const std::vector<AttemptId>& attempts) override {
-    stream_.write(encode(Request::release, attempts));
+    stream().write(encode(Request::release, attempts));
   }
 
   void store(const PartitionKey& key, uint64_t count, PageStream& pages) override {
-    stream_.write(encode(Request::store, key, count));
-    while (auto page = pages.next()) stream_.write(std::move(*page));
-    stream_.read();  // a task of another lease may want these pages next
+    stream().write(encode(Request::store, key, count));
+    // As copies: gRPC lets go of bytes late and on its own threads, and a page owns its database.
+    while (const auto page = pages.next()) stream().write(std::string(page->view));
+    stream().read();  // a task of another lease may want these pages next
   }
 
-  void cancel() override { stream_.cancel(); }
+  void cancel() override { stop_.request_stop(); }
 
  private:
+  // Opened on first use, when it can already be cancelled.
+  Stream& stream() {
+    return stream_ ? *stream_ : stream_.emplace(link_, stop_.get_token(), Call::lease, terms_);
+  }
+
   std::shared_ptr<Link> link_;
-  Stream stream_;
+  LeaseTerms terms_;
+  std::stop_source stop_;
+  std::optional<Stream> stream_;
   std::string greeted_;
 };
 
@@ -188,7 +220,7 @@ class RemoteWorkers::RemoteWorker final : public Worker {
   std::shared_ptr<const Greeting> greet() override {
     const std::scoped_lock lock(mutex_);
     if (!greeting_) {
-      const Bytes reply = Stream(link_, Call::greet).read();
+      const Bytes reply = Stream(link_, {}, Call::greet).read();
       Decoder in(reply.view);
       in.read(instance_);
       greeting_ = std::make_shared<Greeting>(in.read<Greeting>());
@@ -197,7 +229,7 @@ class RemoteWorkers::RemoteWorker final : public Worker {
   }
 
   WorkerStatus status() override {
-    return decode<WorkerStatus>(Stream(link_, Call::status).read().view);
+    return decode<WorkerStatus>(Stream(link_, {}, Call::status).read().view);
   }
 
   std::unique_ptr<Lease> lease(const LeaseTerms& terms) override {

@@ -17,16 +17,19 @@ struct Reading {
 };
 
 // Threads take pages in turn, and decode them side by side.
-struct Progress final : duckdb::GlobalSourceState {
-  explicit Progress(idx_t most_threads) : threads(most_threads) {}
-  idx_t MaxThreads() override { return threads; }
-
-  idx_t threads;
+struct Progress {
   std::mutex mutex;
   size_t next_slice = 0;
   idx_t next_batch = 0;
   std::unique_ptr<PageStream> stream;
   std::optional<Merger> merger;
+};
+
+struct Threads final : duckdb::GlobalSourceState {
+  explicit Threads(idx_t own_most) : most(own_most) {}
+  idx_t MaxThreads() override { return most; }
+
+  idx_t most;
 };
 
 struct Reader final : duckdb::LocalSourceState {
@@ -59,8 +62,9 @@ class PhysicalSource final : public PhysicalOperator {
 
   duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(
       ClientContext&) const override {
-    return make_uniq<Progress>(is_serial() ? 1
-                                           : 1 + (estimated_cardinality / DEFAULT_ROW_GROUP_SIZE));
+    progress_ = std::make_unique<Progress>();
+    return make_uniq<Threads>(is_serial() ? 1
+                                          : 1 + (estimated_cardinality / DEFAULT_ROW_GROUP_SIZE));
   }
 
   duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(
@@ -95,7 +99,7 @@ class PhysicalSource final : public PhysicalOperator {
 
   SourceResultType concatenate(DataChunk& chunk, OperatorSourceInput& call) const {
     auto& reader = call.local_state.Cast<Reader>();
-    auto& progress = call.global_state.Cast<Progress>();
+    Progress& progress = *progress_;
     Input& input = *reading_.input;
     while (reader.page.view.empty()) {
       const std::scoped_lock lock(progress.mutex);
@@ -120,7 +124,7 @@ class PhysicalSource final : public PhysicalOperator {
 
   SourceResultType merge(ClientContext& context, DataChunk& chunk,
                          OperatorSourceInput& call) const {
-    auto& progress = call.global_state.Cast<Progress>();
+    Progress& progress = *progress_;
     Input& input = *reading_.input;
     if (!progress.merger) {
       for (; progress.next_slice < input.slices(); ++progress.next_slice) {
@@ -137,6 +141,9 @@ class PhysicalSource final : public PhysicalOperator {
   }
 
   Reading reading_;
+  // Not in DuckDB's state, which one of its threads may free after the query and its connection
+  // have ended. If a page were then its database's last owner, that thread would wait for itself.
+  mutable std::unique_ptr<Progress> progress_;
 };
 
 class LogicalSource final : public duckdb::LogicalExtensionOperator {

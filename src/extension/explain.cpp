@@ -3,6 +3,8 @@
 #include <duckdb/planner/operator/logical_column_data_get.hpp>
 #include <duckdb/planner/operator/logical_explain.hpp>
 
+#include "scoter/expression.hpp"
+
 namespace scoter {
 namespace {
 
@@ -22,12 +24,15 @@ OwnedOperator one_row(duckdb::Binder& binder, const std::string& key, const std:
 
 }  // namespace
 
-bool is_plain_explain(const LogicalOperator& op) {
+bool explains_as_text(const LogicalOperator& op) {
   if (op.type != LogicalOperatorType::LOGICAL_EXPLAIN) return false;
-  const auto& explain = op.Cast<duckdb::LogicalExplain>();
-  return explain.explain_type == duckdb::ExplainType::EXPLAIN_STANDARD &&
-         (explain.explain_format == duckdb::ExplainFormat::DEFAULT ||
-          explain.explain_format == duckdb::ExplainFormat::TEXT);
+  const auto format = op.Cast<duckdb::LogicalExplain>().explain_format;
+  return format == duckdb::ExplainFormat::DEFAULT || format == duckdb::ExplainFormat::TEXT;
+}
+
+bool is_plain_explain(const LogicalOperator& op) {
+  return explains_as_text(op) &&
+         op.Cast<duckdb::LogicalExplain>().explain_type == duckdb::ExplainType::EXPLAIN_STANDARD;
 }
 
 OwnedOperator explain_as(duckdb::Binder& binder, const std::string& drawing) {
@@ -36,9 +41,19 @@ OwnedOperator explain_as(duckdb::Binder& binder, const std::string& drawing) {
 
 OwnedOperator explain_with_note(duckdb::Binder& binder, OwnedOperator explain,
                                 const std::string& note) {
-  return make_uniq<duckdb::LogicalSetOperation>(
-      binder.GenerateTableIndex(), 2U, std::move(explain), one_row(binder, "scoter", note),
-      LogicalOperatorType::LOGICAL_UNION, /*setop_all=*/true, /*allow_out_of_order=*/false);
+  const Types types(2, LogicalTypeId::VARCHAR);
+  duckdb::vector<OwnedExpression> parts;
+  parts.push_back(reference(types, 1));
+  parts.push_back(constant(note)->Copy());
+  duckdb::vector<OwnedExpression> columns;
+  columns.push_back(reference(types, 0));
+  columns.push_back(bind_scalar(binder.context, "concat", std::move(parts)));
+  columns[0]->alias = "explain_key";
+  columns[1]->alias = "explain_value";
+  auto projection =
+      make_uniq<duckdb::LogicalProjection>(binder.GenerateTableIndex(), std::move(columns));
+  projection->AddChild(std::move(explain));
+  return projection;
 }
 
 }  // namespace scoter

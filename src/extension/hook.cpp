@@ -12,6 +12,7 @@
 #include "plan/pipeline.hpp"
 #include "plan/print.hpp"
 #include "plan/repartition.hpp"
+#include "plan/timeout.hpp"
 #include "scan/commit.hpp"
 #include "scan/file_table.hpp"
 #include "scoter/placement.hpp"
@@ -32,6 +33,14 @@ bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
     return !stage.on_head && (stage.tasks > 1 || snapshot.worker_count == 1 ||
                               snapshot.stage_tasks == 1 || snapshot.min_task_bytes == 0);
   });
+}
+
+// Empty if it is split.
+std::string why_not_split(const ScanVerdict& scan, const Snapshot& snapshot) {
+  if (!scan.head_reason.empty()) return scan.head_reason;
+  if (!snapshot.is_worth_splitting(scan.bytes))
+    return "a scan is too small to split, by scoter_min_task_bytes";
+  return scan.is_one_piece ? "one CSV or JSON file can't be split" : "";
 }
 
 PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& snapshot) {
@@ -80,8 +89,10 @@ class Planning {
     for (const auto& [op, scan] : scans) {
       const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
       is_worth_it |= !is_whole && snapshot_.is_worth_splitting(scan.bytes);
-      if (!scan.table) decision_.reasons.insert(scan.head_reason);
+      if (const auto reason = why_not_split(scan, snapshot_); !reason.empty())
+        decision_.reasons.insert(reason);
     }
+    if (scans.empty()) decision_.reasons.insert("it reads no files");
     if (!is_worth_it) return;
     plan(scans, connect(workers));
   }
@@ -95,8 +106,7 @@ class Planning {
     const Tuning tuning{features_of(context_), snapshot_.min_task_bytes, snapshot_.broadcast_bytes,
                         snapshot_.stage_tasks > 0};
     decision_.coordinator = std::make_shared<Coordinator>(
-        std::move(stages), std::move(cluster),
-        RunOptions{timeout_of(context_), is_analyzed_, tuning}, context_);
+        std::move(stages), std::move(cluster), RunOptions{is_analyzed_, tuning}, context_);
   }
 
   bool run_planned_stages(const WorkerSpec& workers) {
@@ -124,10 +134,13 @@ class Planning {
     if (cluster.members.empty() || is_partitioned_anywhere(stages, snapshot_)) {
       if (planned_) *planned_ = remember(placed, stages, snapshot_);
       coordinate(std::move(stages), std::move(cluster));
+      return;
     }
     for_each_node(lifted, [&](const Plan& node) {
       if (node->on_head()) decision_.reasons.insert(node->head_reason);
     });
+    if (decision_.reasons.empty())
+      decision_.reasons.insert("no stage would have more than one task");
   }
 
   ClientContext& context_;
@@ -170,17 +183,21 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   if (workers.kind == WorkerSpec::Kind::none && !reads_sources(*query)) return;
   auto& binder = input.optimizer.binder;
   const auto additions = state.additions();
-  const auto [coordinator, reasons, history] =
-      Planning(input.context, *query, *additions,
-               is_plain_explain(*plan) && explains_rules(input.context), is_analysis(*plan))
-          .decide(workers);
-  if (is_plain_explain(*plan)) {
-    if (coordinator) {
-      plan = explain_as(binder, history + draw(coordinator->stages()));
-    } else if (!reasons.empty() || !history.empty()) {
+  Decision decision;
+  within_timeout(input.context, [&] {
+    decision =
+        Planning(input.context, *query, *additions,
+                 is_plain_explain(*plan) && explains_rules(input.context), is_analysis(*plan))
+            .decide(workers);
+  });
+  const auto& [coordinator, reasons, history] = decision;
+  if (coordinator || reads_sources(*query)) watch_timeout(input.context);
+  if (!coordinator) {
+    if (explains_as_text(*plan))
       plan = explain_with_note(binder, std::move(plan), history + note_on(reasons));
-    }
-  } else if (coordinator) {
+  } else if (is_plain_explain(*plan)) {
+    plan = explain_as(binder, history + draw(coordinator->stages()));
+  } else {
     const auto head = std::make_shared<HeadQuery>(coordinator);
     query = lower_head_stages(std::move(query), binder, additions->operators, head);
     state.adopt(head);

@@ -2,6 +2,7 @@
 
 #include <duckdb/planner/planner_extension.hpp>
 
+#include "plan/timeout.hpp"
 #include "scan/side_by_side.hpp"
 #include "session/connection_state.hpp"
 #include "session/settings.hpp"
@@ -107,14 +108,15 @@ std::vector<Row> rule_rows(ClientContext& context) {
   return rows;
 }
 
-std::vector<Row> worker_rows(ClientContext& context) {
-  const auto members =
-      ConnectionState::of(context).session()->discovery().find(configured_workers(context), {});
+std::vector<Row> ask_workers(ClientContext& context) {
+  const auto members = ConnectionState::of(context).session()->discovery().find(
+      configured_workers(context), {}, context);
   std::vector<Row> rows(members.size());
   side_by_side(members.size(), [&](size_t i) {
     const auto& [name, worker, threads] = members[i];
     try {
-      const auto status = worker->status();
+      const auto status =
+          Errand([own = worker] { return own->status(); }).await(interruption_of(context));
       rows[i] = {name,
                  status.is_draining ? "draining" : "ready",
                  Value::BIGINT(status.process),
@@ -144,6 +146,12 @@ std::vector<Row> worker_rows(ClientContext& context) {
                  duckdb::ErrorData(error).RawMessage()};
     }
   });
+  return rows;
+}
+
+std::vector<Row> worker_rows(ClientContext& context) {
+  std::vector<Row> rows;
+  within_timeout(context, [&] { rows = ask_workers(context); });
   return rows;
 }
 

@@ -82,7 +82,7 @@ class SourceType final : public duckdb::StorageExtensionInfo {
       throw BinderException("MAX_CONNECTIONS must be from 1 to %d", kMostConnections);
     const Attachment attachment{name,
                                 pool_for(name, {text, read_secret(context, name_, secret), cap})};
-    attachment.use(interruption_of(context), [](SourceConnection&) {});
+    attachment.use(context, [](SourceConnection&) {});
     return make_catalog(database, name_, attachment.pool);
   }
 

@@ -135,7 +135,7 @@ class SourceCatalog final : public duckdb::Catalog {
 
   std::vector<std::string> schema_names(ClientContext& context, bool with_system) {
     std::vector<std::string> names;
-    Attachment{GetName(), pool_}.use(interruption_of(context), [&](SourceConnection& source) {
+    Attachment{GetName(), pool_}.use(context, [&](SourceConnection& source) {
       names = source.schemas();
       if (with_system) std::ranges::copy(source.system_schemas(), std::back_inserter(names));
     });

@@ -1,20 +1,30 @@
 #include "federation/pool.hpp"
+
 #include "plan/clock.hpp"
+#include "plan/errand.hpp"
+#include "plan/timeout.hpp"
 
 namespace scoter {
 namespace {
 
-// Interrupting only sets a flag, so someone has to look at it.
-constexpr std::chrono::milliseconds kCancelCheck{20};
 // Results that nobody reads hold their connections. Past this, an error is better than a hang.
 constexpr std::chrono::minutes kLongestWait{10};
 
+// A source that answers at all has taken a cancel by then.
+constexpr std::chrono::seconds kCancelPatience{1};
+
+void cancel(const std::shared_ptr<SourceConnection>& connection) {
+  Errand([connection] {
+    connection->cancel();
+  }).ends_by(std::chrono::steady_clock::now() + kCancelPatience);
+}
+
 void watch(const std::stop_token& stop, const std::function<bool()>& is_cancelled,
-           SourceConnection& connection, bool& cancelled) {
+           const std::shared_ptr<SourceConnection>& connection, bool& cancelled) {
   while (next_beat(stop, kCancelCheck)) {
     if (is_cancelled()) {
       cancelled = true;
-      connection.cancel();
+      cancel(connection);
       return;
     }
   }
@@ -37,13 +47,17 @@ void Pool::Place::use(const std::string& name, const std::function<bool()>& is_c
   bool cancelled = false;
   try {
     if (connection && !connection->is_alive()) connection.reset();
-    if (!connection) connection = pool_->source_->connect();
+    if (!connection) {
+      connection = Errand([source = pool_->source_] {
+                     return std::shared_ptr<SourceConnection>(source->connect());
+                   }).await(is_cancelled);
+    }
     const std::jthread watcher(
-        [&](const std::stop_token& stop) { watch(stop, is_cancelled, *connection, cancelled); });
+        [&](const std::stop_token& stop) { watch(stop, is_cancelled, connection, cancelled); });
     act(*connection);
   } catch (const std::exception& exception) {
     if (is_cancelled()) {
-      if (connection && !cancelled) connection->cancel();
+      if (connection && !cancelled) cancel(connection);
       throw duckdb::InterruptException();
     }
     const std::string prefix = std::format("Source \"{}\": ", name);
@@ -71,7 +85,7 @@ std::unique_ptr<Pool::Place> Pool::enter(const std::string& name, Purpose purpos
   }
   ++taken_;
   if (lasts) ++lasting_;
-  std::unique_ptr<SourceConnection> connection;
+  std::shared_ptr<SourceConnection> connection;
   if (!idle_.empty() && (purpose != Purpose::elsewhere || taken_ + idle_.size() > cap_)) {
     connection = std::move(idle_.back());
     idle_.pop_back();
@@ -80,8 +94,9 @@ std::unique_ptr<Pool::Place> Pool::enter(const std::string& name, Purpose purpos
   return std::make_unique<Place>(shared_from_this(), std::move(connection), lasts);
 }
 
-std::function<bool()> interruption_of(const ClientContext& context) {
-  return [&context] { return context.interrupted.load(); };
+void Attachment::use(ClientContext& context,
+                     const std::function<void(SourceConnection&)>& act) const {
+  within_timeout(context, [&] { use(interruption_of(context), act); });
 }
 
 }  // namespace scoter

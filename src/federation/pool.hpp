@@ -13,7 +13,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   /// Holds one place under the cap, and perhaps a connection.
   class Place {
    public:
-    Place(std::shared_ptr<Pool> pool, std::unique_ptr<SourceConnection> connection, bool lasting)
+    Place(std::shared_ptr<Pool> pool, std::shared_ptr<SourceConnection> connection, bool lasting)
         : pool_(std::move(pool)), connection_(std::move(connection)), lasting_(lasting) {}
     Place(const Place&) = delete;
     Place& operator=(const Place&) = delete;
@@ -26,7 +26,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
    private:
     std::shared_ptr<Pool> pool_;
-    std::unique_ptr<SourceConnection> connection_;
+    std::shared_ptr<SourceConnection> connection_;
     bool lasting_;
   };
 
@@ -51,7 +51,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::condition_variable freed_;
   size_t taken_ = 0;
   size_t lasting_ = 0;
-  std::vector<std::unique_ptr<SourceConnection>> idle_;
+  std::vector<std::shared_ptr<SourceConnection>> idle_;
 };
 
 /// A source under the name that a query knows it by.
@@ -65,9 +65,8 @@ struct Attachment {
            const std::function<void(SourceConnection&)>& act) const {
     pool->enter(name, Pool::Purpose::statement, is_cancelled)->use(name, is_cancelled, act);
   }
+  /// The same while a statement is bound, until its interrupt or its timeout.
+  void use(ClientContext& context, const std::function<void(SourceConnection&)>& act) const;
 };
-
-/// Whether the user has interrupted the connection's query.
-std::function<bool()> interruption_of(const ClientContext& context);
 
 }  // namespace scoter

@@ -142,8 +142,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
                                     const std::optional<std::string>& table) {
     std::vector<SourceTable> tables;
     Attachment{catalog.GetName(), pool_}.use(
-        interruption_of(context),
-        [&](SourceConnection& source) { tables = source.tables(name, table); });
+        context, [&](SourceConnection& source) { tables = source.tables(name, table); });
     std::erase_if(tables, [](const SourceTable& own) { return own.columns.empty(); });
     return tables;
   }

@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 
 #include "federation/reader.hpp"
+#include "plan/errand.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,7 @@
 #include "plan/lifter.hpp"
 
 #include "plan/repartition.hpp"
+#include "plan/strangers.hpp"
 
 namespace scoter {
 namespace {
@@ -48,6 +49,8 @@ Lifter::Lifter(const LogicalOperator& root, const ScanVerdicts& scans,
 Plan Lifter::lift(LogicalOperator& op) {
   if (!is_worth_lifting(op)) return head_subtree(op, why_subtree_stays(op));
   if (reads_rows_of_the_head(op)) return head_operator(op, "it is part of a recursive step");
+  if (is_below_a_stranger_ && reach(op).foreign)
+    return head_operator(op, "another extension may look for its scan below this");
   auto plan = translate(op);
   if (plan->types != op.types) {
     throw duckdb::NotImplementedException("Scoter misread the columns of %s", op.GetName());
@@ -61,12 +64,15 @@ const Lifter::Reach& Lifter::reach(const LogicalOperator& op) {
   for (size_t i = 0; i < op.children.size(); ++i) {
     const Reach& child = reach(*op.children[i]);
     own.tables |= child.tables;
+    own.foreign |= child.foreign;
     own.outer |= child.outer && (op.type != Type::LOGICAL_DELIM_JOIN || i != dependent_side(op));
     own.ctes.insert(child.ctes.begin(), child.ctes.end());
   }
   if (const auto scan = scans_.find(&op); scan != scans_.end()) {
     own.tables |= scan->second.table != nullptr;
   }
+  if (op.type == Type::LOGICAL_GET && op.children.empty())
+    own.foreign = !own.tables && !is_duckdbs_scan(op.Cast<duckdb::LogicalGet>());
   own.tables |= snapshot_.worker_count > 0 && LogicalRepartition::from(op);
   if (op.type == Type::LOGICAL_DELIM_GET) own.outer = true;
   if (op.type == Type::LOGICAL_CTE_REF) own.ctes.insert(op.Cast<duckdb::LogicalCTERef>().cte_index);
@@ -182,12 +188,15 @@ Plan Lifter::head_operator(LogicalOperator& op, std::string reason) {
   Head head = head_for(op);
   std::vector<Plan> inputs;
   const Plan enclosing = outer_rows_;
+  const bool was_below = is_below_a_stranger_;
+  is_below_a_stranger_ |= !takes_any_input(op);
   for (size_t i = 0; i < op.children.size(); ++i) {
     if (op.type == Type::LOGICAL_DELIM_JOIN && i == dependent_side(op)) outer_rows_ = nullptr;
     head.input_bindings.push_back(op.children[i]->GetColumnBindings());
     inputs.push_back(lift(*op.children[i]));
     outer_rows_ = enclosing;
   }
+  is_below_a_stranger_ = was_below;
   return make_node(std::move(head), std::move(inputs), rows_of(op), std::move(reason));
 }
 

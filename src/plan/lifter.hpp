@@ -18,6 +18,7 @@ class Lifter {
   // What a subtree reads from outside itself.
   struct Reach {
     bool tables = false;   // a scan that workers can run, or a repartition
+    bool foreign = false;  // a scan of another extension
     bool outer = false;    // the distinct rows of an enclosing delim join
     std::set<idx_t> ctes;  // enclosing CTEs
   };
@@ -79,6 +80,7 @@ class Lifter {
   std::map<const LogicalOperator*, Reach> reaches_;
   std::map<idx_t, Plan> ctes_;
   const LogicalOperator* committed_ = nullptr;
+  bool is_below_a_stranger_ = false;  // an operator that may look for its own scans
   Plan outer_rows_;  // of the nearest enclosing delim join; null if that one stays on the head
 };
 

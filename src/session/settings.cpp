@@ -6,6 +6,7 @@
 
 #include "cluster/local_pool.hpp"
 #include "plan/setting.hpp"
+#include "plan/timeout.hpp"
 #include "service/database.hpp"
 #include "session/connection_state.hpp"
 
@@ -44,7 +45,7 @@ constexpr int64_t kSecondsPerDay = 86'400;
 constexpr Number kHeartbeat{"scoter_heartbeat_seconds",
                             "The time within which a worker that doesn't answer counts as lost", 10,
                             1, kSecondsPerDay};
-constexpr Number kTimeout{"scoter_timeout_seconds",
+constexpr Number kTimeout{kTimeoutSetting,
                           "The time after which a distributed query is cancelled; 0 for never", 0,
                           0, 365 * kSecondsPerDay};
 
@@ -165,7 +166,10 @@ WorkerSpec permitted(ClientContext& context, WorkerSpec spec) {
 void on_set_workers(ClientContext& context, SetScope, Value& value) {
   const auto spec = permitted(context, WorkerSpec::parse(text_of(value)));
   if (spec.kind != WorkerSpec::Kind::none) spill_privately(*context.db);
-  if (spec.kind == WorkerSpec::Kind::local) LocalPool::of_this_process().addresses(spec.count);
+  if (spec.kind != WorkerSpec::Kind::local) return;
+  within_timeout(context, [&] {
+    LocalPool::of_this_process().addresses(spec.count, interruption_of(context));
+  });
 }
 
 }  // namespace
@@ -229,10 +233,6 @@ Features features_of(ClientContext& context) {
   Features features = parse_features(setting_text(context, kDisabledFeatures));
   features.compression = parse_compression(setting_text(context, kCompression));
   return features;
-}
-
-std::chrono::seconds timeout_of(ClientContext& context) {
-  return std::chrono::seconds(read_number(context, kTimeout));
 }
 
 std::string analyze_page(ClientContext& context) { return setting_text(context, kAnalyzePage); }

@@ -13,7 +13,6 @@ void register_settings(duckdb::DBConfig& config);
 WorkerSpec configured_workers(ClientContext& context, bool needs_partitions = false);
 
 Features features_of(ClientContext& context);
-std::chrono::seconds timeout_of(ClientContext& context);
 std::string analyze_page(ClientContext& context);
 bool explains_rules(ClientContext& context);
 /// Leaves the worker count for when a query turns out to need workers.

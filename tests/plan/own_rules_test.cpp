@@ -177,6 +177,50 @@ TEST_F(OwnRules, ACustomOperatorRunsOnWorkersAndOnTheHead) {
               ElementsAre("1800 179100"));
 }
 
+// Gives each chunk when the next one comes.
+class Delay final : public Processor {
+ public:
+  explicit Delay(const Types& types) {
+    held_.Initialize(duckdb::Allocator::DefaultAllocator(), types);
+  }
+
+  bool process(DataChunk& input, DataChunk& output) override {
+    finish(output);
+    held_.Append(input);
+    return false;
+  }
+  bool finish(DataChunk& output) override {
+    held_.Copy(output);
+    held_.Reset();
+    return false;
+  }
+
+ private:
+  DataChunk held_;
+};
+
+TEST_F(OwnRules, RowsThatAnOperatorHoldsBackKeepTheirOrder) {
+  session_.add_operator(
+      "delay", [](const Custom&, const Types& types) { return std::make_unique<Delay>(types); });
+  session_.execute(
+      std::format("COPY (SELECT i AS x FROM range(500000) r(i)) TO '{0}' (ROW_GROUP_SIZE 10000);"
+                  "CREATE VIEW large AS FROM '{0}'; SET threads = 4",
+                  path_of("large.parquet")));
+  rewrite<Scan>([](const Plan& scan) {
+    const Custom delay{"delay", "", scan->types, {0}};
+    return make_node(delay, {gather(make_node(delay, {scan}))});
+  });
+  int64_t place = 0;
+  int64_t misplaced = 0;
+  const Result rows = session_.sql("FROM large").collect();
+  for (const auto& chunk : rows->Collection().Chunks()) {
+    for (idx_t row = 0; row < chunk.size(); ++row)
+      misplaced += chunk.GetValue(0, row).GetValue<int64_t>() != place++ ? 1 : 0;
+  }
+  EXPECT_EQ(place, 500'000);
+  EXPECT_EQ(misplaced, 0);
+}
+
 TEST_F(OwnRules, ExplainShowsThePlanAfterEachRuleThatChangedIt) {
   rewrite<Scan>([](const Plan& scan) { return gather(scan, {.input = 4, .output = 2}); });
   EXPECT_THAT(session_.sql(kJoin).explain(DataFrame::Detail::each_rule),
@@ -190,7 +234,8 @@ TEST_F(OwnRules, DuckDbKeepsItsPlanIfNothingEndsUpDistributed) {
   session_.execute("SET scoter_min_task_bytes = 1");
   rewrite<Scan>(
       [](const Plan& node) { return make_node(Scan{node->as<Scan>()->table, false}, {}); });
-  EXPECT_EQ(explain(kJoin), plain_.sql(kJoin).explain());
+  EXPECT_EQ(explain(kJoin), plain_.sql(kJoin).explain() +
+                                "(on the head: no stage would have more than one task)\n");
 }
 
 }  // namespace

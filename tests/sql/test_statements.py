@@ -192,3 +192,37 @@ def test_tasks_describe_the_last_statement(ab):
 def test_explain_analyze_runs_the_stages(ab):
     assert "Stage 1 · 3 tasks" in explain(ab.head, "ANALYZE SELECT sum(id) FROM a")
     assert tasks(ab.head) == {1: 3}
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELECT count(*) FROM a JOIN own USING (k)",
+        "SELECT count(*) FROM a JOIN (VALUES (1), (2)) v(k) USING (k)",
+        "SELECT count(*) FROM a WHERE k + 1 IN (1, 3, 5, 7, 9, 11, 20)",
+        "CREATE OR REPLACE TABLE other AS SELECT k, count(*) FROM a GROUP BY k",
+        "INSERT INTO own SELECT DISTINCT k FROM a",
+        "DELETE FROM own WHERE k IN (SELECT k FROM b)",
+    ],
+)
+def test_explain_analyze_names_duckdbs_own_operators(ab, statement):
+    ab.execute("CREATE TABLE own AS SELECT i AS k FROM range(7) r(i)")
+    assert "(on the head: " in explain(ab.head, f"(ANALYZE, FORMAT html) {statement}")
+    assert "Stage 1" in explain(ab.head, f"ANALYZE {statement}")
+
+
+@pytest.mark.parametrize("how", ["EXPLAIN", "EXPLAIN ANALYZE"])
+@pytest.mark.parametrize(
+    ("sql", "min_task_bytes", "reason"),
+    [
+        ("SELECT count(DISTINCT s) FROM '{folder}/a.csv'", 100, "one CSV or JSON file"),
+        ("SELECT sum(id) FROM a", 1 << 30, "too small to split"),
+        ("SELECT sum(k) FROM own", 0, "the table lives in the head"),
+        ("SELECT 1", 0, "it reads no files"),
+    ],
+)
+def test_explain_says_why_a_query_stays_on_the_head(ab, how, sql, min_task_bytes, reason):
+    ab.execute(f"CREATE TABLE own AS FROM a; COPY a TO '{ab.folder}/a.csv'")
+    configure(ab.head, min_task_bytes=min_task_bytes)
+    ((_, plan),) = ab.head.execute(f"{how} {sql.format(folder=ab.folder)}").fetchall()
+    assert reason in plan.partition("(on the head: ")[2]

@@ -57,7 +57,7 @@ class SqliteConnection final : public SourceConnection {
     database_.reset(opened);
     if (status != SQLITE_OK)
       throw duckdb::IOException("can't open \"%s\": %s", path, sqlite3_errstr(status));
-    sqlite3_busy_timeout(opened, kBusyMilliseconds);
+    sqlite3_busy_handler(opened, wait_for_a_lock, this);
     add_exact_functions(opened);
     ask("SELECT count(*) FROM sqlite_schema");
     is_utf8_ = ask("PRAGMA encoding").at(0).at(0) == "UTF-8";
@@ -101,7 +101,10 @@ class SqliteConnection final : public SourceConnection {
     chunk.SetCardinality(rows);
   }
 
-  void cancel() override { sqlite3_interrupt(database_.get()); }
+  void cancel() override {
+    is_cancelled_ = true;
+    sqlite3_interrupt(database_.get());
+  }
 
   // A file that was replaced would go on giving its old rows.
   bool is_alive() override {
@@ -111,6 +114,16 @@ class SqliteConnection final : public SourceConnection {
   }
 
  private:
+  // SQLite's own wait doesn't see an interrupt.
+  static int wait_for_a_lock(void* connection, int tries) {
+    constexpr int kPauseMilliseconds = 10;
+    if (static_cast<SqliteConnection*>(connection)->is_cancelled_ ||
+        tries >= kBusyMilliseconds / kPauseMilliseconds)
+      return 0;
+    sqlite3_sleep(kPauseMilliseconds);
+    return 1;
+  }
+
   SourceTable describe(const std::string& name, bool counts) {
     SourceTable table{"main", name};
     for (const auto& column : ask(std::format(
@@ -167,6 +180,7 @@ class SqliteConnection final : public SourceConnection {
 
   std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)> database_{nullptr, sqlite3_close_v2};
   bool is_utf8_ = true;
+  std::atomic<bool> is_cancelled_ = false;
   Statement statement_{nullptr, sqlite3_finalize};
   std::vector<Sql> columns_;
 };

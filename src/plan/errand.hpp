@@ -1,0 +1,67 @@
+// Waiting for a call that nothing can cancel, such as connecting or resolving a name.
+#pragma once
+
+#include <future>
+
+#include "scoter/duckdb.hpp"
+
+namespace scoter {
+
+/// Interrupting only sets a flag, so whoever waits has to look at it this often.
+constexpr std::chrono::milliseconds kCancelCheck{20};
+
+/// Runs a call on a thread of its own. If nobody waits any longer, that thread is left to end by
+/// itself, so the call must own all that it uses.
+template <class Result>
+class Errand {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// A call that is known not to block runs at once, on this thread.
+  template <std::invocable Call>
+  explicit Errand(Call call, bool may_block = true) {
+    std::packaged_task<Result()> task(std::move(call));
+    result_ = task.get_future().share();
+    if (may_block) {
+      thread_ = std::thread(std::move(task));
+    } else {
+      task();
+    }
+  }
+  Errand(const Errand&) = delete;
+  Errand& operator=(const Errand&) = delete;
+  ~Errand() {
+    if (!thread_.joinable()) return;
+    if (ends_by(Clock::now())) {
+      thread_.join();
+    } else {
+      thread_.detach();
+    }
+  }
+
+  bool ends_by(Clock::time_point time) const {
+    return result_.wait_until(time) == std::future_status::ready;
+  }
+
+  /// Gives or throws what the call did, or else throws an interrupt once `is_cancelled`.
+  Result await(const std::function<bool()>& is_cancelled) const {
+    while (!ends_by(Clock::now() + kCancelCheck)) {
+      if (is_cancelled()) throw duckdb::InterruptException();
+    }
+    return result_.get();
+  }
+
+ private:
+  std::shared_future<Result> result_;
+  std::thread thread_;
+};
+
+template <std::invocable Call>
+Errand(Call, bool = true) -> Errand<std::invoke_result_t<Call>>;
+
+/// Whether the connection's query was interrupted, by its user or by its timeout.
+inline std::function<bool()> interruption_of(const ClientContext& context) {
+  return [&context] { return context.interrupted.load(); };
+}
+
+}  // namespace scoter

@@ -1,0 +1,15 @@
+// Other extensions plan a change of their table by finding its scan below their operator, to learn
+// its files, or to end its reading before they write. That scan must stay in the same stage.
+#pragma once
+
+#include "scoter/duckdb.hpp"
+
+namespace scoter {
+
+/// Whether the operator is known to want only the rows of its inputs, whatever makes them.
+bool takes_any_input(const LogicalOperator& op);
+
+/// Whether the scan is known to belong to no other extension.
+bool is_duckdbs_scan(const duckdb::LogicalGet& get);
+
+}  // namespace scoter
