@@ -25,9 +25,10 @@ constexpr const char* kSplitNumber = "scoter_split";
 
 class SplitOpener final : public MultiFileReader {
  public:
-  SplitOpener(const FileFormat& format, std::vector<Split> splits, OpenSplit open,
-              std::shared_ptr<Meter> meter)
+  SplitOpener(const FileFormat& format, std::string first_file, std::vector<Split> splits,
+              OpenSplit open, std::shared_ptr<Meter> meter)
       : format_(format),
+        first_file_(std::move(first_file)),
         splits_(std::move(splits)),
         open_(std::move(open)),
         meter_(std::move(meter)) {}
@@ -55,8 +56,12 @@ class SplitOpener final : public MultiFileReader {
     BaseFileReader& reader = *data.reader;
     reader.file_list_idx = split.index;
     reader.file.path = split.name;
-    const auto outcome = MultiFileReader::InitializeReader(data, bound, columns, column_ids,
-                                                           filters, context, global);
+    FinalizeBind(data, bound.file_options, bound.reader_bind, columns, column_ids, context,
+                 global.multi_file_reader_state.get());
+    // An error names the list's first file as the one that set the schema.
+    duckdb::SimpleMultiFileList all({OpenFileInfo(first_file_)});
+    const auto outcome = CreateMapping(context, data, columns, column_ids, filters, all,
+                                       bound.reader_bind, bound.virtual_columns);
     reader.file.path = split.path;
     return outcome;
   }
@@ -71,7 +76,7 @@ class SplitOpener final : public MultiFileReader {
   }
 
   duckdb::unique_ptr<MultiFileReader> Copy() const override {
-    return make_uniq<SplitOpener>(format_, splits_, open_, meter_);
+    return make_uniq<SplitOpener>(format_, first_file_, splits_, open_, meter_);
   }
 
  private:
@@ -80,6 +85,7 @@ class SplitOpener final : public MultiFileReader {
   }
 
   const FileFormat& format_;
+  std::string first_file_;  // of the whole scan
   std::vector<Split> splits_;
   OpenSplit open_;
   std::shared_ptr<Meter> meter_;
@@ -160,8 +166,9 @@ ScanShape shape_of(ClientContext& head, const FileFormat& format, const duckdb::
   }
   return {.format = format.name,
           .options = format.describe(head, get),
-          .shared_options = encode(bound.file_options, bound.file_options.filename_column,
-                                   bound.reader_bind, bound.table_columns),
+          .shared_options =
+              encode(bound.file_options, bound.file_options.filename_column, bound.reader_bind,
+                     bound.table_columns, bound.file_list->GetFirstFile().path),
           .types = bound.types,
           .names = bound.names,
           .columns = get.GetColumnIds(),
@@ -178,14 +185,15 @@ OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanS
   in.read(bound->file_options.filename_column);
   in.read(bound->reader_bind);
   in.read(bound->table_columns);
+  auto first_file = in.read<std::string>();
   bound->types = shape.types;
   bound->names = shape.names;
   bound->columns =
       duckdb::MultiFileColumnDefinition::ColumnsFromNamesAndTypes(shape.names, shape.types);
   bound->file_list = list_of(splits);
   auto open = format.bind(context, shape.options, splits, *bound);
-  bound->multi_file_reader =
-      make_uniq<SplitOpener>(format, std::move(splits), std::move(open), std::move(meter));
+  bound->multi_file_reader = make_uniq<SplitOpener>(
+      format, std::move(first_file), std::move(splits), std::move(open), std::move(meter));
 
   auto function = duckdb::Catalog::GetEntry<duckdb::TableFunctionCatalogEntry>(
                       context, SYSTEM_CATALOG, DEFAULT_SCHEMA, "read_" + shape.format)
