@@ -109,7 +109,7 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
                     .summaries = order.summaries};
   const Plan fragment = fragment_of(order, context);
   if (order.profiled) start_profiling(context);
-  if (order.features.cache_footers) cache_footers(context);
+  use_file_cache(context, order.features.cache_footers);
   if (order.features.prefetch) allow_opening_ahead(context);
   // In a stage as wide as the cluster, a task's own number is that of the partition that stays.
   const Packing packing{order.features.compact_pages,

@@ -1,6 +1,7 @@
 #include <parquet_multi_file_info.hpp>
 
 #include "plan/archive.hpp"
+#include "scan/file_cache.hpp"
 #include "scan/file_format.hpp"
 
 namespace scoter {
@@ -31,8 +32,10 @@ ParquetOptionsSerialization options_of(const duckdb::LogicalGet& get) {
 class SplitReader final : public ParquetReader {
  public:
   SplitReader(ClientContext& context, const OpenFileInfo& planned, Split own,
-              const duckdb::ParquetOptions& options, std::shared_ptr<Meter> meter)
-      : ParquetReader(context, planned, options), split(std::move(own)), meter_(std::move(meter)) {
+              const duckdb::ParquetOptions& options, Footer known, std::shared_ptr<Meter> meter)
+      : ParquetReader(context, planned, options, std::move(known)),
+        split(std::move(own)),
+        meter_(std::move(meter)) {
     rows_read = 0;
     for (const auto& group : GetFileMetadata()->row_groups) {
       total_rows_ += static_cast<uint64_t>(group.num_rows);
@@ -100,7 +103,17 @@ OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const S
   bound.bind_data = bound.interface->InitializeBindData(
       bound, make_uniq<duckdb::ParquetFileReaderOptions>(options));
   return [options](const Opening& at) -> duckdb::shared_ptr<duckdb::BaseFileReader> {
-    return duckdb::make_shared_ptr<SplitReader>(at.context, at.file, at.split, options, at.meter);
+    const auto open = [&](Footer known) {
+      return duckdb::make_shared_ptr<SplitReader>(at.context, at.file, at.split, options,
+                                                  std::move(known), at.meter);
+    };
+    if (auto known = cached_footer(at.context, at.split)) {
+      auto reader = open(std::move(known));
+      if (reader->metadata->IsValid(reader->GetHandle())) return reader;
+    }
+    auto reader = open(nullptr);
+    cache_footer(at.context, at.split, reader->metadata);
+    return reader;
   };
 }
 
