@@ -52,8 +52,11 @@ Address parse_address(const std::string& text) {
 }
 
 Share share_of(ClientContext& head, size_t workers) {
-  return {(head.db->NumberOfThreads() + workers - 1) / workers,
-          duckdb::BufferManager::GetBufferManager(head).GetMaxMemory() / workers};
+  const idx_t spill = head.db->config.options.maximum_swap_space;
+  return {
+      (head.db->NumberOfThreads() + workers - 1) / workers,
+      duckdb::BufferManager::GetBufferManager(head).GetMaxMemory() / workers,
+      spill == duckdb::DConstants::INVALID_INDEX ? std::nullopt : std::optional(spill / workers)};
 }
 
 }  // namespace

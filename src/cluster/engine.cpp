@@ -149,9 +149,9 @@ Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
       operators_(std::move(operators)),
       peers_(std::move(peers)),
       log_(options_.listening.log_level),
-      spill_folder_(options_.spill_in),
+      spill_folder_(std::make_shared<SpillFolder>(options_.spill_in)),
       admission_(SIZE_MAX),
-      database_(open_worker_database(options_, spill_folder_.path())) {
+      database_(open_worker_database(options_, spill_folder_)) {
   for (const auto& library : options_.operator_libraries) operators_.load(library);
   if (peers_) admission_.set_places(places_for(database_->NumberOfThreads()));
   duckdb::Connection connection(*database_);
@@ -169,7 +169,7 @@ std::shared_ptr<duckdb::DuckDB> Engine::database() {
   if (duckdb::ValidChecker::IsInvalidated(*database_->instance) ||
       (is_idle &&
        duckdb::BufferManager::GetBufferManager(*database_->instance).GetUsedSwap() > 0)) {
-    database_ = open_worker_database(options_, spill_folder_.path());
+    database_ = open_worker_database(options_, spill_folder_);
     share_.reset();
   }
   return database_;
@@ -180,9 +180,11 @@ void Engine::take_share(const Share& share) {
   const std::scoped_lock lock(mutex_);
   if (share_ == share || !options_.heads_load_operators) return;
   // A lower limit is refused while other queries pin more than that. The next lease tries again.
-  const auto result =
-      connection.Query(std::format("SET threads = {}; SET memory_limit = '{}B'", share.threads,
-                                   memory_for_duckdb(share.memory_bytes)));
+  const auto result = connection.Query(std::format(
+      "SET threads = {}; {}; SET memory_limit = '{}B'", share.threads,
+      share.spill_bytes ? std::format("SET max_temp_directory_size = '{}B'", *share.spill_bytes)
+                        : "RESET max_temp_directory_size",
+      memory_for_duckdb(share.memory_bytes)));
   if (!result->HasError()) share_ = share;
   admission_.set_places(places_for(share.threads));
 }
@@ -210,7 +212,7 @@ WorkerStatus Engine::status() {
   auto& memory = duckdb::BufferManager::GetBufferManager(*own->instance);
   WorkerStatus status{.process = getpid(),
                       .threads = own->NumberOfThreads(),
-                      .spill_folder = spill_folder_.path(),
+                      .spill_folder = spill_folder_->path(),
                       .is_draining = is_draining_,
                       .running_tasks = admission_.running(),
                       .waiting_tasks = admission_.waiting(),

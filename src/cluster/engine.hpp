@@ -50,7 +50,7 @@ class Engine final : public Worker {
   OperatorRegistry operators_;
   Peers peers_;
   Log log_;
-  SpillFolder spill_folder_;
+  std::shared_ptr<SpillFolder> spill_folder_;
   std::shared_ptr<const Greeting> greeting_;
   Admission admission_;
   Totals totals_;

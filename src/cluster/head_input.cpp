@@ -5,7 +5,7 @@
 namespace scoter {
 namespace {
 
-// Holds most results whole. More than this waits in a file.
+// Most results are smaller, and are held whole.
 constexpr int64_t kMostHeldBytes = int64_t{64} << 20U;
 
 // Passes pages on as they come. After a loss it goes on where it was, in the task's next attempt.
@@ -80,8 +80,9 @@ namespace {
 class HeadInput final : public Input {
  public:
   HeadInput(std::shared_ptr<Coordinator> coordinator, const Read& read, const Stage& producer,
-            std::shared_ptr<HeadInputs::Group> group)
+            std::shared_ptr<HeadInputs::Group> group, duckdb::DatabaseInstance& head)
       : coordinator_(std::move(coordinator)),
+        head_(head),
         read_(read),
         slices_(slices_for(read, producer.tasks, 0, {})),
         is_limited_(producer.is_limited()),
@@ -146,7 +147,7 @@ class HeadInput final : public Input {
     while (true) {
       const Location location = coordinator_->await(read_.stage, slices_[slice]);
       try {
-        held_[slice] = std::make_unique<Spool>(*coordinator_->open(location), budget_);
+        held_[slice] = std::make_unique<Spool>(*coordinator_->open(location), head_);
         return location.worker.empty() ? std::nullopt : std::optional(location.key.writer);
       } catch (const Unreachable& error) {
         coordinator_->note_lost(location.worker, error);
@@ -158,19 +159,19 @@ class HeadInput final : public Input {
   }
 
   std::shared_ptr<Coordinator> coordinator_;
+  duckdb::DatabaseInstance& head_;
   Read read_;
   std::vector<Slice> slices_;
   bool is_limited_;
   bool resumes_;
   std::shared_ptr<HeadInputs::Group> group_;
-  Spool::Budget budget_ = std::make_shared<std::atomic<int64_t>>(kMostHeldBytes);
   std::map<size_t, std::unique_ptr<PageStream>> held_;
 };
 
 }  // namespace
 
-HeadInputs::HeadInputs(std::shared_ptr<Coordinator> coordinator)
-    : coordinator_(std::move(coordinator)), fragile_(std::make_shared<Group>()) {}
+HeadInputs::HeadInputs(std::shared_ptr<Coordinator> coordinator, duckdb::DatabaseInstance& head)
+    : coordinator_(std::move(coordinator)), head_(head), fragile_(std::make_shared<Group>()) {}
 
 // Workers may wait for the head's other stages, so each input of those is a group by itself.
 std::shared_ptr<Input> HeadInputs::add(const Read& read, const Stage& producer,
@@ -178,7 +179,7 @@ std::shared_ptr<Input> HeadInputs::add(const Read& read, const Stage& producer,
   const bool is_fragile = coordinator_->is_fragile(read.stage) && !producer.is_limited();
   const auto group = is_fragile && is_for_the_top ? fragile_ : std::make_shared<Group>();
   group->is_taken = !is_fragile && !read.merges;
-  auto input = std::make_shared<HeadInput>(coordinator_, read, producer, group);
+  auto input = std::make_shared<HeadInput>(coordinator_, read, producer, group, head_);
   group->members.push_back(input);
   return input;
 }

@@ -8,7 +8,7 @@ namespace scoter {
 /// meanwhile.
 class HeadInputs {
  public:
-  explicit HeadInputs(std::shared_ptr<Coordinator> coordinator);
+  HeadInputs(std::shared_ptr<Coordinator> coordinator, duckdb::DatabaseInstance& head);
 
   std::shared_ptr<Input> add(const Read& read, const Stage& producer, bool is_for_the_top);
 
@@ -16,6 +16,7 @@ class HeadInputs {
 
  private:
   std::shared_ptr<Coordinator> coordinator_;
+  duckdb::DatabaseInstance& head_;
   std::shared_ptr<Group> fragile_;
 };
 

@@ -31,7 +31,7 @@ std::string own_prefix() {
   return std::format("{}{}-{}.", kPrefix, host.data(), getuid());
 }
 
-// A worker that was killed couldn't remove its own.
+// A process that was killed couldn't remove its own.
 void remove_abandoned(const std::filesystem::path& base, const std::string& prefix) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(base, ignored)) {
@@ -52,21 +52,42 @@ SpillFolder::SpillFolder(const std::filesystem::path& parent) {
       std::filesystem::absolute(parent.empty() ? std::filesystem::temp_directory_path() : parent);
   const std::string prefix = own_prefix();
   remove_abandoned(base, prefix);
-  // It gets its name only once it is locked, or another worker could take it for abandoned.
-  std::string name = base / ".scoter-XXXXXX";
-  if (!mkdtemp(name.data())) {
-    throw duckdb::IOException("Can't make a spill folder in \"%s\": %s", base.string(),
-                              std::generic_category().message(errno));
-  }
-  lock_ = lock(name);
   path_ = base / (prefix + random_name());
-  std::filesystem::rename(name, path_);
+  make();
 }
 
 SpillFolder::~SpillFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
   close(lock_);
+}
+
+// It gets its name only once it is locked, or another process could take it for abandoned.
+void SpillFolder::make() {
+  std::string name = path_.parent_path() / ".scoter-XXXXXX";
+  const int handle = mkdtemp(name.data()) ? lock(name) : -1;
+  if (handle >= 0 && rename(name.c_str(), path_.c_str()) == 0) {
+    close(std::exchange(lock_, handle));
+    return;
+  }
+  const std::string reason = std::generic_category().message(errno);
+  close(handle);
+  rmdir(name.c_str());
+  throw duckdb::IOException("Can't make a spill folder in \"%s\": %s", path_.parent_path().string(),
+                            reason);
+}
+
+// Anyone could have made another folder of that name since.
+void SpillFolder::restore() {
+  const std::scoped_lock guard(mutex_);
+  struct stat own{};
+  struct stat found{};
+  if (fstat(lock_, &own) == 0 && lstat(path_.c_str(), &found) == 0 && own.st_dev == found.st_dev &&
+      own.st_ino == found.st_ino)
+    return;
+  std::error_code ignored;
+  std::filesystem::create_directories(path_.parent_path(), ignored);
+  make();
 }
 
 }  // namespace scoter

@@ -40,8 +40,10 @@ std::string pack_error(const duckdb::ErrorData& error, const std::string& worker
   auto details = error.ExtraInfo();
   details.erase("response_body");  // it may be binary, or repeat a request's credentials
   if (is_spill_space_full(error))
-    message = "The spill space is full. Give --spill-in a larger disk, or raise --spill-limit: " +
-              message.substr(0, message.find('\n'));
+    message =
+        "The spill space is full. Give --spill-in a larger disk, or raise --spill-limit "
+        "(for local workers, max_temp_directory_size): " +
+        message.substr(0, message.find('\n'));
   // Thrown again on the head, these would invalidate the user's database too.
   if (type == ExceptionType::INTERNAL || type == ExceptionType::FATAL) {
     type = ExceptionType::IO;

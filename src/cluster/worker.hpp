@@ -32,10 +32,11 @@ struct WorkerStatus {
   uint64_t spill_bytes = 0;
 };
 
-/// A local worker's part of the head's cores and memory.
+/// A local worker's part of the head's cores, memory and spill space.
 struct Share {
   size_t threads = 0;
   uint64_t memory_bytes = 0;
+  std::optional<uint64_t> spill_bytes;
 
   bool operator==(const Share&) const = default;
 };

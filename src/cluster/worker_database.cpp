@@ -1,7 +1,7 @@
 #include "cluster/worker_database.hpp"
 
+#include "cluster/spill_files.hpp"
 #include "cluster/storage_access.hpp"
-#include "plan/random_name.hpp"
 #include "service/database.hpp"
 
 namespace scoter {
@@ -29,10 +29,9 @@ uint64_t memory_limit_of(const WorkerOptions& options) {
 uint64_t memory_for_duckdb(uint64_t limit) { return limit - (limit / 8); }
 
 std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& options,
-                                                     const std::filesystem::path& spill_folder) {
+                                                     std::shared_ptr<SpillFolder> spill_folder) {
   duckdb::DBConfig config;
-  // An invalidated instance may still be spilling when its successor starts.
-  config.options.temporary_directory = spill_folder / random_name();
+  config.options.temporary_directory = spill_folder->path();
   config.options.maximum_memory = memory_for_duckdb(memory_limit_of(options));
   if (options.threads > 0) config.SetOptionByName("threads", Value::UBIGINT(options.threads));
   config.SetOptionByName("autoinstall_known_extensions", Value::BOOLEAN(false));
@@ -40,6 +39,7 @@ std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& option
   config.SetOptionByName("max_expression_depth", Value::UBIGINT(kMostPlanDepth));
   auto database = std::make_shared<duckdb::DuckDB>(
       open_with_httpfs("", config, options.allow_unsigned_extensions));
+  spill_into(*database->instance, std::move(spill_folder));
   accept_storage_access(*database->instance);
   duckdb::Connection connection(*database);
   if (!options.spill_limit.empty())

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scoter/duckdb.hpp"
+#include "cluster/spill_folder.hpp"
 #include "scoter/worker.hpp"
 
 namespace scoter {
@@ -14,6 +14,6 @@ uint64_t memory_for_duckdb(uint64_t limit);
 
 /// Opens the DuckDB that runs a worker's tasks, confined if the options say so.
 std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& options,
-                                                     const std::filesystem::path& spill_folder);
+                                                     std::shared_ptr<SpillFolder> spill_folder);
 
 }  // namespace scoter

@@ -103,7 +103,7 @@ OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
   Lowering lowering{.binder = binder,
                     .operators = operators,
                     .head = HeadOperators(std::move(original), fragments)};
-  HeadInputs inputs(coordinator);
+  HeadInputs inputs(coordinator, *binder.context.db);
   lowering.read = [&](const Read& read, idx_t table_index) {
     return make_source(read, table_index,
                        inputs.add(read, stages[read.stage], lowering.meter == query->meter),

@@ -1,5 +1,6 @@
 #include "extension/load.hpp"
 
+#include "cluster/spill_files.hpp"
 #include "extension/hook.hpp"
 #include "extension/repartition_function.hpp"
 #include "extension/table_functions.hpp"
@@ -26,6 +27,7 @@ class LinkedExtension final : public duckdb::Extension {
 void register_extension(duckdb::ExtensionLoader& loader) {
   auto& config = duckdb::DBConfig::GetConfig(loader.GetDatabaseInstance());
   loader.SetDescription("Runs queries on a cluster of workers");
+  spill_privately(loader.GetDatabaseInstance());
   register_settings(config);
   register_frame_scan(loader);
   register_repartition(loader);

@@ -25,7 +25,6 @@ duckdb::DuckDB open_for(const ServerOptions& options) {
 }
 
 void initialize(duckdb::Connection& connection, const ServerOptions& options) {
-  spill_privately(*connection.context->db);
   const Controlled controlled({}, connection);
   const auto run = [&](const std::string& sql) {
     for (auto& statement : connection.ExtractStatements(sql)) controlled.run(std::move(statement));

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "plan/random_name.hpp"
 #include "plan/text.hpp"
 
 namespace scoter {
@@ -35,19 +34,6 @@ duckdb::DuckDB open_with_httpfs(const std::string& path, duckdb::DBConfig& confi
   database.instance->config.SetOptionByName("allow_unsigned_extensions",
                                             Value::BOOLEAN(allows_unsigned));
   return duckdb::DuckDB(*database.instance);
-}
-
-void spill_privately(duckdb::DatabaseInstance& head) {
-  auto& options = duckdb::DBConfig::GetConfig(head).options;
-  if (options.temporary_directory != ".tmp") return;
-  // DuckDB makes the folder when it first spills, and removes it when it closes.
-  const std::string folder = ".tmp-" + random_name();
-  try {
-    duckdb::BufferManager::GetBufferManager(head).SetTemporaryDirectory(folder);
-  } catch (const std::exception&) {
-    return;  // it has spilled already, and DuckDB can't move those files
-  }
-  options.temporary_directory = folder;
 }
 
 void confine(duckdb::Connection& connection, const std::vector<std::string>& folders) {

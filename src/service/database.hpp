@@ -14,9 +14,6 @@ void run_statement(duckdb::Connection& connection, const std::string& sql);
 duckdb::DuckDB open_with_httpfs(const std::string& path, duckdb::DBConfig& config,
                                 bool allows_unsigned);
 
-/// Moves a head off `.tmp`, which all in-memory databases in one working folder share by default.
-void spill_privately(duckdb::DatabaseInstance& head);
-
 /// Lets a database reach only files below these folders and URLs, for good.
 void confine(duckdb::Connection& connection, const std::vector<std::string>& folders);
 

@@ -7,7 +7,6 @@
 #include "cluster/local_pool.hpp"
 #include "plan/setting.hpp"
 #include "plan/timeout.hpp"
-#include "service/database.hpp"
 #include "session/connection_state.hpp"
 
 namespace scoter {
@@ -165,7 +164,6 @@ WorkerSpec permitted(ClientContext& context, WorkerSpec spec) {
 
 void on_set_workers(ClientContext& context, SetScope, Value& value) {
   const auto spec = permitted(context, WorkerSpec::parse(text_of(value)));
-  if (spec.kind != WorkerSpec::Kind::none) spill_privately(*context.db);
   if (spec.kind != WorkerSpec::Kind::local) return;
   within_timeout(context, [&] {
     LocalPool::of_this_process().addresses(spec.count, interruption_of(context));

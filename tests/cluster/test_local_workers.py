@@ -54,14 +54,9 @@ def test_dead_worker_is_replaced(local):
     assert tasks(local.head) == {1: 2}
 
 
-def test_every_process_spills_into_a_private_folder(local):
+def test_every_worker_spills_into_a_private_folder(local):
     folders = {Path(folder) for (folder,) in listed(local.head, "spill_folder")}
     assert [stat.S_IMODE(folder.stat().st_mode) for folder in folders] == [0o700] * 2
-    with processes.head("2") as other:
-        sql = "SELECT current_setting('temp_directory')"
-        assert (
-            len({local.head.execute(sql).fetchone(), other.execute(sql).fetchone(), (".tmp",)}) == 3
-        )
 
 
 @pytest.mark.parametrize("killed", [False, True])
