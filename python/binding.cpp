@@ -6,7 +6,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <duckdb/common/arrow/result_arrow_wrapper.hpp>
 #include <scoter/scoter.hpp>
 #include <scoter/session.hpp>
 
@@ -60,14 +59,8 @@ auto unlocked(const Work& work) {
   return work();
 }
 
-// The session must outlive the stream, because DuckDB asks its connection for Arrow's settings.
 nb::capsule execute(Session& session, const std::string& statements, const Control& control) {
-  auto result = unlocked([&] { return session.execute(statements, control); });
-  // Releasing the stream deletes its wrapper.
-  return capsule_of(std::make_unique<duckdb::ResultArrowArrayStreamWrapper>(std::move(result),
-                                                                            DEFAULT_ROW_GROUP_SIZE)
-                        .release()
-                        ->stream);
+  return capsule_of(unlocked([&] { return to_arrow(session.execute(statements, control)); }));
 }
 
 DataFrame from_arrow(const Session& session, const nb::capsule& capsule, const Control& control) {

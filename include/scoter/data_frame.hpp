@@ -11,6 +11,10 @@ namespace scoter {
 /// All rows of a statement, in memory.
 using Result = duckdb::unique_ptr<duckdb::MaterializedQueryResult>;
 
+/// A stream of a statement's rows, which its session must outlive and the caller must release. It
+/// fails at a value that Arrow would change.
+ArrowArrayStream to_arrow(Result rows);
+
 /// Names of columns. Where a method says "expressions", each may also be any SQL expression.
 using Texts = std::vector<std::string>;
 
@@ -87,6 +91,7 @@ class DataFrame {
   /// Runs the query for its first rows, and draws them as a table.
   std::string show(int64_t rows = 20, const Control& control = {}) const;
   /// A stream that runs the query as it is read. Releasing it, which the caller must, stops that.
+  /// It fails at a value that Arrow would change.
   ArrowArrayStream to_arrow(const Control& control = {}) const;
 
   /// Writes one file for each partition into the folder `path`, and gives the number of rows. A

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from scoter import _native
+from scoter import _libraries, _native
 from scoter._errors import duckdb_errors
 from scoter._waiting import Waiting
 
@@ -24,9 +24,8 @@ def open_capsule(capsule: object) -> pa.RecordBatchReader:
 
 
 def capsule_of(data: Any) -> object:
-    # pandas would turn an index that has no name into a column.
     if type(data).__module__.startswith("pandas") and hasattr(data, "columns"):
-        data = pa.Table.from_pandas(data, preserve_index=None if any(data.index.names) else False)
+        data = _libraries.from_pandas(data)
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(
             f"Expected an Arrow table or stream, or a frame of pandas or Polars, not {type(data)}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from scoter import _arrow, _native, _notebook, _waiting
+from scoter import _arrow, _libraries, _native, _notebook, _waiting
 from scoter._errors import duckdb_errors
 
 if TYPE_CHECKING:
@@ -166,14 +166,12 @@ class DataFrame:
         return _arrow.reader_of(self._frame, self._shows_progress)
 
     def to_pandas(self) -> pandas.DataFrame:
-        """All rows, as pyarrow converts them."""
-        return self.to_arrow().to_pandas()
+        """All rows. A column that NumPy would change gets a nullable type, or one of Arrow's."""
+        return _libraries.to_pandas(self.to_arrow())
 
     def to_polars(self) -> polars.DataFrame:
-        """All rows, as Polars converts them."""
-        import polars
-
-        return polars.DataFrame(self.to_arrow())
+        """All rows."""
+        return _libraries.to_polars(self.to_arrow())
 
     def write_parquet(
         self, path: Path, partition_by: Texts | None = None, mode: Mode = "error", **options: object

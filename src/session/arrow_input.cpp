@@ -5,6 +5,7 @@
 
 #include "plan/setting.hpp"
 #include "scoter/session.hpp"
+#include "session/arrow_check.hpp"
 #include "session/frame_query.hpp"
 
 namespace scoter {
@@ -49,7 +50,7 @@ Value address(Pointer pointer) {
 
 Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const Control& control) {
   ArrowArrayStreamWrapper owner;
-  owner.arrow_array_stream = stream;
+  owner.arrow_array_stream = checked_for_duckdb(stream);
   set_for_connection(*connection.context, "preserve_insertion_order", Value::BOOLEAN(true));
   const auto scan = connection.TableFunction(
       "arrow_scan_dumb",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "session/foreign_scan.hpp"
+#include "session/lookups.hpp"
 #include "session/relation.hpp"
 
 namespace scoter {
@@ -7,6 +9,9 @@ namespace scoter {
 /// A query's plan with its views and macros expanded, which any connection can run, many times.
 class BoundQuery final : public Relation {
  public:
+  /// How deep the plan of a chain of frames may be, unless `max_expression_depth` allows more.
+  static constexpr uint64_t kMostLevels = 2500;
+
   /// Binds a statement in the connection's open transaction.
   BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLStatement> statement);
 
@@ -16,6 +21,9 @@ class BoundQuery final : public Relation {
   /// gone, or has other columns.
   OwnedOperator instantiate(duckdb::Binder& binder) const override;
 
+  /// Throws if it names a view, macro or type that was made after the catalog gave out this id.
+  void require_older_than(idx_t id) const;
+
  private:
   struct KnownTable {
     std::string catalog;
@@ -24,11 +32,20 @@ class BoundQuery final : public Relation {
     idx_t id = 0;  // which changes when the table is replaced or altered
   };
 
+  bool note_scan(OwnedOperator& scan, const Lookups& lookups);
+  void measure(const LogicalOperator& op, uint64_t level);
+  OwnedOperator copy_plan(duckdb::Binder& binder) const;
+  OwnedOperator bind_again(duckdb::Binder& binder) const;
+
   std::string plan_;
+  duckdb::unique_ptr<duckdb::SQLStatement> statement_;  // in place of a plan that can't be copied
+  std::map<std::string, Lookups::Definition> definitions_;
   bool reads_tables_ = false;
   std::vector<std::shared_ptr<const Relation>> frames_;  // that it reads, and keeps alive
   std::vector<KnownTable> tables_;
-  std::map<idx_t, duckdb::vector<std::string>> file_columns_;  // by table index
+  std::map<std::string, duckdb::DatabaseModificationType> changes_;  // by database, as of nextval()
+  std::map<idx_t, ForeignScan> foreign_scans_;                       // by table index
+  std::map<idx_t, duckdb::vector<std::string>> file_columns_;        // by table index
 };
 
 }  // namespace scoter

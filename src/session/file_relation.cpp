@@ -42,6 +42,7 @@ FileRelation::FileRelation(ClientContext& context, const std::string& function, 
   duckdb::Binder::BindNamedParameters(function_.named_parameters, options_, nowhere,
                                       function_.name);
   const auto get = bind(*duckdb::Binder::CreateBinder(context));
+  stores_rejects_ = asks_for_rejects(options_);
   names_ = get->names;
   types_ = get->returned_types;
   files_ = listed_files(*get);

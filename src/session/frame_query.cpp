@@ -1,5 +1,7 @@
 #include "session/frame_query.hpp"
 
+#include <duckdb/main/database_manager.hpp>
+#include <duckdb/main/settings.hpp>
 #include <duckdb/parser/expression/star_expression.hpp>
 
 #include "session/bound_query.hpp"
@@ -8,7 +10,7 @@
 namespace scoter {
 namespace {
 
-// A step adds up to two levels to a plan, and DuckDB refuses more than 1,000.
+// A step adds two levels to a plan, or five with a subquery, and DuckDB walks plans by recursion.
 constexpr size_t kMostSteps = 450;
 
 }  // namespace
@@ -45,16 +47,43 @@ DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, Moment moment
       relation_(std::move(relation)),
       key_(session_->state()->add_relation(relation_)) {}
 
-DataFrame DataFrame::Query::derive(const std::vector<DataFrame>& frames, Compose compose) {
+DataFrame DataFrame::Query::derive(const std::vector<DataFrame>& frames, const Texts& texts,
+                                   Compose compose) {
   Inputs inputs;
   for (const DataFrame& frame : frames) inputs.push_back(frame.query_);
-  const Make make = [inputs, compose = std::move(compose)](ClientContext& context) {
-    return std::make_shared<BoundQuery>(
+  bool binds_now = std::ranges::all_of(inputs, &Query::is_bound);
+  std::optional<idx_t> next_id;
+  if (!binds_now && !texts.empty()) {
+    inputs[0]->with_catalog([&](ClientContext& context) {
+      binds_now = depends_on_catalog(context, texts);
+      if (!binds_now) next_id = duckdb::DatabaseManager::Get(context).NextOid();
+    });
+  }
+  const Make make = [inputs, next_id, compose = std::move(compose)](ClientContext& context) {
+    auto bound = std::make_shared<BoundQuery>(
         context, as_statement(compose(inputs, FrameText(inputs[0]->columns(), context))));
+    if (next_id) bound->require_older_than(*next_id);
+    return bound;
   };
   auto query = std::make_shared<Query>(inputs[0]->session_, inputs[0]->moment_, make, inputs);
-  if (std::ranges::all_of(inputs, &Query::is_bound)) query->relation();
+  if (binds_now) query->relation();
   return DataFrame(std::move(query));
+}
+
+// Each step was bound within the session's limit on depth, which their chain may well pass.
+Moment DataFrame::Query::moment() const {
+  constexpr uint64_t kLevelsOfRun = 100;  // for what a run adds, such as a COPY
+  Moment moment = moment_;
+  const uint64_t levels = std::max(relation()->levels(), BoundQuery::kMostLevels) + kLevelsOfRun;
+  moment.config.user_settings.SetUserSetting(duckdb::MaxExpressionDepthSetting::SettingIndex,
+                                             Value::UBIGINT(levels));
+  return moment;
+}
+
+// Two transactions can't both make the tables of rejected rows.
+bool DataFrame::Query::takes_turns() const {
+  return relation()->stores_rejects() ||
+         (session_->is_in_transaction() && relation()->reads_tables());
 }
 
 bool DataFrame::Query::is_bound() const {
@@ -62,21 +91,25 @@ bool DataFrame::Query::is_bound() const {
   return lock.owns_lock() && relation_;
 }
 
+void DataFrame::Query::with_catalog(const std::function<void(ClientContext&)>& work) const {
+  const auto at_moment = [&](duckdb::Connection& connection) {
+    const AtMoment at(*connection.context, moment_);
+    connection.context->ClearInterrupt();
+    work(*connection.context);
+  };
+  if (session_->is_in_transaction()) {
+    session_->take_turn(at_moment);
+  } else {
+    auto sibling = session_->open_sibling();
+    at_moment(sibling);
+  }
+}
+
 const std::shared_ptr<const Relation>& DataFrame::Query::relation() const {
   const std::scoped_lock lock(mutex_);
   if (relation_) return relation_;
   for (const auto& input : inputs_) input->relation();
-  const auto bind = [&](duckdb::Connection& connection) {
-    const AtMoment at(*connection.context, moment_);
-    connection.context->ClearInterrupt();
-    relation_ = make_(*connection.context);
-  };
-  if (session_->is_in_transaction()) {
-    session_->take_turn(bind);
-  } else {
-    auto sibling = session_->open_sibling();
-    bind(sibling);
-  }
+  with_catalog([&](ClientContext& context) { relation_ = make_(context); });
   key_ = session_->state()->add_relation(relation_);
   make_ = nullptr;
   inputs_.clear();
@@ -104,10 +137,10 @@ duckdb::unique_ptr<duckdb::SelectNode> DataFrame::Query::select_all() const {
 }
 
 void DataFrame::Query::use(const std::function<void(duckdb::Connection&)>& work) const {
-  relation();
-  const auto at_moment = [&](duckdb::Connection& connection) {
-    const AtMoment at(*connection.context, moment_);
+  const auto at_moment = [&, own = moment()](duckdb::Connection& connection) {
+    AtMoment at(*connection.context, own);
     work(connection);
+    at.commit();
   };
   if (takes_turns()) {
     session_->take_turn(at_moment);

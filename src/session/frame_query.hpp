@@ -27,11 +27,14 @@ class DataFrame::Query {
   Query(std::shared_ptr<SharedConnection> session, Moment moment,
         std::shared_ptr<const Relation> relation);
 
-  /// A frame over others, at the first one's moment. It is bound at once if they all are.
-  static DataFrame derive(const std::vector<DataFrame>& frames, Compose compose);
+  /// A frame over others, at the first one's moment. It is bound at once if they all are, or if
+  /// one of the `texts` that `compose` reads could later mean something else.
+  static DataFrame derive(const std::vector<DataFrame>& frames, const Texts& texts,
+                          Compose compose);
 
   const std::shared_ptr<SharedConnection>& session() const { return session_; }
-  const Moment& moment() const { return moment_; }
+  /// That at which it runs.
+  Moment moment() const;
 
   const std::shared_ptr<const Relation>& relation() const;
   /// The names of its columns, made different from each other as SQL sees them.
@@ -42,9 +45,10 @@ class DataFrame::Query {
   duckdb::unique_ptr<duckdb::SelectNode> select_all() const;
 
   /// Lends a connection that is at the frame's moment, and sees all that the frame must.
+  /// Commits if `work` succeeds.
   void use(const std::function<void(duckdb::Connection&)>& work) const;
   /// Whether that is the session's own.
-  bool takes_turns() const { return session_->is_in_transaction() && relation()->reads_tables(); }
+  bool takes_turns() const;
 
   /// Starts the frame's query on such a connection, with the plan that was kept for it.
   duckdb::unique_ptr<duckdb::QueryResult> run(duckdb::Connection& connection,
@@ -53,6 +57,7 @@ class DataFrame::Query {
 
  private:
   bool is_bound() const;
+  void with_catalog(const std::function<void(ClientContext&)>& work) const;
 
   std::shared_ptr<SharedConnection> session_;
   Moment moment_;

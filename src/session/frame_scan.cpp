@@ -65,7 +65,7 @@ void scan(ClientContext&, duckdb::TableFunctionInput& input, DataChunk& chunk) {
 
 // A projection gives the columns of `plan` the scan's names. One that is there already will do,
 // which keeps a long chain of frames below DuckDB's limit on the depth of a plan.
-OwnedOperator in_place_of(const duckdb::LogicalGet& get, OwnedOperator plan) {
+OwnedOperator in_place_of(const duckdb::LogicalGet& get, idx_t table_index, OwnedOperator plan) {
   duckdb::vector<OwnedExpression> columns;
   if (plan->type == LogicalOperatorType::LOGICAL_PROJECTION) {
     columns = std::move(plan->expressions);
@@ -80,17 +80,32 @@ OwnedOperator in_place_of(const duckdb::LogicalGet& get, OwnedOperator plan) {
   for (const auto& column : get.GetColumnIds())
     wanted.push_back(columns[column.GetPrimaryIndex()]->Copy());
   if (wanted.empty()) wanted = std::move(columns);
-  auto projection = make_uniq<duckdb::LogicalProjection>(get.table_index, std::move(wanted));
+  auto projection = make_uniq<duckdb::LogicalProjection>(table_index, std::move(wanted));
   projection->AddChild(std::move(plan));
   return projection;
 }
 
+// Whether it is a projection that gives the columns of its input as they are.
+bool passes_all(const LogicalOperator& op) {
+  const auto is_passed = [](const OwnedExpression& column, const ColumnBinding& binding) {
+    return column->type == ExpressionType::BOUND_COLUMN_REF &&
+           column->Cast<duckdb::BoundColumnRefExpression>().binding == binding;
+  };
+  return op.type == LogicalOperatorType::LOGICAL_PROJECTION &&
+         std::ranges::equal(op.expressions, op.children[0]->GetColumnBindings(), is_passed);
+}
+
+// The `SELECT *` above a scan goes with it, and saves another level.
 void expand(duckdb::Binder& binder, OwnedOperator& op) {
-  if (op->type == LogicalOperatorType::LOGICAL_GET) {
-    const auto& get = op->Cast<duckdb::LogicalGet>();
+  const bool has_star = op->children.size() == 1 &&
+                        op->children[0]->type == LogicalOperatorType::LOGICAL_GET &&
+                        passes_all(*op);
+  const LogicalOperator& scan = has_star ? *op->children[0] : *op;
+  if (scan.type == LogicalOperatorType::LOGICAL_GET) {
+    const auto& get = scan.Cast<duckdb::LogicalGet>();
     const auto relation = relation_of(get);
     if (auto plan = relation ? relation->instantiate(binder) : nullptr)
-      op = in_place_of(get, std::move(plan));
+      op = in_place_of(get, op->GetTableIndex()[0], std::move(plan));
   }
   for (auto& child : op->children) expand(binder, child);
 }
@@ -99,12 +114,7 @@ void expand(duckdb::Binder& binder, OwnedOperator& op) {
 bool only_explains(const LogicalOperator& op) {
   if (op.type != LogicalOperatorType::LOGICAL_PROJECTION)
     return op.type == LogicalOperatorType::LOGICAL_EXPLAIN;
-  const auto is_passed = [](const OwnedExpression& column, const ColumnBinding& binding) {
-    return column->type == ExpressionType::BOUND_COLUMN_REF &&
-           column->Cast<duckdb::BoundColumnRefExpression>().binding == binding;
-  };
-  return only_explains(*op.children[0]) &&
-         std::ranges::equal(op.expressions, op.children[0]->GetColumnBindings(), is_passed);
+  return only_explains(*op.children[0]) && passes_all(op);
 }
 
 void expand_frames(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {

@@ -54,8 +54,10 @@ void require_match_unless_cross(How how, bool has_match) {
 
 DataFrame DataFrame::select(Texts expressions) const {
   require_some(expressions, "select");
+  const Texts texts = expressions;
   return Query::derive(
-      {*this}, [expressions = std::move(expressions)](const Inputs& inputs, const FrameText& text) {
+      {*this}, texts,
+      [expressions = std::move(expressions)](const Inputs& inputs, const FrameText& text) {
         auto select = inputs[0]->select_all();
         select->select_list.clear();
         for (const auto& expression : expressions)
@@ -65,34 +67,40 @@ DataFrame DataFrame::select(Texts expressions) const {
 }
 
 DataFrame DataFrame::with_columns(std::vector<std::pair<std::string, std::string>> columns) const {
-  return Query::derive({*this}, [columns = std::move(columns)](const Inputs& inputs,
-                                                               const FrameText& text) {
-    auto select = inputs[0]->select_all();
-    auto& list = select->select_list;
-    list.clear();
-    for (const auto& name : inputs[0]->columns()) list.push_back(named(name, column_named(name)));
-    for (const auto& [name, expression] : columns) {
-      const std::string& wanted = name;
-      auto old = std::ranges::find_if(
-          list, [&](const auto& own) { return duckdb::StringUtil::CIEquals(own->alias, wanted); });
-      (old == list.end() ? list.emplace_back() : *old) = named(name, text.expression(expression));
-    }
-    return select;
-  });
+  Texts texts;
+  for (const auto& text : columns | std::views::values) texts.push_back(text);
+  return Query::derive({*this}, texts,
+                       [columns = std::move(columns)](const Inputs& inputs, const FrameText& text) {
+                         auto select = inputs[0]->select_all();
+                         auto& list = select->select_list;
+                         list.clear();
+                         for (const auto& name : inputs[0]->columns())
+                           list.push_back(named(name, column_named(name)));
+                         for (const auto& [name, expression] : columns) {
+                           const std::string& wanted = name;
+                           auto old = std::ranges::find_if(list, [&](const auto& own) {
+                             return duckdb::StringUtil::CIEquals(own->alias, wanted);
+                           });
+                           (old == list.end() ? list.emplace_back() : *old) =
+                               named(name, text.expression(expression));
+                         }
+                         return select;
+                       });
 }
 
 DataFrame DataFrame::filter(std::string condition) const {
-  return Query::derive(
-      {*this}, [condition = std::move(condition)](const Inputs& inputs, const FrameText& text) {
-        auto select = inputs[0]->select_all();
-        select->where_clause = text.expression(condition);
-        return select;
-      });
+  const Texts texts{std::move(condition)};
+  return Query::derive({*this}, texts,
+                       [condition = texts[0]](const Inputs& inputs, const FrameText& text) {
+                         auto select = inputs[0]->select_all();
+                         select->where_clause = text.expression(condition);
+                         return select;
+                       });
 }
 
 DataFrame DataFrame::join(const DataFrame& right, Texts on, How how) const {
   require_match_unless_cross(how, !on.empty());
-  return Query::derive({*this, right},
+  return Query::derive({*this, right}, {},
                        [on = std::move(on), how](const Inputs& inputs, const FrameText&) {
                          return joined(inputs, how, [&](duckdb::JoinRef& join) {
                            join.using_columns.assign(on.begin(), on.end());
@@ -102,16 +110,20 @@ DataFrame DataFrame::join(const DataFrame& right, Texts on, How how) const {
 
 DataFrame DataFrame::join_on(const DataFrame& right, std::string condition, How how) const {
   require_match_unless_cross(how, true);
-  return Query::derive({*this, right}, [condition = std::move(condition), how](
-                                           const Inputs& inputs, const FrameText& text) {
-    return joined(inputs, how,
-                  [&](duckdb::JoinRef& join) { join.condition = text.expression(condition); });
-  });
+  const Texts texts{std::move(condition)};
+  return Query::derive({*this, right}, texts,
+                       [condition = texts[0], how](const Inputs& inputs, const FrameText& text) {
+                         return joined(inputs, how, [&](duckdb::JoinRef& join) {
+                           join.condition = text.expression(condition);
+                         });
+                       });
 }
 
 DataFrame DataFrame::aggregate(Texts aggregates, Texts group_by) const {
   if (group_by.empty()) require_some(aggregates, "aggregate");
-  return Query::derive({*this},
+  Texts texts = aggregates;
+  texts.insert(texts.end(), group_by.begin(), group_by.end());
+  return Query::derive({*this}, texts,
                        [aggregates = std::move(aggregates), group_by = std::move(group_by)](
                            const Inputs& inputs, const FrameText& text) {
                          auto select = inputs[0]->select_all();
@@ -130,7 +142,7 @@ DataFrame DataFrame::aggregate(Texts aggregates, Texts group_by) const {
 }
 
 DataFrame DataFrame::distinct() const {
-  return Query::derive({*this}, [](const Inputs& inputs, const FrameText&) {
+  return Query::derive({*this}, {}, [](const Inputs& inputs, const FrameText&) {
     auto select = inputs[0]->select_all();
     select->modifiers.push_back(make_uniq<duckdb::DistinctModifier>());
     return select;
@@ -138,7 +150,7 @@ DataFrame DataFrame::distinct() const {
 }
 
 DataFrame DataFrame::union_all(const DataFrame& other, bool by_name) const {
-  return Query::derive({*this, other}, [by_name](const Inputs& inputs, const FrameText&) {
+  return Query::derive({*this, other}, {}, [by_name](const Inputs& inputs, const FrameText&) {
     auto both = make_uniq<duckdb::SetOperationNode>();
     both->setop_type =
         by_name ? duckdb::SetOperationType::UNION_BY_NAME : duckdb::SetOperationType::UNION;
@@ -150,7 +162,8 @@ DataFrame DataFrame::union_all(const DataFrame& other, bool by_name) const {
 
 DataFrame DataFrame::sort(Texts keys) const {
   require_some(keys, "sort");
-  return Query::derive({*this},
+  const Texts texts = keys;
+  return Query::derive({*this}, texts,
                        [keys = std::move(keys)](const Inputs& inputs, const FrameText& text) {
                          auto order = make_uniq<duckdb::OrderModifier>();
                          for (const auto& key : keys) order->orders.push_back(text.sort_key(key));
@@ -163,7 +176,7 @@ DataFrame DataFrame::sort(Texts keys) const {
 DataFrame DataFrame::limit(int64_t rows, int64_t offset) const {
   if (rows < 0 || offset < 0)
     throw duckdb::InvalidInputException("A limit and its offset can't be negative");
-  return Query::derive({*this}, [rows, offset](const Inputs& inputs, const FrameText&) {
+  return Query::derive({*this}, {}, [rows, offset](const Inputs& inputs, const FrameText&) {
     auto limit = make_uniq<duckdb::LimitModifier>();
     limit->limit = literal(Value::BIGINT(rows));
     if (offset > 0) limit->offset = literal(Value::BIGINT(offset));
@@ -176,7 +189,7 @@ DataFrame DataFrame::limit(int64_t rows, int64_t offset) const {
 DataFrame DataFrame::repartition(std::optional<int64_t> count, Texts by) const {
   if (count) checked_partition_count(*count);
   return Query::derive(
-      {*this}, [count, by = std::move(by)](const Inputs& inputs, const FrameText&) {
+      {*this}, {}, [count, by = std::move(by)](const Inputs& inputs, const FrameText&) {
         auto rows = make_uniq<duckdb::SubqueryExpression>();
         rows->subquery_type = duckdb::SubqueryType::SCALAR;
         rows->subquery = make_uniq<duckdb::SelectStatement>();

@@ -1,8 +1,11 @@
 #include "session/frame_text.hpp"
 
-#include <duckdb/parser/expression/columnref_expression.hpp>
+#include <duckdb/parser/expression/list.hpp>
+#include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
+
+#include "session/lookups.hpp"
 
 namespace scoter {
 namespace {
@@ -34,7 +37,56 @@ auto parse(const duckdb::ParserOptions& options, const std::string& prefix, cons
   return part;
 }
 
+// `a.f(…)` calls the `f` of a schema or database `a`, or else means `f(a, …)`.
+template <class Call>
+void look_up_function(duckdb::Binder& binder, const Call& call) {
+  const duckdb::EntryLookupInfo function(duckdb::CatalogType::SCALAR_FUNCTION_ENTRY,
+                                         call.function_name);
+  std::string catalog = call.catalog;
+  std::string schema = call.schema;
+  duckdb::Binder::BindSchemaOrCatalog(binder.context, catalog, schema);
+  auto& entries = binder.EntryRetriever();
+  if (!entries.GetEntry(catalog, schema, function, duckdb::OnEntryNotFound::RETURN_NULL))
+    entries.GetEntry("", "", function, duckdb::OnEntryNotFound::RETURN_NULL);
+}
+
+// Looks up its functions and types, and says whether it has a subquery.
+bool look_up(duckdb::Binder& binder, const duckdb::ParsedExpression& expression) {
+  using Class = duckdb::ExpressionClass;
+  const Class kind = expression.GetExpressionClass();
+  if (kind == Class::FUNCTION)
+    look_up_function(binder, expression.Cast<duckdb::FunctionExpression>());
+  if (kind == Class::WINDOW) look_up_function(binder, expression.Cast<duckdb::WindowExpression>());
+  if (kind == Class::CAST) {
+    LogicalType type = expression.Cast<duckdb::CastExpression>().cast_type;
+    binder.BindLogicalType(type);
+  }
+  bool has_subquery = kind == Class::SUBQUERY;
+  duckdb::ParsedExpressionIterator::EnumerateChildren(
+      expression,
+      [&](const duckdb::ParsedExpression& child) { has_subquery |= look_up(binder, child); });
+  return has_subquery;
+}
+
 }  // namespace
+
+bool depends_on_catalog(ClientContext& context, const Texts& texts) {
+  const FrameText reader({}, context);
+  const auto binder = duckdb::Binder::CreateBinder(context);
+  const auto lookups = Lookups::of(*binder);
+  const auto has_subquery = [&](const auto& read) {
+    try {
+      return look_up(*binder, *read());
+    } catch (const duckdb::Exception&) {
+      return false;  // the name of a column, or a mistake that binding will show
+    }
+  };
+  return std::ranges::any_of(texts, [&](const std::string& text) {
+    return has_subquery([&] { return reader.expression(text); }) ||
+           has_subquery([&] { return reader.sort_key(text).expression; }) ||
+           !lookups->definitions.empty();
+  });
+}
 
 ParsedExpression column_named(const std::string& name) {
   return make_uniq<duckdb::ColumnRefExpression>(name);

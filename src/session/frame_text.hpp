@@ -27,4 +27,8 @@ class FrameText {
   duckdb::ParserOptions options_;
 };
 
+/// Whether any of these expressions or sort keys has a subquery, or names a macro or a type of the
+/// user's. Needs no columns, and passes over mistakes.
+bool depends_on_catalog(ClientContext& context, const Texts& texts);
+
 }  // namespace scoter

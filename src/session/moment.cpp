@@ -21,6 +21,12 @@ ReadingTransaction::~ReadingTransaction() {
   }
 }
 
+void ReadingTransaction::commit() {
+  if (!is_own_) return;
+  transaction_.Commit();
+  transaction_.SetAutoCommit(false);
+}
+
 Moment Moment::of(ClientContext& context) {
   const auto& session = ConnectionState::of(context).session();
   Moment moment{context.config, duckdb::ClientData::Get(context).catalog_search_path->GetSetPaths(),

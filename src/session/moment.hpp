@@ -15,6 +15,10 @@ class ReadingTransaction {
   ReadingTransaction& operator=(const ReadingTransaction&) = delete;
   ~ReadingTransaction();
 
+  /// Keeps what a query has changed so far, such as sequences, unless the transaction is the
+  /// user's.
+  void commit();
+
  private:
   duckdb::TransactionContext& transaction_;
   bool is_own_;
@@ -38,6 +42,8 @@ class AtMoment {
   AtMoment(const AtMoment&) = delete;
   AtMoment& operator=(const AtMoment&) = delete;
   ~AtMoment();
+
+  void commit() { transaction_.commit(); }
 
  private:
   void swap();
