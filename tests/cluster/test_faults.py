@@ -188,7 +188,7 @@ def test_sigterm_drains_without_a_retry(t, cluster):
 
 
 def test_sql_error_is_not_retried(t):
-    t.same_error("SELECT sum(s::INTEGER) FROM t")
+    t.same_error("SELECT sum(if(i = 7, s, '1')::INTEGER) FROM t")
     assert retries(t.head) == 0
 
 

@@ -70,7 +70,7 @@ def test_worker_reports_on_itself(t):
         configure(t.head, workers=worker.address)
         t.same(QUERY)
         (query,) = t.head.execute("SELECT any_value(query) FROM scoter_tasks()").fetchone()
-        t.same_error("SELECT error('a private value ' || i) FROM t")
+        t.same_error("SELECT error('a private value ' || i) FROM t WHERE i = 7")
         assert eventually(lambda: len(worker.logged("query_ended")) == 2)
         assert worker.get("/health") == (200, "ready\n")
         assert worker.get("/metrics", "wrong")[0] == 401

@@ -6,7 +6,7 @@ import pytest
 
 from harness.answers import ask, difference
 from harness.case_files import sections
-from harness.pair import sent
+from harness.pair import analyzed, sent
 from harness.processes import configure
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
@@ -27,7 +27,8 @@ def test_case(pair, servers, case):
         for used in (workers, ""):
             actual = ask(configure(pair.head, workers=used), sql)
             assert difference(expected, actual, "ordered" in words) is None, sql
-        statements, rows = sent(pair.head)
+            statements, rows = sent(pair.head)
+            analyzed(pair.head, sql, actual.error)
         wanted = {key: int(n) for key, n in (word.split("=") for word in words if "=" in word)}
         assert statements == wanted.get("remote", statements), sql
         assert rows <= wanted.get("rows", rows), sql

@@ -1,3 +1,4 @@
+import duckdb
 import pytest
 
 from harness.pair import explain, sent
@@ -83,6 +84,20 @@ def test_rejected_statement_falls_back_and_is_logged(head, attach, workers):
     ).fetchone()
     assert 'Source "db"' in message
     assert "Trying a simpler statement" in message
+
+
+@pytest.mark.parametrize("workers", ["", "2"])
+def test_rejected_statement_with_a_long_list_falls_back(head, attach, workers):
+    attach(
+        "postgres",
+        """CREATE TABLE t AS SELECT i * 1000 AS i, i % 10 AS g FROM generate_series(1, 999) i;
+        DELETE FROM pg_aggregate WHERE aggfnoid = 'sum(int4)'::regprocedure; ANALYZE;""",
+    )
+    head.execute(f"SET scoter_workers = '{workers}'")
+    odd = "FROM db.t WHERE g IN (1, 3, 5, 7, 9, 11, 20)"
+    assert head.execute(f"SELECT sum(g) {odd}").fetchone() == (2500,)
+    with pytest.raises(duckdb.OutOfRangeException):
+        head.execute(f"SELECT sum(i * i) {odd}").fetchall()
 
 
 @pytest.mark.parametrize(

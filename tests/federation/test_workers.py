@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
+import scoter
 from harness import processes
 from harness.pair import explain, sent, tasks
 from harness.processes import configure, eventually
@@ -52,6 +53,20 @@ def test_readers_share_one_snapshot(head, database):
     result = started(head)
     database.run("DELETE FROM t WHERE g = 3; UPDATE t SET g = -1; VACUUM t")
     assert result.fetchall() == [(i, i % 10) for i in range(2, ROWS + 1)]
+
+
+def test_a_frames_kept_plan_holds_no_snapshot(database):
+    with scoter.Session(workers=2) as session:
+        session.execute(f"{database.attach('db')}; SET scoter_min_task_bytes = 0")
+        frame = session.sql("SELECT i FROM db.t")
+        assert "in ranges" in frame.explain()
+        assert frame.num_partitions() == 2
+        for left in (ROWS, ROWS - 1):
+            assert frame.to_arrow().num_rows == left
+            assert eventually(
+                lambda: database.run(f"SELECT count(*) {OURS} AND state <> 'idle'") == "0"
+            )
+            database.run("DELETE FROM t WHERE i = 1")
 
 
 def test_alter_table_is_not_queued_behind_the_snapshot(head, database):

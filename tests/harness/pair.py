@@ -36,6 +36,14 @@ def stages(connection: Connection, sql: str) -> list[Stage]:
     return [Stage(int(number), text) for number, text in boxes]
 
 
+def analyzed(connection: Connection, sql: str, error: Exception | None) -> str:
+    """Asserts that EXPLAIN ANALYZE of `sql` fails as `error` says, and returns its report."""
+    answer = ask(connection, f"EXPLAIN ANALYZE {sql}")
+    assert type(answer.error) is type(error), (sql, answer.error)
+    assert str(answer.error).partition("\n")[0] == str(error).partition("\n")[0], sql
+    return "".join(text for _, text in answer.rows)
+
+
 def write_files(connection: Connection, query: str, folder: Path, files: int) -> str:
     """Writes the rows of `query` in order, and returns the pattern that reads them back."""
     folder.mkdir(parents=True)
@@ -78,7 +86,7 @@ class Pair:
         return actual.rows
 
     def same_error(self, sql: str) -> tuple[Exception, Exception | None]:
-        """Asserts that both fail with the same type of error, and returns both errors."""
+        """Asserts that both fail with the same class and message, and returns both errors."""
         expected, actual = ask(self.plain, sql), ask(self.head, sql)
         assert expected.error is not None
         assert difference(expected, actual, ordered=False) is None, sql

@@ -7,7 +7,7 @@ import pytest
 from harness import processes
 from harness.answers import ask, difference
 from harness.case_files import sections
-from harness.pair import tasks, write_files
+from harness.pair import analyzed, tasks, write_files
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
 
@@ -32,10 +32,12 @@ def test_case(pair, case, layout):
             pair.execute(f"CREATE VIEW \"{name}\" AS FROM '{pattern}'")
     for _, sql in sections(case, "session"):
         pair.execute(sql)
-    distributed = False
     for words, sql in sections(case, "query"):
         expected = ask(pair.plain, sql)
         assert (expected.error is not None) == ("error" in words), sql
-        assert difference(expected, ask(pair.head, sql), "ordered" in words) is None, sql
-        distributed |= bool(tasks(pair.head))
-    assert distributed
+        actual = ask(pair.head, sql)
+        assert difference(expected, actual, "ordered" in words) is None, sql
+        assert tasks(pair.head), sql
+        if layout == "shuffle":
+            report = analyzed(pair.head, sql, actual.error)
+            assert actual.error or "Stage 1" in report, sql
