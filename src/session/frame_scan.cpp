@@ -95,20 +95,82 @@ bool passes_all(const LogicalOperator& op) {
          std::ranges::equal(op.expressions, op.children[0]->GetColumnBindings(), is_passed);
 }
 
-// The `SELECT *` above a scan goes with it, and saves another level.
-void expand(duckdb::Binder& binder, OwnedOperator& op) {
-  const bool has_star = op->children.size() == 1 &&
-                        op->children[0]->type == LogicalOperatorType::LOGICAL_GET &&
-                        passes_all(*op);
-  const LogicalOperator& scan = has_star ? *op->children[0] : *op;
-  if (scan.type == LogicalOperatorType::LOGICAL_GET) {
-    const auto& get = scan.Cast<duckdb::LogicalGet>();
-    const auto relation = relation_of(get);
-    if (auto plan = relation ? relation->instantiate(binder) : nullptr)
-      op = in_place_of(get, op->GetTableIndex()[0], std::move(plan));
-  }
-  for (auto& child : op->children) expand(binder, child);
+// The scan that `op` is, or of which it is the `SELECT *`, if that reads a frame.
+const duckdb::LogicalGet* frame_scan_at(const LogicalOperator& op) {
+  const bool has_star = op.children.size() == 1 &&
+                        op.children[0]->type == LogicalOperatorType::LOGICAL_GET && passes_all(op);
+  const LogicalOperator& scan = has_star ? *op.children[0] : op;
+  if (scan.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
+  const auto& get = scan.Cast<duckdb::LogicalGet>();
+  return relation_of(get) ? &get : nullptr;
 }
+
+// Whether it is an aggregate, or a window with partitions. Neither gives its rows in any order.
+bool regroups(const LogicalOperator& op) {
+  const auto has_partitions = [](const OwnedExpression& window) {
+    return !window->Cast<duckdb::BoundWindowExpression>().partitions.empty();
+  };
+  return op.type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY ||
+         (op.type == LogicalOperatorType::LOGICAL_WINDOW &&
+          std::ranges::all_of(op.expressions, has_partitions));
+}
+
+bool ends_by_regrouping(const LogicalOperator& op) {
+  const bool keeps_order = op.type == LogicalOperatorType::LOGICAL_PROJECTION ||
+                           op.type == LogicalOperatorType::LOGICAL_FILTER;
+  return keeps_order ? ends_by_regrouping(*op.children[0]) : regroups(op);
+}
+
+// Puts the plans of frames in place of their scans. DuckDB's filter pushdown visits all below an
+// operator that regroups twice, so 40 of them would take days. A long chain is therefore cut into
+// materialized CTEs.
+class Expansion {
+ public:
+  static void run(duckdb::Binder& binder, OwnedOperator& op) {
+    if (!frame_scan_at(*op)) {
+      for (auto& child : op->children) run(binder, child);
+      return;
+    }
+    Expansion expansion(binder);
+    expansion.expand(op, 0);
+    for (auto& [index, plan] : expansion.cut_off_ | std::views::reverse) {
+      const idx_t columns = plan->GetColumnBindings().size();
+      op = make_uniq<duckdb::LogicalMaterializedCTE>(
+          std::format("frame_{}", index), index, columns, std::move(plan), std::move(op),
+          duckdb::CTEMaterialize::CTE_MATERIALIZE_ALWAYS);
+    }
+  }
+
+ private:
+  // These take milliseconds, and few queries have as many.
+  static constexpr size_t kMostRegroupings = 12;
+
+  explicit Expansion(duckdb::Binder& binder) : binder_(binder) {}
+
+  void expand(OwnedOperator& op, size_t regroupings) {
+    if (op->type == LogicalOperatorType::LOGICAL_EXPLAIN) {
+      run(binder_, op->children[0]);
+      return;
+    }
+    const auto* get = frame_scan_at(*op);
+    if (auto plan = get ? relation_of(*get)->instantiate(binder_) : nullptr) {
+      if (regroupings >= kMostRegroupings && ends_by_regrouping(*plan))
+        plan = cut_off(*get, std::move(plan));
+      op = in_place_of(*get, op->GetTableIndex()[0], std::move(plan));
+    }
+    for (auto& child : op->children) expand(child, regroupings + (regroups(*op) ? 1 : 0));
+  }
+
+  OwnedOperator cut_off(const duckdb::LogicalGet& get, OwnedOperator plan) {
+    expand(plan, 0);
+    const idx_t index = cut_off_.emplace_back(binder_.GenerateTableIndex(), std::move(plan)).first;
+    return make_uniq<duckdb::LogicalCTERef>(binder_.GenerateTableIndex(), index, get.returned_types,
+                                            get.names);
+  }
+
+  duckdb::Binder& binder_;
+  std::vector<std::pair<idx_t, OwnedOperator>> cut_off_;  // each after those that it reads
+};
 
 // Whether the plan gives the rows of an EXPLAIN as they are.
 bool only_explains(const LogicalOperator& op) {
@@ -120,7 +182,7 @@ bool only_explains(const LogicalOperator& op) {
 void expand_frames(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
   auto& plan = statement.plan;
   if (!plan || ConnectionState::of(input.context).is_binding_frame) return;
-  expand(input.binder, plan);
+  Expansion::run(input.binder, plan);
   // The hook knows an EXPLAIN only at the top.
   while (plan->type == LogicalOperatorType::LOGICAL_PROJECTION && only_explains(*plan))
     plan = std::move(plan->children[0]);

@@ -73,18 +73,31 @@ CHAINS = {
     "distinct": (lambda f, _: f.distinct(), 5),
     "sort": (lambda f, _: f.sort("-i"), 5),
     "limit": (lambda f, _: f.limit(9), 5),
+    "aggregate": (lambda f, _: f.aggregate(group_by="i"), 5),
+    "window": (lambda f, _: f.select("max(i) OVER (PARTITION BY i) AS i"), 5),
 }
 
 
 @pytest.mark.parametrize("name", CHAINS)
 def test_chain_runs_up_to_its_limit(session, numbers, name):
-    (step, rows), frame, other = CHAINS[name], numbers(), numbers()
     session.execute("SET scoter_workers = ''")
+    (step, rows), frame, other = CHAINS[name], numbers(), numbers()
     for _ in range(449):
         frame = step(frame, other)
     assert frame.to_arrow().num_rows == rows
     with pytest.raises(duckdb.InvalidInputException, match="at most 450 steps"):
         step(frame, other)
+
+
+def test_long_chain_of_windows_and_aggregates_on_workers(session, numbers, tmp_path):
+    frame = numbers().with_columns(n="0")
+    for _ in range(20):
+        frame = frame.with_columns(n="n + count(*) OVER (PARTITION BY i % 2)")
+        frame = frame.aggregate("max(n) AS n", group_by="i")
+    frame = frame.filter("i > 0").sort("i DESC")
+    assert frame.to_arrow().to_pydict() == {"i": [4, 3, 2, 1], "n": [60, 40, 60, 40]}
+    assert session.execute("FROM scoter_tasks() WHERE worker <> 'head'").num_rows > 0
+    assert frame.write_parquet(tmp_path / "out") == 4
 
 
 def test_plan_that_doubles_with_each_step_is_refused(numbers):
