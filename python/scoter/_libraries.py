@@ -81,13 +81,25 @@ def to_polars(table: pa.Table) -> polars.DataFrame:
     return polars.DataFrame(table)
 
 
+def _lost_from_pandas(given: Any, taken: Any) -> str | None:
+    if getattr(taken.type, "extension_name", "") == "pandas.period":
+        return "periods, which would become numbers"
+    # pyarrow takes the first object's type for all, and drops the offsets and nanoseconds of any.
+    if given is not None and given.dtype == object and pa.types.is_temporal(taken.type):
+        for old, new in zip(given, taken.to_pylist(), strict=True):
+            if new is not None and new != old:
+                return f"{old!r}, which would become {new!r}"
+    return None
+
+
 def from_pandas(frame: pandas.DataFrame) -> pa.Table:
     # pandas would turn an index that has no name into a column.
     table = pa.Table.from_pandas(frame, preserve_index=None if any(frame.index.names) else False)
-    for field in table.schema:
-        if getattr(field.type, "extension_name", "") == "pandas.period":
+    given = (values for _, values in frame.items())
+    for name, taken in zip(table.column_names, table.columns, strict=True):
+        if lost := _lost_from_pandas(next(given, None), taken):
             raise duckdb.ConversionException(
-                f'Conversion Error: The column "{field.name}" holds periods, which would become '
-                "numbers. Convert it with .dt.to_timestamp()"
+                f'Conversion Error: The column "{name}" holds {lost}. Convert it to datetime64 '
+                "or to text"
             )
     return table

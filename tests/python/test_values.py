@@ -127,6 +127,11 @@ def test_pandas_keeps_values_beside_a_null(alone, value, expected):
     assert list(rows["x"].isna()) == [False, True]
 
 
+def test_pandas_objects_come_back_the_same(alone):
+    days = pandas.DataFrame({"day": [datetime.date(2020, 1, 1), None]})
+    assert alone.from_pandas(days).to_pandas().equals(days)
+
+
 def test_pandas_tells_nan_from_null(alone):
     rows = alone.sql("FROM (VALUES ('nan'::DOUBLE), (NULL)) t(x)").to_pandas()
     assert math.isnan(rows["x"][0])
@@ -176,6 +181,9 @@ def test_value_that_duckdb_would_change_is_refused(alone, values):
         pa.table({"odd": pa.RunEndEncodedArray.from_arrays([2], [1])}),
         pandas.DataFrame({"odd": pandas.period_range("2020", periods=2, freq="M")}),
         pandas.DataFrame({"odd": [pandas.Timedelta(1)]}),
+        pandas.DataFrame({"odd": [pandas.Timestamp(1)]}, dtype=object),
+        pandas.DataFrame({"odd": [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1, 9)]}),
+        pandas.DataFrame({"odd": [datetime.time(9, tzinfo=datetime.UTC)]}),
         polars.DataFrame({"odd": polars.Series([1], dtype=polars.Duration("ns"))}),
     ],
 )
