@@ -24,7 +24,6 @@ include(cmake/DuckDB.cmake)
 find_package(ArrowFlightSql CONFIG REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/pfr/core.hpp REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
-find_package(CURL REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -51,7 +50,7 @@ target_include_directories(scoter PUBLIC include PRIVATE src)
 target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${MARIADB_INCLUDE_DIR})
 target_link_libraries(scoter
   PUBLIC duckdb pthread  # a library of its own before glibc 2.34
-  PRIVATE ArrowFlight::arrow_flight_shared CURL::libcurl gRPC::grpc++ absl::log_globals OpenSSL::Crypto spdlog::spdlog prometheus-cpp::core
+  PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ absl::log_globals OpenSSL::Crypto spdlog::spdlog prometheus-cpp::core
           nlohmann_json::nlohmann_json ArrowFlightSql::arrow_flight_sql_shared
           PostgreSQL::PostgreSQL SQLite3::SQLite3 ${MARIADB_LIBRARY} ${CMAKE_DL_LIBS})
 get_filename_component(mariadb_folder ${MARIADB_LIBRARY} DIRECTORY)

@@ -11,6 +11,7 @@
 #include "print.hpp"
 #include "scoter/scoter.hpp"
 #include "scoter/statement.hpp"
+#include "stopping.hpp"
 
 namespace scoter::cli {
 namespace {
@@ -41,10 +42,11 @@ std::string choose_workers(const Arguments& arguments) {
   throw std::system_error(errno, std::generic_category(), "Can't run DuckDB's shell, `duckdb`");
 }
 
-void run_sql(const Arguments& arguments) {
-  const std::string script = arguments.sql ? *arguments.sql : read_script(arguments.file);
+// Gives false if a signal came before the last statement had ended.
+bool run_script(const Arguments& arguments, const std::string& script, Stopping& stopping) {
   duckdb::DuckDB database = open(arguments.database);
   duckdb::Connection connection(database);
+  const std::jthread watching = stopping.watch(connection);
   // A result that is complete before it is printed can't end in an error. It spills if it must.
   duckdb::QueryParameters whole;
   whole.memory_type = duckdb::QueryResultMemoryType::BUFFER_MANAGED;
@@ -52,12 +54,24 @@ void run_sql(const Arguments& arguments) {
   auto statements = Statement::parse_script(script);
   statements.insert(statements.begin(), Statement::parse(choose_workers(arguments)));
   for (const auto& statement : statements) {
+    if (stopping.is_asked()) return false;
     const auto result = connection.SendQuery(statement.sql(), whole);
+    if (result->HasError() && stopping.is_asked()) return false;
     if (result->HasError()) result->ThrowError();
+    stopping.set_idle(statement.kind() == Statement::Kind::query);
     print(result->Cast<duckdb::MaterializedQueryResult>(), arguments.format, *connection.context,
           std::cout);
+    if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "Can't print");
+    stopping.set_idle(false);
   }
-  if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "Can't print");
+  return true;
+}
+
+// A change that was made is reported as made, whatever signal came meanwhile.
+void run_sql(const Arguments& arguments) {
+  const std::string script = arguments.sql ? *arguments.sql : read_script(arguments.file);
+  Stopping stopping;
+  if (!run_script(arguments, script, stopping)) stopping.obey();
 }
 
 CLI::App* add_client(CLI::App& app, const std::string& name, const std::string& description,

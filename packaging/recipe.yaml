@@ -36,7 +36,6 @@ requirements:
     - libarrow-flight 23.*
     - libarrow-flight-sql 23.*
     - libboost-headers 1.88.*
-    - libcurl 8.*
     - libduckdb 1.5.1.*
     - libgrpc
     - libpq 18.*

@@ -12,6 +12,9 @@ reuse_precompiled_header(scoter_tests)
 
 add_duckdb_extension(other_extension NAME other SOURCES harness/other_extension.cpp)
 
+add_library(stop_at_step MODULE harness/stop_at_step.cpp)
+target_link_libraries(stop_at_step PRIVATE ${CMAKE_DL_LIBS})
+
 # `./dev fuzz` builds this with Clang. Here it only has to compile.
 add_library(decoder_fuzzer OBJECT fuzz/decoders.cpp)
 target_include_directories(decoder_fuzzer PRIVATE ../src)

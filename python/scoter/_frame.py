@@ -204,7 +204,9 @@ class DataFrame:
         options: dict[str, object],
     ) -> int:
         target = os.fspath(path), _listed(partition_by or ()), _choice(_native.Mode, "mode", mode)
-        return self._run(lambda control: write(*target, options, control))
+        return _waiting.run(
+            lambda control: write(*target, options, control), self._shows_progress, changes=True
+        )
 
     def _run[T](self, work: Callable[[_native.Control], T]) -> T:
         return _waiting.run(work, self._shows_progress)

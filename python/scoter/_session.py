@@ -61,6 +61,7 @@ class Session:
         return _waiting.run(
             lambda control: _arrow.open_capsule(session.execute(statements, control)).read_all(),
             self._shows_progress,
+            changes=True,
         )
 
     @duckdb_errors()

@@ -36,14 +36,18 @@ class Waiting:
         if self._bar is not None:
             self._bar.close()
 
-    def call[T](self, function: Callable[[], T]) -> T:
+    def call[T](self, function: Callable[[], T], changes: bool = False) -> T:
+        """If Ctrl-C comes too late to stop a call that `changes` something, its result stands."""
+        future = None
         try:
             future = self._thread.submit(function)
             while not wait([future], REDRAW_SECONDS).done:
                 self._draw()
-        except BaseException:
+        except BaseException as error:
             self.control.cancel()
-            raise
+            may_stand = changes and isinstance(error, KeyboardInterrupt)
+            if future is None or not may_stand or future.exception() is not None:
+                raise
         with duckdb_errors():
             return future.result()
 
@@ -59,6 +63,6 @@ class Waiting:
         self._bar.refresh()
 
 
-def run[T](work: Callable[[_native.Control], T], shows_progress: bool) -> T:
+def run[T](work: Callable[[_native.Control], T], shows_progress: bool, changes: bool = False) -> T:
     with Waiting(shows_progress) as waiting:
-        return waiting.call(lambda: work(waiting.control))
+        return waiting.call(lambda: work(waiting.control), changes)

@@ -20,7 +20,7 @@
 #include "scan/file_cache.hpp"
 #include "scan/file_table.hpp"
 #include "scan/opening_ahead.hpp"
-#include "scan/staging.hpp"
+#include "scan/write/copy.hpp"
 
 namespace scoter {
 namespace {

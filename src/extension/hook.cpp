@@ -13,8 +13,8 @@
 #include "plan/print.hpp"
 #include "plan/repartition.hpp"
 #include "plan/timeout.hpp"
-#include "scan/commit.hpp"
 #include "scan/file_table.hpp"
+#include "scan/write/copy.hpp"
 #include "scoter/placement.hpp"
 #include "session/settings.hpp"
 
@@ -173,13 +173,8 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   const WorkerSpec workers = configured_workers(input.context, repartitions(*query));
   // DuckDB plans a statement that reads files or sources anew for each EXECUTE.
   if (query->type == LogicalOperatorType::LOGICAL_PREPARE) return;
-  const bool is_ours = workers.kind != WorkerSpec::Kind::none || state.is_running_frame();
-  if (is_ours && Staging::fits(input.context, *query)) {
-    query = with_commit(input.context, std::move(query),
-                        [](ClientContext& context, std::shared_ptr<Staging> staging) {
-                          ConnectionState::of(context).adopt(std::move(staging));
-                        });
-  }
+  write_through_sink(input.context, query,
+                     {workers.kind != WorkerSpec::Kind::none, state.is_running_frame()});
   if (workers.kind == WorkerSpec::Kind::none && !reads_sources(*query)) return;
   auto& binder = input.optimizer.binder;
   const auto additions = state.additions();

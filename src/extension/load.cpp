@@ -7,6 +7,7 @@
 #include "federation/built_in_sources.hpp"
 #include "federation/source_scan.hpp"
 #include "plan/version.hpp"
+#include "scan/whole_reads.hpp"
 #include "scoter/scoter.hpp"
 #include "service/database.hpp"
 #include "service/installation.hpp"
@@ -33,6 +34,7 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   register_repartition(loader);
   register_table_functions(loader);
   register_hook(config);
+  guard_folders(loader.GetDatabaseInstance());
   loader.RegisterFunction(source_scan());
   for (const auto add : {add_postgres, add_mysql, add_sqlite}) add(loader.GetDatabaseInstance());
 }

@@ -40,8 +40,11 @@ class SplitOpener final : public MultiFileReader {
                                                   const MultiFileBindData& bound) override {
     return ahead_.take(context, number_of(entry), [&](const Split& split) {
       const OpenFileInfo file = planned_file(context, split);
-      return naming_the_file(split.path,
-                             [&] { return open_({context, state, bound, split, file, meter_}); });
+      auto reader = naming_the_file(
+          split.path, [&] { return open_({context, state, bound, split, file, meter_}); });
+      // A commit may have replaced it between the look and the opening.
+      if (!is_url(split.path)) planned_file(context, split);
+      return reader;
     });
   }
 

@@ -8,6 +8,7 @@
 #include "scan/extents.hpp"
 #include "scan/file_format.hpp"
 #include "scan/side_by_side.hpp"
+#include "scan/whole_reads.hpp"
 
 namespace scoter {
 namespace {
@@ -215,6 +216,7 @@ std::string find_versions(ClientContext& context, const FileFormat& format,
     file.path =
         std::filesystem::absolute(duckdb::FileSystem::GetFileSystem(context).ExpandPath(file.name));
     const auto version = version_of(context, file.path);
+    require_as_listed(entry);
     if (!version || is_private_to_the_process(file.path))
       return file.name + " isn't a file that workers can share";
     file.version = *version;

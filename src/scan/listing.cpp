@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 
+#include "plan/text.hpp"
 #include "scan/file_format.hpp"
 
 namespace scoter {
@@ -30,10 +31,43 @@ class KnownFiles final : public duckdb::MultiFileReader {
   const ListedFiles& files_;
 };
 
+// Asking a store costs a request, so there only a lone path is asked about.
+bool is_folder(ClientContext& context, const std::string& path, bool is_alone) {
+  auto& files = duckdb::FileSystem::GetFileSystem(context);
+  if (duckdb::FileSystem::HasGlob(path) || path.starts_with("http")) return false;
+  if (!is_url(path)) return files.DirectoryExists(path);
+  return path.ends_with('/') || (is_alone && !files.FileExists(path));
+}
+
 }  // namespace
 
-ListedFiles listed_files(const duckdb::LogicalGet& get) {
-  return bind_data(get).file_list->GetAllFiles();
+// DuckDB by itself looks into no folder of a store, and for no compressed file.
+ListedFiles list_paths(ClientContext& context, const std::string& format,
+                       const std::vector<std::string>& paths) {
+  using duckdb::FileGlobOptions;
+  const auto has_format = [&](const duckdb::OpenFileInfo& file) {
+    return std::ranges::any_of(std::array{"", ".gz", ".zst"}, [&](const char* codec) {
+      return file.path.ends_with("." + format + codec);
+    });
+  };
+  ListedFiles all;
+  for (const auto& path : paths) {
+    ListedFiles found;
+    if (is_folder(context, path, paths.size() == 1)) {
+      const auto pattern = std::format("{}{}**/*.{}{}", path, path.ends_with('/') ? "" : "/",
+                                       format, format == "parquet" ? "" : "*");
+      found =
+          duckdb::GlobMultiFileList(context, {pattern}, FileGlobOptions::ALLOW_EMPTY).GetAllFiles();
+      std::erase_if(found, std::not_fn(has_format));
+      if (found.empty())
+        throw duckdb::IOException("No files found that match the pattern \"%s\"", path);
+    } else {
+      found = duckdb::GlobMultiFileList(context, {path}, {FileGlobOptions::FALLBACK_GLOB, format})
+                  .GetAllFiles();
+    }
+    std::ranges::move(found, std::back_inserter(all));
+  }
+  return all;
 }
 
 duckdb::unique_ptr<duckdb::LogicalGet> bind_files(duckdb::Binder& binder,

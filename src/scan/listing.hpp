@@ -9,10 +9,12 @@ namespace scoter {
 
 using ListedFiles = duckdb::vector<duckdb::OpenFileInfo>;
 
-/// The files of a bound scan of Parquet, CSV or JSON.
-ListedFiles listed_files(const duckdb::LogicalGet& get);
+/// The files of `format` that paths, patterns and folders name. Throws if one names none.
+ListedFiles list_paths(ClientContext& context, const std::string& format,
+                       const std::vector<std::string>& paths);
 
-/// Binds such a scan. If there are `known` files it takes those for `paths`, without looking.
+/// Binds a scan of Parquet, CSV or JSON. If there are `known` files it takes those for `paths`,
+/// without looking.
 duckdb::unique_ptr<duckdb::LogicalGet> bind_files(duckdb::Binder& binder,
                                                   const duckdb::TableFunction& function,
                                                   const Value& paths,

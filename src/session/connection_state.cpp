@@ -2,6 +2,7 @@
 
 #include "federation/prefetch.hpp"
 #include "plan/clock.hpp"
+#include "scan/write/commit.hpp"
 
 namespace scoter {
 
@@ -40,11 +41,7 @@ void ConnectionState::QueryEnd(ClientContext& context) {
     }
     if (!query->coordinator->has_workers()) history.attempts.clear();
   }
-  if (const auto staging = std::exchange(staging_, nullptr)) {
-    staging->end(*context.db, [&](ClientContext& own) {
-      own.config.user_settings = context.config.user_settings;
-    });
-  }
+  end_write(context);
   if (!std::exchange(keeps_attempts_, false)) session_->set_last_statement(std::move(history));
 }
 

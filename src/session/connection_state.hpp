@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cluster/cpu_clock.hpp"
-#include "scan/staging.hpp"
 #include "session/session_state.hpp"
 
 namespace scoter {
@@ -46,7 +45,6 @@ class ConnectionState final : public CpuClock {
   const std::string& query_id() const { return query_id_; }
 
   void adopt(std::shared_ptr<HeadQuery> query);
-  void adopt(std::shared_ptr<Staging> staging) { staging_ = std::move(staging); }
 
   /// The statement at hand only asks about the one before, and mustn't replace it.
   void keep_last_attempts() { keeps_attempts_ = true; }
@@ -66,7 +64,6 @@ class ConnectionState final : public CpuClock {
   std::shared_ptr<const Additions> frozen_;
   std::shared_ptr<HeadQuery> query_;
   std::string query_id_;
-  std::shared_ptr<Staging> staging_;
   std::chrono::steady_clock::time_point start_;
   bool keeps_attempts_ = false;
   bool is_seeded_ = false;

@@ -2,8 +2,8 @@
 
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 
-#include "plan/text.hpp"
 #include "scan/listing.hpp"
+#include "scan/whole_reads.hpp"
 
 namespace scoter {
 namespace {
@@ -14,29 +14,12 @@ duckdb::TableFunction function_named(ClientContext& context, const std::string& 
       .functions.GetFunctionByArguments(context, {LogicalType::LIST(LogicalTypeId::VARCHAR)});
 }
 
-// DuckDB finds the files in a folder on disk by itself, but not in a store.
-Value patterns_for(ClientContext& context, const std::string& function, const Texts& paths) {
-  duckdb::vector<Value> patterns;
-  for (const auto& path : paths) {
-    const bool may_be_folder =
-        is_url(path) && !path.starts_with("http") && path.find_first_of("*?[") == std::string::npos;
-    const bool is_folder =
-        may_be_folder &&
-        (path.ends_with('/') ||
-         (paths.size() == 1 && !duckdb::FileSystem::GetFileSystem(context).FileExists(path)));
-    const auto files = std::format("{}**/*.{}", path.ends_with('/') ? "" : "/",
-                                   function.substr(function.find('_') + 1));
-    patterns.emplace_back(is_folder ? path + files : path);
-  }
-  return Value::LIST(LogicalTypeId::VARCHAR, std::move(patterns));
-}
-
 }  // namespace
 
-FileRelation::FileRelation(ClientContext& context, const std::string& function, const Texts& paths,
+FileRelation::FileRelation(ClientContext& context, const std::string& function, Texts paths,
                            const Options& options)
     : function_(function_named(context, function)),
-      paths_(patterns_for(context, function, paths)),
+      paths_(std::move(paths)),
       options_(options.begin(), options.end()) {
   duckdb::QueryErrorContext nowhere;
   duckdb::Binder::BindNamedParameters(function_.named_parameters, options_, nowhere,
@@ -45,11 +28,19 @@ FileRelation::FileRelation(ClientContext& context, const std::string& function, 
   stores_rejects_ = asks_for_rejects(options_);
   names_ = get->names;
   types_ = get->returned_types;
-  files_ = listed_files(*get);
 }
 
 duckdb::unique_ptr<duckdb::LogicalGet> FileRelation::bind(duckdb::Binder& binder) const {
-  auto get = bind_files(binder, function_, paths_, options_, files_);
+  std::unique_lock lock(mutex_);
+  ListedFiles files = files_;
+  lock.unlock();
+  if (files.empty() || !adopt_listing(binder.context, files)) {
+    files = list_paths(binder.context, function_.name.substr(function_.name.find('_') + 1), paths_);
+    const std::scoped_lock again(mutex_);
+    files_ = files;
+  }
+  const auto paths = Value::LIST(LogicalTypeId::VARCHAR, {paths_.begin(), paths_.end()});
+  auto get = bind_files(binder, function_, paths, options_, files);
   for (idx_t column = 0; column < get->names.size(); ++column) get->AddColumnId(column);
   return get;
 }

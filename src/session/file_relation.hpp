@@ -7,10 +7,10 @@
 
 namespace scoter {
 
-/// A scan by one of DuckDB's readers, whose files are listed only once.
+/// A scan by one of DuckDB's readers, whose files are listed again only if some were replaced.
 class FileRelation final : public Relation {
  public:
-  FileRelation(ClientContext& context, const std::string& function, const Texts& paths,
+  FileRelation(ClientContext& context, const std::string& function, Texts paths,
                const Options& options);
 
   /// Throws if the files have other columns now.
@@ -20,9 +20,10 @@ class FileRelation final : public Relation {
   duckdb::unique_ptr<duckdb::LogicalGet> bind(duckdb::Binder& binder) const;
 
   duckdb::TableFunction function_;
-  Value paths_;
+  Texts paths_;
   duckdb::named_parameter_map_t options_;
-  duckdb::vector<duckdb::OpenFileInfo> files_;
+  mutable std::mutex mutex_;
+  mutable duckdb::vector<duckdb::OpenFileInfo> files_;
 };
 
 }  // namespace scoter

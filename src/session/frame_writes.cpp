@@ -1,4 +1,6 @@
 // Turns a frame's write into DuckDB's COPY.
+#include <duckdb/common/type_visitor.hpp>
+#include <duckdb/common/types/decimal.hpp>
 #include <duckdb/parser/expression/list.hpp>
 #include <duckdb/parser/statement/copy_statement.hpp>
 #include <filesystem>
@@ -51,6 +53,25 @@ void partition_json(duckdb::CopyInfo& copy, const DataFrame::Query& query,
                   {"header", {Value::BOOLEAN(false)}}});
 }
 
+// Parquet has no integers of 128 bits, which a sum gives, and DuckDB would round them to DOUBLE.
+void keep_digits(duckdb::CopyInfo& copy, const DataFrame::Query& query) {
+  auto& star = copy.select_statement->Cast<duckdb::SelectNode>().select_list[0];
+  const Texts columns = query.columns();
+  for (size_t i = 0; const LogicalType& type : query.relation()->types()) {
+    const std::string& name = columns[i++];
+    const auto exact = duckdb::TypeVisitor::VisitReplace(type, [](const LogicalType& part) {
+      const bool is_huge =
+          part.id() == LogicalTypeId::HUGEINT || part.id() == LogicalTypeId::UHUGEINT;
+      return is_huge ? LogicalType::DECIMAL(duckdb::Decimal::MAX_WIDTH_DECIMAL, 0) : part;
+    });
+    if (!duckdb::TypeVisitor::Contains(type, LogicalTypeId::HUGEINT) &&
+        !duckdb::TypeVisitor::Contains(type, LogicalTypeId::UHUGEINT))
+      continue;
+    star->Cast<duckdb::StarExpression>().replace_list[name] =
+        make_uniq<duckdb::CastExpression>(exact, column_named(name));
+  }
+}
+
 // DuckDB names compressed JSON `.json`, and then can't read it without being told.
 void name_compressed_json(duckdb::CopyInfo& copy) {
   const auto compression = copy.options.find("compression");
@@ -60,7 +81,7 @@ void name_compressed_json(duckdb::CopyInfo& copy) {
     copy.options.insert({"file_extension", {codec == "gzip" ? "json.gz" : "json.zst"}});
 }
 
-void prepare_target(ClientContext& context, const std::string& path, bool is_one_file, Mode mode) {
+void check_target(ClientContext& context, const std::string& path, bool is_one_file, Mode mode) {
   auto& files = duckdb::FileSystem::GetFileSystem(context);
   if (is_one_file && mode == Mode::append)
     throw duckdb::InvalidInputException("Can't append to the single file \"%s\". Write to a folder",
@@ -68,11 +89,29 @@ void prepare_target(ClientContext& context, const std::string& path, bool is_one
   if (is_one_file && mode == Mode::error && files.FileExists(path))
     throw duckdb::IOException("The file \"%s\" exists. Use the mode `overwrite` to replace it",
                               path);
-  if (is_url(path)) return;
-  const auto target = std::filesystem::absolute(files.ExpandPath(path));
-  const auto parent = (target.has_filename() ? target : target.parent_path()).parent_path();
-  if (!std::filesystem::exists(parent)) files.CreateDirectoriesRecursive(parent);
 }
+
+// Makes the missing folders around a path, and removes them again unless a write has filled them.
+class OuterFolders {
+ public:
+  OuterFolders(ClientContext& context, const std::string& path) {
+    if (is_url(path)) return;
+    auto& files = duckdb::FileSystem::GetFileSystem(context);
+    auto folder = std::filesystem::absolute(files.ExpandPath(path));
+    if (!folder.has_filename()) folder = folder.parent_path();
+    while (!std::filesystem::exists(folder = folder.parent_path())) made_.push_back(folder);
+    if (!made_.empty()) files.CreateDirectoriesRecursive(made_.front());
+  }
+  OuterFolders(const OuterFolders&) = delete;
+  OuterFolders& operator=(const OuterFolders&) = delete;
+  ~OuterFolders() {
+    std::error_code ignored;
+    for (const auto& folder : made_) std::filesystem::remove(folder, ignored);
+  }
+
+ private:
+  std::vector<std::filesystem::path> made_;  // inner ones first
+};
 
 int64_t write(const DataFrame::Query& query, const std::string& format, const std::string& path,
               const WriteOptions& wanted, const Control& control) {
@@ -84,6 +123,7 @@ int64_t write(const DataFrame::Query& query, const std::string& format, const st
   copy.format = format;
   copy.file_path = path;
   copy.select_statement = query.select_all();
+  if (format == "parquet") keep_digits(copy, query);
   for (const auto& [name, value] : wanted.options) {
     copy.options[name] = value.type().id() == LogicalTypeId::LIST && !value.IsNull()
                              ? duckdb::ListValue::GetChildren(value)
@@ -106,12 +146,15 @@ int64_t write(const DataFrame::Query& query, const std::string& format, const st
     if (wanted.mode != Mode::error)
       copy.options[kModes.at(static_cast<size_t>(wanted.mode))] = {Value::BOOLEAN(true)};
     if (partition_by.empty()) copy.options["per_thread_output"] = {Value::BOOLEAN(true)};
+    // These names sort after those of the first write, and of earlier appends.
+    if (wanted.mode == Mode::append) copy.options.insert({"filename_pattern", {"part_{uuidv7}"}});
     if (format == "json") name_compressed_json(copy);
     if (format == "json" && !partition_by.empty()) partition_json(copy, query, partition_by);
   }
   int64_t rows = 0;
   query.use([&](duckdb::Connection& connection) {
-    prepare_target(*connection.context, path, is_one_file, wanted.mode);
+    check_target(*connection.context, path, is_one_file, wanted.mode);
+    const OuterFolders outer(*connection.context, path);
     rows = materialized(Controlled(control, connection).run(std::move(statement)))
                ->GetValue(0, 0)
                .GetValue<int64_t>();

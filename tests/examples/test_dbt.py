@@ -56,6 +56,9 @@ def test_models_run_on_workers(tmp_path):
             )
         )
 
+        run("cd examples/dbt; dbt run --select items items_by_year --vars '{until: 1900-01-01}'")
+        check(("SELECT count(*), count(revenue) FROM items_by_year", "SELECT 0, 0"))
+
         hook = "CREATE OR REPLACE TABLE attempts AS FROM scoter_tasks()"
         macro = project / "macros/parquet_folder.sql"
         after_the_copy = "  {% if existing and"

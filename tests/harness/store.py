@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pyarrow import fs
@@ -93,6 +94,7 @@ class Request:
     path: str
     copies: bool
     sent: int
+    headers: Message
     received: int = 0
     fault: int | None = None
 
@@ -107,6 +109,7 @@ class Proxy(ThreadingHTTPServer):
         self.store = store
         self.endpoint = f"127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
+        self.running: set[int] = set()  # the threads that relay one now
         self.spoil: Callable[[Request], int | None] = lambda _: None
 
     def handle_error(self, *_: object) -> None:
@@ -119,8 +122,16 @@ class _Relay(BaseHTTPRequestHandler):
     server: Proxy
 
     def relay(self) -> None:
+        self.server.running.add(threading.get_ident())
+        try:
+            self.pass_on()
+        finally:
+            self.server.running.remove(threading.get_ident())
+
+    def pass_on(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, "x-amz-copy-source" in self.headers, len(body))
+        copies = "x-amz-copy-source" in self.headers
+        request = Request(self.command, self.path, copies, len(body), self.headers)
         self.server.requests.append(request)
         request.fault = self.server.spoil(request)
         if request.fault == RESET:

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections import Counter
 from contextlib import suppress
 
 import duckdb
@@ -57,8 +58,9 @@ def test_round_trip(pair, store, bucket, extension):
 def test_commit_moves_no_bytes(pair, relay, bucket):
     write(pair, f"{bucket}/out")
     uploads = [r for r in relay.requests if r.method == "PUT" and r.sent > 0]
+    uploads = [r for r in uploads if not r.path.endswith("/record")]
     assert len(uploads) == 9
-    assert all(".scoter-staging-" in request.path for request in uploads)
+    assert all(".scoter-staging/" in request.path for request in uploads)
     assert sum(request.copies for request in relay.requests) == 9
     assert not any(
         r.path.endswith(("staged", "parquet")) for r in relay.requests if r.method == "GET"
@@ -82,8 +84,8 @@ def test_modes_and_failures_keep_the_data_whole(pair, store, relay, bucket):
     with pytest.raises(duckdb.InvalidInputException, match="bad row"):
         write(pair, out, "SELECT if(i = 2999, error('bad row'), i) AS i, p FROM t", ", OVERWRITE")
     assert processes.eventually(lambda: store.keys(out) == keys)
-    relay.spoil = lambda r: 403 if r.copies and r.path.endswith("new/data_2.parquet") else None
-    with pytest.raises(duckdb.IOException, match=r"Can't copy to .* HTTP 403"):
+    relay.spoil = lambda r: 403 if r.copies and "new/data_0_piece2" in r.path else None
+    with pytest.raises(duckdb.IOException, match=r"didn't take a PUT .* HTTP 403"):
         write(pair, out, "SELECT -i AS i, if(i % 2, p, 'new') AS p FROM t", ", OVERWRITE")
     assert (store.keys(out), written(pair, out)) == (keys, whole)
     configure(pair.head, stage_tasks=2)
@@ -93,6 +95,51 @@ def test_modes_and_failures_keep_the_data_whole(pair, store, relay, bucket):
     assert written(pair, out)[0] == 6000
     write(pair, out, "FROM t WHERE i = 7", ", OVERWRITE")
     assert (len(store.keys(out)), written(pair, out)) == (1, (1, 7))
+
+
+def test_commit_outlasts_throttling(pair, relay, bucket):
+    write(pair, f"{bucket}/out")
+    pair.head.execute("SET http_retry_wait_ms = 1")
+    refusals = Counter()
+
+    def throttle(request):
+        if not request.path.endswith(".staged") and refusals[request.method] < 5:
+            refusals[request.method] += 1
+            return 503
+        return None
+
+    relay.spoil = lambda request: throttle(request) if "probe" not in request.path else None
+    write(pair, f"{bucket}/out", "FROM t WHERE i < 4", ", OVERWRITE")
+    assert (refusals["GET"], refusals["PUT"], written(pair, f"{bucket}/out")) == (5, 5, (4, 6))
+
+
+@pytest.mark.parametrize("name", ["R&D <1>", "a+b %41 é", "x[1]"])
+@pytest.mark.parametrize("compatible", [False, True])
+def test_any_folder_name_leaves_nothing_behind(pair, store, bucket, name, compatible):
+    pair.head.execute(f"SET s3_url_compatibility_mode = {compatible}")
+    write(pair, f"{bucket}/o/{name}")
+    write(pair, f"{bucket}/o/{name}", "FROM t WHERE i = 0", ", OVERWRITE")
+    assert store.keys(f"{bucket}/o") == [f"{name}/p=a%20b/data_0.parquet"]
+
+
+def test_keys_that_may_not_delete_leave_nothing_behind(pair, store, relay, bucket):
+    relay.spoil = lambda r: 403 if r.method == "DELETE" or "?delete" in r.path else None
+    out = f"{bucket}/out"
+    write(pair, out)
+    keys = store.keys(out)
+    assert (len(keys), written(pair, out)[0]) == (3, 3000)
+    with pytest.raises(duckdb.InvalidInputException, match="bad row"):
+        write(pair, out, "SELECT if(i = 2999, error('bad row'), i) AS i, p FROM t", ", APPEND")
+    with pytest.raises(duckdb.IOException, match="s3:DeleteObject"):
+        write(pair, out, "FROM t WHERE i = 7", ", OVERWRITE")
+    assert (store.keys(out), written(pair, out)[0]) == (keys, 3000)
+
+
+def test_commit_takes_the_http_options_of_a_secret(pair, store, relay, bucket):
+    more = ", EXTRA_HTTP_HEADERS MAP {'X-Team': 'data'}"
+    pair.head.execute(store.create_secret(endpoint=relay.endpoint, more=more))
+    write(pair, f"{bucket}/out")
+    assert {request.headers.get("X-Team") for request in relay.requests} == {"data"}
 
 
 def test_secret_serves_one_query_and_shows_nowhere(pair, store, bucket):
@@ -159,7 +206,7 @@ def test_frame_lists_once_and_only_when_asked(store, relay, bucket, cluster):
     assert relay.requests == []
     assert (frame.num_partitions(), frame.to_arrow().num_rows) == (4, 3000)
     assert frame.write_json(f"{bucket}/out", partition_by="p") == 3000
-    assert sum("prefix=in" in request.path for request in relay.requests) == 1
+    assert sum("prefix=in" in request.path for request in relay.requests) == 2  # and its check
     assert session.read_json(f"{bucket}/out").to_arrow().num_rows == 3000
 
 

@@ -13,19 +13,26 @@
   {% set existing = load_cached_relation(this) %}
 
   {{ run_hooks(pre_hooks) }}
-  {% call statement('main') %}
+  {% set keys = meta.get('partition_by') %}
+  {% call statement('main', fetch_result=true) %}
     copy (
       {{ sql }}
     ) to '{{ location }}' (
       format parquet,
       overwrite,
-      {% if meta.get('partition_by') %}
-        partition_by ({{ get_quoted_csv(meta.partition_by) }})
-      {% else %}
-        per_thread_output
-      {% endif %}
+      {% if keys %} partition_by ({{ get_quoted_csv(keys) }}) {% else %} per_thread_output {% endif %}
     )
   {% endcall %}
+  {# No rows make no partitions, but the view needs a file that holds the columns. #}
+  {% if keys and load_result('main').data[0][0] == 0 %}
+    {% call statement('columns') %}
+      copy (
+        from (
+          {{ sql }}
+        ) limit 0
+      ) to '{{ location }}' (format parquet, overwrite, per_thread_output)
+    {% endcall %}
+  {% endif %}
   {% if existing and not existing.is_view %}
     {{ adapter.drop_relation(existing) }}
   {% endif %}

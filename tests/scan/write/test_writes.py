@@ -62,7 +62,7 @@ def test_returned_names_are_the_final_ones(t):
     copy = "COPY t TO '{}/' (FORMAT parquet, PARTITION_BY p, {})"
     count, names = t.head.execute(copy.format("a", "RETURN_FILES")).fetchone()
     assert (count, sorted(names)) == (6000, [f"a/{file}" for file in files("a")])
-    assert files("a")[:3] == [f"p=0/data_{n}.parquet" for n in range(3)]
+    assert files("a")[:3] == [f"p=0/data_0{piece}.parquet" for piece in ("", "_piece1", "_piece2")]
     stats = t.head.execute(copy.format("b", "RETURN_STATS")).fetchall()
     assert sorted(name for name, *_ in stats) == [f"b/{file}" for file in files("b")]
     assert sum(count for _, count, *_ in stats) == 6000
@@ -101,18 +101,18 @@ def test_modes(t):
     assert not tasks(t.head)
     configure(t.head, stage_tasks=2)
     assert copy("FROM t WHERE p = 1", ", OVERWRITE_OR_IGNORE") == {0: 2000, 1: 2000, 2: 2000}
-    assert files("out/p=1") == ["data_0.parquet", "data_1.parquet"]
+    assert files("out/p=1") == ["data_0.parquet", "data_0_piece1.parquet"]
     assert copy("FROM t WHERE p = 2", ", APPEND") == {0: 2000, 1: 2000, 2: 4000}
     assert copy("FROM 'out/*/*.parquet' WHERE p = 0", ", OVERWRITE") == {0: 2000}
     assert list(Path("out").iterdir()) == [Path("out/p=0")]
 
 
-@pytest.mark.parametrize("min_task_bytes", [0, "1GB"])
+@pytest.mark.parametrize("settings", [{}, {"min_task_bytes": "1GB"}, {"workers": ""}])
 @pytest.mark.parametrize("mode", ["OVERWRITE", "OVERWRITE_OR_IGNORE", "APPEND"])
-def test_failed_write_keeps_the_old_data(t, mode, min_task_bytes):
+def test_failed_write_keeps_the_old_data(t, mode, settings):
     t.head.execute("COPY t TO 'out' (FORMAT parquet, PARTITION_BY p)")
     before = contents("out")
-    configure(t.head, min_task_bytes=min_task_bytes)
+    configure(t.head, **settings)
     for folder in ("out", "new"):
         with pytest.raises(duckdb.InvalidInputException, match="bad row"):
             t.head.execute(f"COPY {BAD} TO '{folder}' (FORMAT parquet, PARTITION_BY p, {mode})")
@@ -170,9 +170,11 @@ def test_keys_stay_on_the_head(t):
     assert t.head.execute(copy).fetchall() == [(6000,)]
 
 
-def test_without_workers_duckdb_keeps_its_plan(t):
-    copy = "COPY t TO 'out' (FORMAT parquet, PARTITION_BY p)"
-    assert explain(processes.configure(t.head, workers=""), copy) == explain(t.plain, copy)
+def test_without_workers_the_files_are_duckdbs(t):
+    copy = "COPY t TO '{}' (FORMAT parquet, PARTITION_BY p)"
+    t.plain.execute(copy.format("plain"))
+    processes.configure(t.head, workers="").execute(copy.format("out"))
+    assert (tasks(t.head), files("out")) == ({}, files("plain"))
 
 
 @pytest.mark.parametrize("key", ["i % 200", "'p' || i % 200"])

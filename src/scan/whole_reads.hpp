@@ -1,0 +1,22 @@
+// Every scan of a head finds its files through its connection's file system. So this one place
+// gives each query a folder's old rows or its new ones, whichever function reads them.
+#pragma once
+
+#include "scan/listing.hpp"
+
+namespace scoter {
+
+/// For every connection of the database, present and future.
+void guard_folders(duckdb::DatabaseInstance& database);
+
+/// Throws if a commit has replaced the file since a pattern matched it.
+void require_as_listed(const duckdb::OpenFileInfo& file);
+
+/// Whether files that an earlier query listed are still the same. If so, commits treat this query
+/// as if it had listed them.
+bool adopt_listing(ClientContext& context, const ListedFiles& files);
+
+/// The query has read all its files, so its own commit needn't wait for it.
+void stop_reading(ClientContext& context);
+
+}  // namespace scoter
