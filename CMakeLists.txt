@@ -57,7 +57,8 @@ get_filename_component(mariadb_folder ${MARIADB_LIBRARY} DIRECTORY)
 target_link_options(scoter INTERFACE -Wl,-rpath-link,${mariadb_folder})
 target_link_options(scoter PRIVATE -Wl,--no-undefined -Wl,--as-needed)
 target_precompile_headers(scoter REUSE_FROM scoter_rules)
-set_source_files_properties(src/scan/json_format.cpp PROPERTIES COMPILE_OPTIONS "${DUCKDB_JSON_FLAGS}")
+set_source_files_properties(src/scan/json_format.cpp src/service/recursion.cpp
+  PROPERTIES COMPILE_OPTIONS "${DUCKDB_JSON_FLAGS}")
 set_source_files_properties(src/plan/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SCOTER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 

@@ -32,7 +32,11 @@ std::string choose_workers(const Arguments& arguments) {
 
 [[noreturn]] void become_shell(const Arguments& arguments) {
   const std::string load = "LOAD " + duckdb::Value(extension_path().string()).ToSQLString();
-  Words words{"duckdb", "-unsigned", "-cmd", load + "; " + choose_workers(arguments)};
+  // Neither Scoter nor conda-forge's httpfs has a signature. Whatever is loaded later needs one.
+  Words words{"duckdb", "-unsigned"};
+  for (const auto& command : Words{load, "LOAD httpfs", "SET allow_unsigned_extensions = false",
+                                   choose_workers(arguments)})
+    words.insert(words.end(), {"-cmd", command});
   const std::string& database = arguments.database;
   if (!database.empty()) words.push_back(database.starts_with('-') ? "./" + database : database);
   std::vector<char*> pointers;

@@ -31,7 +31,7 @@ void add_listening_options(CLI::App& command, Listening& listening, Ending& endi
       ->type_name("FILE");
   command.add_option("--tls-key", listening.tls_key, "Its private key, in PEM")->type_name("FILE");
   command.add_flag("--trusted-network", listening.trusted_network,
-                   "Allow listening beyond loopback without a token or without TLS");
+                   "Allow listening beyond loopback without TLS");
   command
       .add_option("--http", listening.http_address,
                   "Where to answer /health and /metrics (default: nowhere)")
@@ -46,12 +46,10 @@ void add_listening_options(CLI::App& command, Listening& listening, Ending& endi
       ->capture_default_str();
 }
 
-void prepare(Listening& listening, const char* token_variable) {
+void prepare_signals() {
   const sigset_t signals = endings();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   for (const int ignored : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(ignored, SIG_IGN);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
-  if (const char* token = std::getenv(token_variable)) listening.token = token;
 }
 
 void serve_until_stopped(const std::string& address, const Ending& ending,

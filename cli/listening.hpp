@@ -15,7 +15,7 @@ struct Ending {
 void add_listening_options(CLI::App& command, Listening& listening, Ending& ending);
 
 /// Call this before any thread starts, so that signals reach only `serve_until_stopped`.
-void prepare(Listening& listening, const char* token_variable);
+void prepare_signals();
 
 /// Says that the server is ready, and waits. After SIGTERM it drains until the server is idle, the
 /// time is up, or a second signal comes.

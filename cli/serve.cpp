@@ -14,8 +14,11 @@ struct Arguments {
 };
 
 void serve(Arguments& arguments) {
-  prepare(arguments.server.listening, "SCOTER_CLIENT_TOKEN");
-  if (!arguments.init_file.empty()) arguments.server.init = read_script(arguments.init_file);
+  prepare_signals();
+  if (!arguments.init_file.empty()) {
+    arguments.server.init = read_script(arguments.init_file);
+    arguments.server.private_files = {arguments.init_file};
+  }
   SqlServer server(arguments.server);
   serve_until_stopped(
       server.address(), arguments.ending, [&] { server.drain(); },
@@ -36,13 +39,17 @@ void add_serve_command(CLI::App& app) {
       ->type_name("FILE");
   auto* allow = command
                     ->add_option("--allow", server.allowed_folders,
-                                 "Let clients read and write below this folder or URL; may be "
+                                 "Let clients read below this folder or URL; may be "
                                  "repeated (default: no files)")
                     ->type_name("FOLDER");
+  auto* allow_write = command
+                          ->add_option("--allow-write", server.writable_folders,
+                                       "Let clients read and write below this one; may be repeated")
+                          ->type_name("FOLDER");
   command
       ->add_flag("--unconfined", server.unconfined,
                  "Let clients reach all files, attach, load, see secrets and change any setting")
-      ->excludes(allow);
+      ->excludes(allow, allow_write);
   const auto add_limit = [&](const char* name, auto& value, const char* help) {
     command->add_option(name, value, help)
         ->type_name("N")
@@ -54,7 +61,8 @@ void add_serve_command(CLI::App& app) {
   add_limit("--idle-seconds", server.idle_seconds, "End a session after so long without a call");
   command->footer(
       "Prints `listening on HOST:PORT` once it is ready. Reads its clients' token from "
-      "SCOTER_CLIENT_TOKEN.\n\nExample:\n  scoter serve --listen 127.0.0.1:7500 --workers 4 "
+      "SCOTER_CLIENT_TOKEN or else ~/.config/scoter/client-token, which it makes if need "
+      "be.\n\nExample:\n  scoter serve --listen 127.0.0.1:7500 --workers 4 "
       "--init views.sql --allow data");
   command->callback([arguments] { serve(*arguments); });
 }

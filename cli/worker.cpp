@@ -14,7 +14,7 @@ struct Arguments {
 };
 
 void serve(Arguments& arguments) {
-  prepare(arguments.worker.listening, "SCOTER_TOKEN");
+  prepare_signals();
   arguments.worker.heads_load_operators = arguments.ending.parent != 0;
   WorkerServer server(arguments.worker);
   serve_until_stopped(
@@ -69,7 +69,8 @@ void add_worker_command(CLI::App& app) {
       ->group("");  // only Scoter itself passes this
   command->footer(
       "Prints `listening on HOST:PORT` once it is ready. Reads the cluster's token from "
-      "SCOTER_TOKEN, and the roots for other workers' certificates from "
+      "SCOTER_TOKEN or else ~/.config/scoter/token, which it makes if need be, and the roots for "
+      "other workers' certificates from "
       "SCOTER_TLS_CA.\n\nExample:\n  SCOTER_TOKEN=... SCOTER_TLS_CA=ca.pem scoter worker --listen "
       "10.0.0.5:7400 --tls-certificate worker.pem --tls-key worker.key");
   command->callback([arguments] { serve(*arguments); });

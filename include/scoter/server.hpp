@@ -20,19 +20,24 @@ struct ServerOptions {
   std::string database;
   /// Statements that run first, and may do anything. Each session starts with their settings.
   std::string init;
-  /// Clients, and the views that they use, reach files only below these folders and URLs.
+  /// Clients, and the views that they use, can read the files below these folders and URLs.
   std::vector<std::string> allowed_folders;
+  /// They can read and write those below these.
+  std::vector<std::string> writable_folders;
+  /// Files and folders that they never reach, besides databases, spill, tokens and the TLS key.
+  std::vector<std::string> private_files;
   /// Lets clients do all that the server's own user can: any file, ATTACH, LOAD, secrets, settings.
   bool unconfined = false;
   /// Past this many sessions, new clients are refused.
   size_t max_sessions = 1024;
   /// Past this many running statements, new ones are refused.
   size_t max_queries = 256;
-  /// A session without a call for so many seconds ends.
+  /// A session without a call for so many seconds ends, and so does a result that isn't read.
   unsigned idle_seconds = 3600;
 };
 
-/// Answers Flight SQL on threads of its own, from its construction to its destruction.
+/// Answers Flight SQL on threads of its own, from its construction to its destruction. All
+/// threads that the process starts from then on get large stacks, and its JSON a limit on depth.
 class SqlServer {
  public:
   /// Throws if an option is wrong, a statement of `init` fails, or the address is taken.

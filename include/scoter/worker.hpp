@@ -38,7 +38,8 @@ struct WorkerOptions {
   bool heads_load_operators = false;
 };
 
-/// Serves tasks on threads of its own, from its construction to its destruction.
+/// Serves tasks on threads of its own, from its construction to its destruction. All threads that
+/// the process starts from then on get large stacks, and its JSON a limit on depth.
 class WorkerServer {
  public:
   /// Throws if an option is wrong or the address is taken.

@@ -6,6 +6,7 @@
 #include "cluster/local_pool.hpp"
 #include "plan/warning.hpp"
 #include "service/connections.hpp"
+#include "service/tokens.hpp"
 
 namespace scoter {
 namespace {
@@ -99,7 +100,7 @@ Channel Discovery::channel_for(const WorkerSpec& spec) {
   if (spec.kind == Kind::local) channel.token = LocalPool::of_this_process().token();
   if (spec.kind != Kind::list && spec.kind != Kind::dns) return channel;
   const std::scoped_lock lock(mutex_);
-  channel.token = token_.value_or(cluster_token());
+  channel.token = token_ && !token_->empty() ? *token_ : kClusterToken.get();
   channel.tls_roots = configured_tls_roots();
   if (spec.kind == Kind::dns) channel.tls_name = spec.addresses[0].host;
   return channel;

@@ -3,6 +3,7 @@
 #include "cluster/spill_files.hpp"
 #include "cluster/storage_access.hpp"
 #include "service/database.hpp"
+#include "service/recursion.hpp"
 
 namespace scoter {
 namespace {
@@ -41,6 +42,7 @@ std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& option
       open_with_httpfs("", config, options.allow_unsigned_extensions));
   spill_into(*database->instance, std::move(spill_folder));
   accept_storage_access(*database->instance);
+  limit_wildcards(*database->instance);
   duckdb::Connection connection(*database);
   if (!options.spill_limit.empty())
     run_statement(connection, std::format("SET max_temp_directory_size = '{}B'",

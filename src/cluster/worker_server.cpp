@@ -17,6 +17,7 @@
 #include "service/address.hpp"
 #include "service/connections.hpp"
 #include "service/listener.hpp"
+#include "service/recursion.hpp"
 
 namespace scoter {
 namespace {
@@ -28,14 +29,12 @@ using Writer = flight::FlightMessageWriter;
 // Whoever can send a plan can read files as the worker, so this runs before any message is read.
 class TokenCheck final : public flight::ServerMiddlewareFactory {
  public:
-  TokenCheck(const std::string& token, Log& log)
-      : expected_(token.empty() ? "" : bearer(token)), log_(log) {}
+  TokenCheck(const std::string& token, Log& log) : expected_(bearer(token)), log_(log) {}
 
   arrow::Status StartCall(const flight::CallInfo&, const flight::ServerCallContext& call,
                           std::shared_ptr<flight::ServerMiddleware>*) override {
     const auto header = call.incoming_headers().find("authorization");
-    if (expected_.empty() ||
-        (header != call.incoming_headers().end() && is_same_secret(header->second, expected_)))
+    if (header != call.incoming_headers().end() && is_same_secret(header->second, expected_))
       return arrow::Status::OK();
     log_.warn("wrong_token", {{"peer", call.peer()}});
     return flight::MakeFlightError(flight::FlightStatusCode::Unauthenticated, "wrong token");
@@ -87,7 +86,6 @@ std::optional<Bytes> next_with_patience(PageStream& pages) {
 
 // A worker with TLS calls the others with it too.
 Channel channel_to_peers(const Listening& listening) {
-  require_safe(listening, "SCOTER_TOKEN");
   if (listening.tls_key.empty()) return {listening.token};
   auto roots = configured_tls_roots();
   if (!roots)
@@ -110,7 +108,7 @@ class WorkerServer::Service final : public flight::FlightServerBase {
         monitor_(
             options.listening, engine_.log(), [this] { return !engine_.is_draining(); },
             [this] { return engine_.metrics(); }),
-        address_(start(*this, options.listening, engine_.log(),
+        address_(start(*this, options.listening, engine_.log(), /*pause=*/{},
                        std::make_shared<TokenCheck>(options.listening.token, engine_.log()))) {
     named_.set_value(address_);
   }
@@ -202,8 +200,12 @@ class WorkerServer::Service final : public flight::FlightServerBase {
   std::string address_;
 };
 
-WorkerServer::WorkerServer(const WorkerOptions& options)
-    : service_(std::make_unique<Service>(options)) {}
+WorkerServer::WorkerServer(const WorkerOptions& options) {
+  WorkerOptions own = options;
+  own.listening = secured(options.listening, kClusterToken);
+  limit_recursion_in_process();
+  service_ = std::make_unique<Service>(own);
+}
 
 WorkerServer::~WorkerServer() { stop(*service_); }
 

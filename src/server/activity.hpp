@@ -10,29 +10,61 @@ namespace scoter {
 /// Counts, limits and logs the statements of all clients.
 class Activity {
  public:
+  using Clock = std::chrono::steady_clock;
+
+  /// A client that asks for no rows for so long has stalled. A step that lasts so long may be
+  /// waiting.
+  static constexpr std::chrono::seconds kStall{1};
+
   /// One call's statements, from their start to their last row.
   struct Run {
     Control control;
     std::string query;  // as the workers log it, if it reached them
+    bool is_listed = true;
     uint64_t rows = 0;
-    std::optional<duckdb::ExceptionType> error;
+    std::optional<duckdb::ErrorData> error;
+    std::atomic<bool> awaits_client = false;
+    std::atomic<Clock::time_point> since = Clock::now();  // it does that, or works on one step
 
     /// Calls `step`, and notes what it throws.
     template <class Step>
     auto watch(const Step& step) {
+      turn(false);
+      const std::unique_ptr<Run, void (*)(Run*)> at_the_end(this,
+                                                            [](Run* own) { own->turn(true); });
       try {
         return step();
       } catch (const std::exception& exception) {
-        error = duckdb::ErrorData(exception).Type();
+        error.emplace(exception);
         throw;
       }
     }
+
+    void turn(bool to_client) {
+      since = Clock::now();
+      awaits_client = to_client;
+    }
+    Clock::duration stall() const {
+      return awaits_client ? Clock::now() - since.load() : Clock::duration();
+    }
   };
 
-  Activity(size_t most, Log& log) : most_(most), log_(log) {}
+  /// What some statement may lack.
+  struct Wants {
+    bool source = false;   // one has been at the same step for a while
+    bool workers = false;  // one was refused by a worker
+  };
 
-  /// The run lasts as long as the result. Throws Busy if there are too many.
+  /// Calls `on_fatal` when DuckDB reports that its storage may be damaged.
+  Activity(size_t most, Log& log, std::function<void()> on_fatal)
+      : most_(most), log_(log), on_fatal_(std::move(on_fatal)) {}
+
+  /// The run lasts as long as the result. Throws Busy if too many run whose clients haven't
+  /// stalled.
   std::shared_ptr<Run> begin();
+  /// For binding a statement or ending a transaction, which is neither refused nor logged.
+  std::shared_ptr<Run> begin_unlisted();
+  Wants wants();
 
   void drain();
   bool is_draining() const { return is_draining_; }
@@ -40,10 +72,15 @@ class Activity {
   std::vector<Metric> metrics() const;
 
  private:
+  std::shared_ptr<Run> add(bool is_listed);
   void end(const Run& run, double seconds);
 
   size_t most_;
   Log& log_;
+  std::function<void()> on_fatal_;
+  std::mutex mutex_;
+  std::set<const Run*> runs_;
+  Clock::time_point refused_by_worker_;
   std::atomic<bool> is_draining_ = false;
   std::atomic<size_t> running_ = 0;
   std::atomic<uint64_t> ended_ = 0;

@@ -5,6 +5,8 @@
 
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
+#include <duckdb/main/attached_database.hpp>
+#include <duckdb/main/database_manager.hpp>
 
 #include "server/errors.hpp"
 #include "session/connection_state.hpp"
@@ -14,40 +16,62 @@ namespace {
 
 // Below the 4 MB past which gRPC's clients refuse a message, unless they are told otherwise.
 constexpr int64_t kMostBatchBytes = 3 << 20U;
+// What a query may run ahead of a client that has stalled. It counts as memory, and spills.
+constexpr size_t kMostKeptBytes = size_t{256} << 20U;
+
+bool reads_source(ClientContext& context, const duckdb::StatementProperties& properties) {
+  return std::ranges::any_of(std::views::keys(properties.read_databases), [&](const auto& name) {
+    const auto database = duckdb::DatabaseManager::Get(context).GetDatabase(name);
+    return database && !database->GetCatalog().IsDuckCatalog();
+  });
+}
+
+void convert(DataChunk& chunk, const Types& types) {
+  if (chunk.GetTypes() == types) return;
+  DataChunk converted;
+  converted.Initialize(duckdb::Allocator::DefaultAllocator(), types);
+  for (size_t i = 0; i < types.size(); ++i)
+    duckdb::VectorOperations::DefaultCast(chunk.data[i], converted.data[i], chunk.size());
+  converted.SetCardinality(chunk);
+  chunk.Move(converted);
+}
 
 }  // namespace
 
-std::shared_ptr<arrow::Schema> arrow_schema(ClientContext& context, const Types& types,
-                                            const duckdb::vector<std::string>& names) {
-  auto properties = context.GetClientProperties();
-  ArrowSchema schema{};
-  duckdb::ArrowConverter::ToArrowSchema(&schema, types, names, properties);
-  return take(arrow::ImportSchema(&schema));
-}
-
-Answer::Answer(std::shared_ptr<Activity::Run> run, ClientContext& context,
+Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, ClientContext& context,
                duckdb::unique_ptr<duckdb::QueryResult> result)
     : run_(std::move(run)),
       context_(context.shared_from_this()),
       properties_(context.GetClientProperties()),
       result_(std::move(result)),
-      schema_(arrow_schema(context, result_->types, result_->names)) {}
+      types_(driver.columns(result_->types)),
+      schema_(arrow_schema(context, types_, result_->names)) {}
 
-Answer::Answer(std::shared_ptr<Activity::Run> run, duckdb::Connection connection,
+Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, duckdb::Connection connection,
                duckdb::unique_ptr<duckdb::SQLStatement> query, Arguments arguments)
     : run_(std::move(run)),
       context_(connection.context),
       properties_(context_->GetClientProperties()),
       connection_(std::move(connection)),
-      controlled_(std::in_place, run_->control, *connection_),
+      controlled_(std::in_place, control_, *connection_),
       pending_(controlled_->plan(std::move(query), std::move(arguments), /*how=*/true)),
-      schema_(arrow_schema(*context_, pending_->types, pending_->names)) {
+      types_(driver.columns(pending_->types)),
+      schema_(arrow_schema(*context_, types_, pending_->names)),
+      reads_source_(reads_source(*context_, pending_->properties)),
+      is_distributed_(!ConnectionState::of(*context_).query_id().empty()) {
   run_->query = ConnectionState::of(*context_).query_id();
 }
 
-// A query that is still running must stop before its connection goes.
 // NOLINTNEXTLINE(bugprone-exception-escape): DuckDB keeps the errors of a query that it ends
 Answer::~Answer() {
+  if (connection_) control_.cancel();
+  runner_ = {};
+  close();
+}
+
+// A query that is still running must stop before its connection goes.
+void Answer::close() {
+  has_ended_ = true;
   if (!connection_) return;
   context_->Interrupt();
   context_->CancelTransaction();
@@ -55,6 +79,9 @@ Answer::~Answer() {
 
 arrow::Status Answer::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {
   try {
+    if (const auto run = watched_.lock()) run->turn(false);  // which ends the running ahead
+    const std::scoped_lock lock(mutex_);
+    if (!run_) std::rethrow_exception(error_);
     *batch = run_->watch([&] { return next(); });
     return arrow::Status::OK();
   } catch (const std::exception& exception) {
@@ -62,17 +89,90 @@ arrow::Status Answer::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {
   }
 }
 
-std::shared_ptr<arrow::RecordBatch> Answer::next() {
+Activity::Clock::duration Answer::stall() const {
+  const auto run = watched_.lock();
+  return run ? run->stall() : Activity::Clock::duration();
+}
+
+bool Answer::run_ahead() {
+  if (is_running_ahead_ || has_ended_) return true;
+  if (kept_bytes_ >= kMostKeptBytes) return false;
+  is_running_ahead_ = true;
+  runner_ = std::jthread([this](const std::stop_token& stop) {
+    while (!stop.stop_requested() && stall() >= Activity::kStall && keep_a_chunk()) {
+    }
+    is_running_ahead_ = false;
+  });
+  return true;
+}
+
+bool Answer::keep_a_chunk() {
+  const std::scoped_lock lock(mutex_);
+  try {
+    const auto chunk = fetch();
+    if (!chunk) return false;
+    if (kept_.empty() || kept_.back().position) {
+      kept_.push_back({std::make_unique<duckdb::ColumnDataCollection>(
+          duckdb::BufferManager::GetBufferManager(*context_->db), chunk->GetTypes())});
+    }
+    auto& rows = *kept_.back().rows;
+    const size_t before = rows.SizeInBytes();
+    rows.Append(*chunk);
+    kept_bytes_ += rows.SizeInBytes() - before;
+    return kept_bytes_ < kMostKeptBytes;
+  } catch (const std::exception&) {
+    error_ = std::current_exception();
+    close();
+    return false;
+  }
+}
+
+void Answer::abandon(const std::string& reason) {
+  if (is_running_ahead_) control_.cancel();
+  const std::unique_lock lock(mutex_, Activity::kStall);
+  if (!lock || stall() < Activity::kStall) return;  // the client is back
+  close();
+  error_ = std::make_exception_ptr(duckdb::IOException("These rows are gone: " + reason));
+  run_->error.emplace(duckdb::ExceptionType::INTERRUPT, reason);
+  kept_.clear();
+  batches_.clear();
+  result_.reset();
+  run_.reset();
+}
+
+// Null after the last.
+duckdb::unique_ptr<DataChunk> Answer::fetch() {
+  if (has_ended_) return nullptr;
   if (!result_) result_ = Controlled::finish(*pending_);
+  auto chunk = result_->Fetch();
+  if (result_->HasError()) result_->ThrowError();
+  has_ended_ = !chunk || chunk->size() == 0;
+  return has_ended_ ? nullptr : std::move(chunk);
+}
+
+duckdb::unique_ptr<DataChunk> Answer::next_chunk() {
+  for (; !kept_.empty(); kept_.pop_front()) {
+    auto& [rows, position] = kept_.front();
+    if (!position) rows->InitializeScan(position.emplace());
+    auto chunk = make_uniq<DataChunk>();
+    rows->InitializeScanChunk(*chunk);
+    if (rows->Scan(*position, *chunk)) return chunk;
+    kept_bytes_ -= std::min<size_t>(kept_bytes_, rows->SizeInBytes());
+  }
+  if (error_) std::rethrow_exception(error_);
+  return fetch();
+}
+
+std::shared_ptr<arrow::RecordBatch> Answer::next() {
   if (batches_.empty()) {
-    const auto chunk = result_->Fetch();
-    if (result_->HasError()) result_->ThrowError();
-    if (!chunk || chunk->size() == 0) return nullptr;
+    const auto chunk = next_chunk();
+    if (!chunk) return nullptr;
     run_->rows += chunk->size();
+    convert(*chunk, types_);
     ArrowArray array{};
     duckdb::ArrowConverter::ToArrowArray(
         *chunk, &array, properties_,
-        duckdb::ArrowTypeExtensionData::GetExtensionTypes(*context_, result_->types));
+        duckdb::ArrowTypeExtensionData::GetExtensionTypes(*context_, types_));
     add(take(arrow::ImportRecordBatch(&array, schema_)));
   }
   auto batch = std::move(batches_.front());

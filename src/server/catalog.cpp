@@ -81,10 +81,12 @@ Value CatalogQuestions::schema_of(const std::vector<Value>& table) {
   };
   std::shared_ptr<arrow::Schema> schema;
   try {
-    schema = client_.describe(std::format("FROM {}.{}.{}", part(0), part(1), part(2))).columns;
+    const std::string sql = std::format("FROM {}.{}.{}", part(0), part(1), part(2));
+    schema = client_.describe({sql, client_.transaction().id}, run_).columns;
   } catch (const std::exception&) {
-    schema = arrow::schema(arrow::FieldVector{});
+    schema = nullptr;
   }
+  if (!schema) schema = arrow::schema(arrow::FieldVector{});
   return Value::BLOB_RAW(take(arrow::ipc::SerializeSchema(*schema))->ToString());
 }
 

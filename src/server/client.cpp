@@ -1,11 +1,10 @@
 #include "server/client.hpp"
 
-#include <arrow/type.h>
-
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/parser/parser.hpp>
-#include <duckdb/planner/planner.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
 
+#include "server/transactions.hpp"
 #include "session/connection_state.hpp"
 #include "session/statement_kind.hpp"
 
@@ -35,13 +34,13 @@ Statements parse(duckdb::Connection& connection, const std::string& sql) {
 
 // Only the last statement takes parameters. Its result may spill.
 Result run_all(duckdb::Connection& connection, const Statements& statements,
-               const Parameters& parameters, size_t row, Activity::Run& run) {
+               const Arguments& arguments, Activity::Run& run) {
   const Controlled controlled(run.control, connection);
-  const Arguments arguments = parameters.arguments(*statements.back(), row);
   duckdb::QueryParameters how;
   how.memory_type = duckdb::QueryResultMemoryType::BUFFER_MANAGED;
   Result result;
   for (const auto& statement : statements) {
+    require_sound_transaction(connection, *statement);
     const auto pending = controlled.plan(
         statement->Copy(), statement == statements.back() ? arguments : Arguments(), how);
     run.query = ConnectionState::of(*connection.context).query_id();
@@ -55,14 +54,18 @@ int64_t changed_rows(duckdb::MaterializedQueryResult& result) {
   return counts && result.RowCount() == 1 ? result.GetValue(0, 0).GetValue<int64_t>() : 0;
 }
 
-// Drivers want some type for each, and text can be cast to any.
-LogicalType known(const LogicalType& type) {
-  return type.IsComplete() && type.id() != LogicalTypeId::SQLNULL ? type : LogicalTypeId::VARCHAR;
+bool controls_transaction(const duckdb::unique_ptr<duckdb::SQLStatement>& statement) {
+  return kind_of(*statement) == Statement::Kind::transaction;
+}
+
+[[noreturn]] void refuse_transaction() {
+  throw duckdb::TransactionException("This transaction has ended, or there never was such a one");
 }
 
 }  // namespace
 
-Client::Client(duckdb::DuckDB& database, SharedConnection& server) : connection_(database) {
+Client::Client(duckdb::DuckDB& database, SharedConnection& server, Driver driver)
+    : connection_(database), driver_(driver) {
   connection_.state()->serve_with(*server.state());
   server.take_turn([&](duckdb::Connection& from) {
     connection_.take_turn(
@@ -70,74 +73,115 @@ Client::Client(duckdb::DuckDB& database, SharedConnection& server) : connection_
   });
 }
 
-Client::Shape Client::describe(const std::string& sql) {
-  Shape shape;
+Client::Transaction Client::transaction() const {
+  const std::scoped_lock lock(mutex_);
+  return transaction_;
+}
+
+void Client::take_turn(const std::function<void(duckdb::Connection&)>& use) {
   connection_.take_turn([&](duckdb::Connection& connection) {
-    ClientContext& context = *connection.context;
-    Statements statements = parse(connection, sql);
-    const auto names = parameters_of(*statements.back());
-    Types types(names.size(), LogicalTypeId::VARCHAR);
+    const auto note = [this](duckdb::TransactionContext* own) {
+      const std::scoped_lock lock(mutex_);
+      transaction_.is_open = !own->IsAutoCommit();
+      transaction_.has_written =
+          own->HasActiveTransaction() && own->ActiveTransaction().ModifiedDatabase();
+      if (!transaction_.is_open) transaction_.id.clear();
+    };
+    const std::unique_ptr<duckdb::TransactionContext, decltype(note)> at_the_end(
+        &connection.context->transaction, note);
+    use(connection);
+  });
+}
+
+duckdb::Connection Client::open_sibling(ClientContext& like) {
+  auto sibling = connection_.open_sibling();
+  copy_settings(like, *sibling.context);
+  ConnectionState::of(*sibling.context).serve(connection_.state(), nullptr);
+  return sibling;
+}
+
+void Client::with_statements(
+    const Command& command,
+    const std::function<void(duckdb::Connection&, const Statements&)>& use) {
+  take_turn([&](duckdb::Connection& connection) {
+    const std::string open = transaction().id;
+    if (!command.transaction.empty() && command.transaction != open) refuse_transaction();
+    std::optional<duckdb::Connection> outside;
+    if (command.transaction != open) outside = open_sibling(*connection.context);
+    const Statements statements = parse(outside ? *outside : connection, command.sql);
+    if (!open.empty() && std::ranges::any_of(statements, controls_transaction)) {
+      throw duckdb::TransactionException(
+          "The driver has begun a transaction. End it by the driver's own commit or rollback, or "
+          "switch autocommit on");
+    }
+    use(outside ? *outside : connection, statements);
+    if (outside) copy_settings(*outside->context, *connection.context);
+  });
+}
+
+Arguments Client::arguments(const Command& command, const duckdb::SQLStatement& statement,
+                            size_t row) const {
+  Arguments all = command.parameters->arguments(statement, row);
+  for (auto& [name, data] : all)
+    data = duckdb::BoundParameterData(driver_.argument(data.GetValue()));
+  return all;
+}
+
+Shape Client::describe(const Command& command, Activity::Run& run) {
+  Shape shape;
+  with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
+    const auto& last = *statements.back();
     // A later statement may need what an earlier one makes. And ROLLBACK must pass in a
     // transaction that has failed.
-    if (statements.size() == 1 && kind_of(*statements[0]) != Statement::Kind::transaction) {
-      context.RunFunctionInTransaction([&] {
-        duckdb::Planner planner(context);
-        planner.CreatePlan(std::move(statements[0]));
-        for (size_t i = 0; i < names.size(); ++i) {
-          if (const auto found = planner.value_map.find(names[i]); found != planner.value_map.end())
-            types[i] = known(found->second->return_type);
-        }
-        const bool has_rows =
-            planner.properties.return_type == duckdb::StatementReturnType::QUERY_RESULT;
-        Types columns;
-        std::ranges::transform(planner.types, std::back_inserter(columns), known);
-        shape.columns = has_rows ? arrow_schema(context, columns, planner.names)
-                                 : arrow_schema(context, {}, {});
-      });
+    if (statements.size() > 1 || controls_transaction(statements[0])) {
+      shape = unknown_shape(*connection.context, last, driver_);
+      return;
     }
-    shape.parameters = arrow_schema(context, types, {names.begin(), names.end()});
+    require_sound_transaction(connection, last);
+    const Controlled controlled(run.control, connection);
+    const bool is_bound = command.parameters->rows.size() == 1;
+    shape = shape_of(*connection.context, last,
+                     is_bound ? arguments(command, last, 0) : Arguments(), driver_);
   });
   return shape;
 }
 
-std::shared_ptr<Answer> Client::query(const std::string& sql, const Parameters& parameters,
+std::shared_ptr<Answer> Client::query(const Command& command,
                                       const std::shared_ptr<Activity::Run>& run) {
-  if (!parameters.names.empty() && parameters.rows.size() != 1) {
-    throw duckdb::InvalidInputException("A query takes one row of parameters, not %d",
-                                        parameters.rows.size());
-  }
+  if (const auto& [names, rows] = *command.parameters; !names.empty() && rows.size() != 1)
+    throw duckdb::InvalidInputException("A query takes one row of parameters, not %d", rows.size());
   std::shared_ptr<Answer> answer;
-  connection_.take_turn([&](duckdb::Connection& connection) {
-    const Statements statements = parse(connection, sql);
+  with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
+    const Arguments values = arguments(command, *statements.back(), 0);
     // On a connection of its own, a query leaves the session free while its rows are read. But it
     // would see neither the open transaction nor the seed of random().
     if (statements.size() == 1 && statements[0]->type == duckdb::StatementType::SELECT_STATEMENT &&
         connection.IsAutoCommit() && !ConnectionState::of(*connection.context).is_seeded()) {
-      auto sibling = connection_.open_sibling();
-      copy_settings(*connection.context, *sibling.context);
-      auto& state = ConnectionState::of(*sibling.context);
-      state.serve(connection_.state(), nullptr);
-      answer = std::make_shared<Answer>(run, std::move(sibling), statements[0]->Copy(),
-                                        parameters.arguments(*statements[0], 0));
+      auto sibling = open_sibling(*connection.context);
+      const auto& state = ConnectionState::of(*sibling.context);
+      answer =
+          std::make_shared<Answer>(run, driver_, std::move(sibling), statements[0]->Copy(), values);
       if (!state.is_seeded()) return;
     }
-    answer = std::make_shared<Answer>(run, *connection.context,
-                                      run_all(connection, statements, parameters, 0, *run));
+    answer = std::make_shared<Answer>(run, driver_, *connection.context,
+                                      run_all(connection, statements, values, *run));
   });
   return answer;
 }
 
-int64_t Client::update(const std::string& sql, const Parameters& parameters, Activity::Run& run) {
-  const size_t times = parameters.names.empty() ? 1 : parameters.rows.size();
+int64_t Client::update(const Command& command, Activity::Run& run) {
+  const size_t times = command.parameters->names.empty() ? 1 : command.parameters->rows.size();
   int64_t changed = 0;
-  connection_.take_turn([&](duckdb::Connection& connection) {
-    const Statements statements = parse(connection, sql);
+  with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
     const bool needs_transaction = times > 1 && connection.IsAutoCommit();
     if (needs_transaction) connection.BeginTransaction();
     try {
-      for (size_t row = 0; row < times; ++row)
-        changed += changed_rows(*run_all(connection, statements, parameters, row, run));
+      for (size_t row = 0; row < times; ++row) {
+        changed += changed_rows(
+            *run_all(connection, statements, arguments(command, *statements.back(), row), run));
+      }
     } catch (const std::exception&) {
+      if (times > 1) fail_transaction(connection);
       if (needs_transaction && !connection.IsAutoCommit()) connection.Rollback();
       throw;
     }
@@ -148,11 +192,29 @@ int64_t Client::update(const std::string& sql, const Parameters& parameters, Act
 
 Result Client::ask(const std::string& sql, const std::vector<Value>& values, Activity::Run& run) {
   Result result;
-  connection_.take_turn([&](duckdb::Connection& connection) {
+  take_turn([&](duckdb::Connection& connection) {
     const Parameters parameters{std::vector<std::string>(values.size()), {values}};
-    result = run_all(connection, parse(connection, sql), parameters, 0, run);
+    const Statements statements = parse(connection, sql);
+    result = run_all(connection, statements, parameters.arguments(*statements.back(), 0), run);
   });
   return result;
+}
+
+void Client::begin(const std::string& transaction) {
+  take_turn([&](duckdb::Connection& connection) {
+    if (!connection.IsAutoCommit())
+      throw duckdb::TransactionException("A session can have one transaction at a time");
+    connection.BeginTransaction();
+    const std::scoped_lock lock(mutex_);
+    transaction_.id = transaction;
+  });
+}
+
+void Client::end(const std::string& transaction, bool commits, Activity::Run& run) {
+  take_turn([&](duckdb::Connection& connection) {
+    if (transaction != this->transaction().id) refuse_transaction();
+    run_all(connection, parse(connection, commits ? "COMMIT" : "ROLLBACK"), {}, run);
+  });
 }
 
 }  // namespace scoter

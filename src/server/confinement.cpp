@@ -1,12 +1,13 @@
 #include "server/confinement.hpp"
 
-#include <duckdb/main/secret/secret_manager.hpp>
+#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/parser/parsed_data/drop_info.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 
-#include "plan/setting.hpp"
+#include "server/file_access.hpp"
+#include "server/passwords.hpp"
 #include "service/database.hpp"
-#include "session/moment.hpp"
 
 namespace scoter {
 namespace {
@@ -42,11 +43,12 @@ constexpr std::array kOwnSettings =
                                      "scoter_timeout_seconds",
                                      "search_path"});
 
-// These show secrets or other clients' statements, or change settings past the lock.
+// These show secrets or other clients' statements, change settings past the lock, or hold up all
+// sessions until a stalled one ends its transaction.
 constexpr std::array kRefusedFunctions = std::to_array<std::string_view>(
     {"disable_logging", "disable_peg_parser", "disable_profiling", "duckdb_log_contexts",
      "duckdb_logs", "duckdb_secrets", "enable_logging", "enable_peg_parser", "enable_profiling",
-     "truncate_duckdb_logs", "which_secret"});
+     "force_checkpoint", "truncate_duckdb_logs", "which_secret"});
 
 [[noreturn]] void refuse(const std::string& what) {
   throw duckdb::PermissionException(
@@ -64,7 +66,7 @@ void keep_to_session(Setting& setting) {
   setting.scope = duckdb::SetScope::SESSION;
 }
 
-void check(LogicalOperator& op) {
+void check(ClientContext& context, LogicalOperator& op, const FileAccess& files) {
   switch (op.type) {
     case Type::LOGICAL_ATTACH:
     case Type::LOGICAL_DETACH:
@@ -92,55 +94,63 @@ void check(LogicalOperator& op) {
           std::ranges::count(kRefusedFunctions, name) > 0)
         refuse("call " + name);
       break;
+    case Type::LOGICAL_COPY_TO_FILE:
+      files.require_copy(context, op.Cast<duckdb::LogicalCopyToFile>());
+      break;
+    case Type::LOGICAL_EXPORT:
+      files.require_write(op.Cast<duckdb::LogicalExport>().copy_info->file_path);
+      break;
     default:
       break;
   }
-  for (const auto& child : op.children) check(*child);
+  for (const auto& child : op.children) check(context, *child, files);
 }
 
-// Any query can read a setting, and httpfs copies the AWS_* variables into some.
-void hide_keys(ClientContext& context) {
-  if (!setting_text(context, "http_proxy_password").empty()) {
-    throw duckdb::InvalidInputException(
-        "Clients could read the setting http_proxy_password. Put it in a secret of TYPE http");
+// These run SQL while they are bound or evaluated, so a view or a macro that calls them on itself
+// would never end. And they do so past the limit on depth, or outside the session's transaction.
+void disable_nested_sql(duckdb::DatabaseInstance& database) {
+  duckdb::ExtensionLoader catalog(database, "scoter");
+  for (auto& function :
+       catalog.GetTableFunction("json_execute_serialized_sql").functions.functions) {
+    function.bind = [](ClientContext&, duckdb::TableFunctionBindInput&, Types&,
+                       duckdb::vector<std::string>&) -> duckdb::unique_ptr<duckdb::FunctionData> {
+      refuse("call json_execute_serialized_sql");
+    };
   }
-  // Its name loses a tie with any secret of the init script.
-  auto secret = make_uniq<duckdb::KeyValueSecret>(
-      duckdb::vector<std::string>{"s3://", "s3n://", "s3a://"}, "s3", "config", "~settings");
-  for (const auto& [name, key] :
-       {std::pair("s3_access_key_id", "key_id"), std::pair("s3_secret_access_key", "secret"),
-        std::pair("s3_session_token", "session_token")}) {
-    const std::string value = setting_text(context, name);
-    if (value.empty()) continue;
-    secret->secret_map[key] = value;
-    secret->redact_keys.insert(key);
-    context.db->config.SetOption(name, Value(""));
-    set_for_connection(context, name, Value(""));
+  for (auto& function : catalog.GetFunction("json_serialize_plan").functions.functions) {
+    function.function = [](DataChunk&, duckdb::ExpressionState&, Vector&) {
+      refuse("call json_serialize_plan");
+    };
   }
-  const ReadingTransaction reading(context);
-  auto& secrets = duckdb::SecretManager::Get(context);
-  // Stored secrets are read on first use, and their folder is about to be out of reach.
-  secrets.AllSecrets(duckdb::CatalogTransaction::GetSystemCatalogTransaction(context));
-  if (secret->secret_map.empty()) return;
-  secrets.RegisterSecret(duckdb::CatalogTransaction::GetSystemTransaction(*context.db),
-                         std::move(secret), duckdb::OnCreateConflict::REPLACE_ON_CONFLICT,
-                         duckdb::SecretPersistType::TEMPORARY);
 }
+
+struct Limits final : duckdb::PlannerExtensionInfo {
+  std::shared_ptr<const FileAccess> files;
+};
 
 }  // namespace
 
-void confine_clients(duckdb::Connection& connection, const std::vector<std::string>& folders) {
-  auto& config = connection.context->db->config;
-  hide_keys(*connection.context);
+void confine_clients(duckdb::Connection& connection, const ServerOptions& options) {
+  ClientContext& context = *connection.context;
+  auto& config = context.db->config;
+  hide_passwords(context);
+  const auto limits = duckdb::make_shared_ptr<Limits>();
+  limits->files = std::make_shared<FileAccess>(context, options);
+  auto folders = options.allowed_folders;
+  std::ranges::copy(options.writable_folders, std::back_inserter(folders));
   confine(connection, folders);
+  enforce(limits->files, *context.db);
+  disable_nested_sql(*context.db);
   for (const auto name : kOwnSettings) config.AddAllowedConfig(std::string(name));
   for (const char* name : {"autoinstall_known_extensions", "autoload_known_extensions"})
     config.SetOptionByName(name, Value::BOOLEAN(false));
   config.SetOptionByName("lock_configuration", Value::BOOLEAN(true));
   // After binding, views, macros and query() no longer hide anything.
   duckdb::PlannerExtension extension;
-  extension.post_bind_function = [](duckdb::PlannerExtensionInput&, duckdb::BoundStatement& bound) {
-    if (bound.plan) check(*bound.plan);
+  extension.planner_info = limits;
+  extension.post_bind_function = [](duckdb::PlannerExtensionInput& input,
+                                    duckdb::BoundStatement& bound) {
+    if (bound.plan) check(input.context, *bound.plan, *static_cast<Limits&>(*input.info).files);
   };
   duckdb::PlannerExtension::Register(config, std::move(extension));
 }

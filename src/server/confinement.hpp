@@ -1,11 +1,12 @@
 #pragma once
 
 #include "scoter/duckdb.hpp"
+#include "scoter/server.hpp"
 
 namespace scoter {
 
-/// From now on no connection to the database can reach files outside these folders, attach, load
+/// No later connection to the database can reach files beyond what the options allow, attach, load
 /// extensions, see secrets, or change a setting other than some of its own.
-void confine_clients(duckdb::Connection& connection, const std::vector<std::string>& folders);
+void confine_clients(duckdb::Connection& connection, const ServerOptions& options);
 
 }  // namespace scoter

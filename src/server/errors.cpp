@@ -1,7 +1,9 @@
 #include "server/errors.hpp"
 
 #include <arrow/flight/types.h>
+
 #include "plan/text.hpp"
+#include "server/passwords.hpp"
 
 namespace scoter {
 namespace {
@@ -10,7 +12,8 @@ namespace {
 constexpr size_t kMostMessageBytes = 2000;
 
 std::string message_of(const duckdb::ErrorData& error) {
-  std::string message = error.Message();
+  // A secret's proxy that DuckDB can't parse is quoted whole.
+  std::string message = without_passwords(cut_to(error.Message(), 2 * kMostMessageBytes));
   if (message.find("file system operations are disabled") != std::string::npos)
     message.insert(message.find(": ") + 2, "No --allow of this server covers the file. ");
   return cut_to(std::move(message), kMostMessageBytes);

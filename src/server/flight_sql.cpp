@@ -1,14 +1,12 @@
 #include "server/flight_sql.hpp"
 
-#include <arrow/util/config.h>
-
 #include <condition_variable>
 
 #include "plan/clock.hpp"
-#include "scoter/scoter.hpp"
 #include "server/catalog.hpp"
 #include "server/errors.hpp"
 #include "server/gate.hpp"
+#include "server/sql_info.hpp"
 
 namespace scoter {
 namespace {
@@ -54,34 +52,53 @@ auto guarded(const Step& step) -> arrow::Result<decltype(step())> {
 
 class FlightSql final : public sql::FlightSqlServerBase {
  public:
-  FlightSql(duckdb::DuckDB& database, Sessions& sessions, Activity& activity)
-      : database_(database), sessions_(sessions), activity_(activity) {
-    using Id = sql::SqlInfoOptions;
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_NAME, std::string("Scoter"));
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_VERSION, version());
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_ARROW_VERSION, std::string(ARROW_VERSION_STRING));
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_READ_ONLY, false);
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_SQL, true);
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_SUBSTRAIT, false);
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_TRANSACTION, int32_t{Id::SQL_SUPPORTED_TRANSACTION_NONE});
-    RegisterSqlInfo(Id::FLIGHT_SQL_SERVER_CANCEL, true);
-    RegisterSqlInfo(Id::SQL_TRANSACTIONS_SUPPORTED, false);
-    RegisterSqlInfo(Id::SQL_DEFAULT_TRANSACTION_ISOLATION, int32_t{0});  // none
-    RegisterSqlInfo(Id::SQL_DDL_CATALOG, false);
-    RegisterSqlInfo(Id::SQL_DDL_SCHEMA, true);
-    RegisterSqlInfo(Id::SQL_DDL_TABLE, true);
-    RegisterSqlInfo(Id::SQL_IDENTIFIER_QUOTE_CHAR, std::string("\""));
-    RegisterSqlInfo(Id::SQL_SEARCH_STRING_ESCAPE, std::string("\\"));
+  FlightSql(duckdb::DuckDB& database, Sessions& sessions, Activity& activity, Stalls& stalls)
+      : database_(database), sessions_(sessions), activity_(activity), stalls_(stalls) {
+    register_sql_info(*this, /*is_for_jdbc=*/false);
+    register_sql_info(jdbc_info_, /*is_for_jdbc=*/true);
+  }
+
+  arrow::Result<std::unique_ptr<flight::FlightDataStream>> DoGetSqlInfo(
+      const Call& call, const sql::GetSqlInfo& command) override {
+    return session_of(call).client().driver().is_jdbc()
+               ? jdbc_info_.DoGetSqlInfo(call, command)
+               : FlightSqlServerBase::DoGetSqlInfo(call, command);
   }
 
   Info GetFlightInfoStatement(const Call& call, const sql::StatementQuery& command,
                               const Descriptor& descriptor) override {
-    return guarded([&] { return query(call, session_of(call), {command.query}, descriptor); });
+    return guarded([&] {
+      return query(call, *session_for(call, command.transaction_id),
+                   {command.query, command.transaction_id}, descriptor);
+    });
   }
 
   SchemaAnswer GetSchemaStatement(const Call& call, const sql::StatementQuery& command,
                                   const Descriptor&) override {
-    return guarded([&] { return schema_of(session_of(call), command.query); });
+    return guarded([&] {
+      return schema_of(call, *session_for(call, command.transaction_id),
+                       {command.query, command.transaction_id});
+    });
+  }
+
+  arrow::Result<sql::ActionBeginTransactionResult> BeginTransaction(
+      const Call& call, const sql::ActionBeginTransactionRequest&) override {
+    return guarded([&] { return sql::ActionBeginTransactionResult{session_of(call).begin()}; });
+  }
+
+  arrow::Status EndTransaction(const Call&,
+                               const sql::ActionEndTransactionRequest& request) override {
+    return guarded([&] {
+             const auto session = sessions_.owner_of(request.transaction_id);
+             const auto own = activity_.begin_unlisted();
+             own->watch([&] {
+               session->client().end(request.transaction_id,
+                                     request.action == sql::ActionEndTransactionRequest::kCommit,
+                                     *own);
+             });
+             return true;
+           })
+        .status();
   }
 
   arrow::Result<std::unique_ptr<flight::FlightDataStream>> DoGetStatement(
@@ -94,16 +111,20 @@ class FlightSql final : public sql::FlightSqlServerBase {
 
   arrow::Result<int64_t> DoPutCommandStatementUpdate(const Call& call,
                                                      const sql::StatementUpdate& command) override {
-    return guarded([&] { return update(call, session_of(call), command.query, {}); });
+    return guarded([&] {
+      return update(call, *session_for(call, command.transaction_id),
+                    {command.query, command.transaction_id});
+    });
   }
 
   arrow::Result<sql::ActionCreatePreparedStatementResult> CreatePreparedStatement(
       const Call& call, const sql::ActionCreatePreparedStatementRequest& request) override {
     return guarded([&] {
-      ClientSession& session = session_of(call);
-      const auto [columns, parameters] = session.client().describe(request.query);
+      const auto session = session_for(call, request.transaction_id);
+      const Command command{request.query, request.transaction_id};
+      const auto [columns, parameters] = describe(call, *session, command);
       return sql::ActionCreatePreparedStatementResult{columns, parameters,
-                                                      session.prepare(request.query)};
+                                                      session->prepare(command)};
     });
   }
 
@@ -137,11 +158,12 @@ class FlightSql final : public sql::FlightSqlServerBase {
     });
   }
 
-  SchemaAnswer GetSchemaPreparedStatement(const Call&, const sql::PreparedStatementQuery& command,
+  SchemaAnswer GetSchemaPreparedStatement(const Call& call,
+                                          const sql::PreparedStatementQuery& command,
                                           const Descriptor&) override {
     return guarded([&] {
       const auto session = sessions_.owner_of(command.prepared_statement_handle);
-      return schema_of(*session, session->prepared(command.prepared_statement_handle).sql);
+      return schema_of(call, *session, session->prepared(command.prepared_statement_handle));
     });
   }
 
@@ -150,8 +172,9 @@ class FlightSql final : public sql::FlightSqlServerBase {
       flight::FlightMessageReader* upload) override {
     return guarded([&] {
       const auto session = sessions_.owner_of(command.prepared_statement_handle);
-      return update(call, *session, session->prepared(command.prepared_statement_handle).sql,
-                    Parameters::read(*upload, database_));
+      Command prepared = session->prepared(command.prepared_statement_handle);
+      prepared.parameters = std::make_shared<Parameters>(Parameters::read(*upload, database_));
+      return update(call, *session, prepared);
     });
   }
 
@@ -208,11 +231,23 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
  private:
-  static std::unique_ptr<flight::SchemaResult> schema_of(ClientSession& session,
-                                                         const std::string& query) {
-    const auto columns = session.client().describe(query).columns;
+  // A transaction's id leads to its session, also for a client that sends none back.
+  std::shared_ptr<ClientSession> session_for(const Call& call, const std::string& transaction) {
+    return sessions_.owner_of(transaction.empty() ? session_of(call).id() : transaction);
+  }
+
+  Shape describe(const Call& call, ClientSession& session, const Command& command) {
+    const auto own = activity_.begin_unlisted();
+    const std::jthread watch = cancel_with(call, own->control);
+    return own->watch([&] { return session.client().describe(command, *own); });
+  }
+
+  std::unique_ptr<flight::SchemaResult> schema_of(const Call& call, ClientSession& session,
+                                                  const Command& command) {
+    const auto columns = describe(call, session, command).columns;
     if (!columns)
-      throw duckdb::InvalidInputException("The columns of these statements show only as they run");
+      throw duckdb::InvalidInputException(
+          "The columns of this SQL show only as it runs, or once its parameters are bound");
     return take(flight::SchemaResult::Make(*columns));
   }
 
@@ -233,19 +268,18 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
   std::unique_ptr<flight::FlightInfo> query(const Call& call, ClientSession& session,
-                                            const ClientSession::Prepared& statement,
-                                            const Descriptor& descriptor) {
+                                            const Command& command, const Descriptor& descriptor) {
     return run(call, [&](const std::shared_ptr<Activity::Run>& own) {
-      auto rows = session.client().query(statement.sql, *statement.parameters, own);
+      auto rows = session.client().query(command, own);
       if (call.is_cancelled()) throw duckdb::InterruptException();
+      stalls_.watch(rows);
       return offer(session, {std::move(rows), own->control}, descriptor);
     });
   }
 
-  int64_t update(const Call& call, ClientSession& session, const std::string& statements,
-                 const Parameters& parameters) {
+  int64_t update(const Call& call, ClientSession& session, const Command& command) {
     return run(call, [&](const std::shared_ptr<Activity::Run>& own) {
-      return session.client().update(statements, parameters, *own);
+      return session.client().update(command, *own);
     });
   }
 
@@ -264,13 +298,16 @@ class FlightSql final : public sql::FlightSqlServerBase {
   duckdb::DuckDB& database_;
   Sessions& sessions_;
   Activity& activity_;
+  Stalls& stalls_;
+  FlightSqlServerBase jdbc_info_;
 };
 
 }  // namespace
 
 std::unique_ptr<flight::FlightServerBase> make_flight_sql(duckdb::DuckDB& database,
-                                                          Sessions& sessions, Activity& activity) {
-  return std::make_unique<FlightSql>(database, sessions, activity);
+                                                          Sessions& sessions, Activity& activity,
+                                                          Stalls& stalls) {
+  return std::make_unique<FlightSql>(database, sessions, activity, stalls);
 }
 
 }  // namespace scoter

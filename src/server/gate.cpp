@@ -71,14 +71,18 @@ class Gate final : public flight::ServerMiddlewareFactory {
   arrow::Status StartCall(const flight::CallInfo&, const flight::ServerCallContext& call,
                           std::shared_ptr<flight::ServerMiddleware>* pass) override {
     const auto [token, session] = credentials_of(call.incoming_headers());
-    if (!token_.empty() && !is_same_secret(token, token_)) {
+    if (!is_same_secret(token, token_)) {
       log_.warn("wrong_token", {{"peer", call.peer()}});
       return flight::MakeFlightError(
           flight::FlightStatusCode::Unauthenticated,
-          "Wrong token. Send the server's SCOTER_CLIENT_TOKEN as `authorization: Bearer ...`");
+          "Wrong token. Send the server's as `authorization: Bearer ...`. It is in its "
+          "SCOTER_CLIENT_TOKEN, or else in its user's ~/.config/scoter/client-token");
     }
     try {
-      *pass = std::make_shared<Pass>(session.empty() ? sessions_.open() : sessions_.resume(session),
+      const auto agent = call.incoming_headers().find("user-agent");
+      const Driver driver(agent == call.incoming_headers().end() ? "" : agent->second);
+      *pass = std::make_shared<Pass>(session.empty() ? sessions_.open(call.peer(), driver)
+                                                     : sessions_.resume(session, call.peer()),
                                      authorization_);
       return arrow::Status::OK();
     } catch (const std::exception& exception) {

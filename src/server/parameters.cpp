@@ -1,10 +1,12 @@
 #include "server/parameters.hpp"
 
+#include <arrow/array.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/ree_util.h>
+#include <arrow/visit_array_inline.h>
 
-#include <arrow/type.h>
 #include "server/errors.hpp"
 #include "session/arrow_input.hpp"
 
@@ -15,21 +17,77 @@ namespace {
 constexpr int64_t kMostBytes = int64_t{256} << 20U;
 constexpr int64_t kMostValues = 10'000'000;
 
+template <class Use>
+struct Visitor {
+  // NOLINTNEXTLINE(readability-identifier-naming): Arrow's name
+  arrow::Status Visit(const auto& array) {
+    use(array);
+    return arrow::Status::OK();
+  }
+
+  Use use;
+};
+
+// Weighs an upload as it will be once each row has its own values. Dictionaries, runs and views can
+// repeat a large one for next to nothing.
+class Scales {
+ public:
+  void add_bytes(int64_t bytes) {
+    bytes_ += bytes;
+    if (bytes_ > kMostBytes) refuse();
+  }
+
+  void add(const arrow::Array& array, int64_t first, int64_t count) {
+    if (count > kMostValues - values_) refuse();
+    values_ += count;
+    for (int64_t row = first; row < first + count; ++row) add_content(array, row);
+  }
+
+ private:
+  [[noreturn]] static void refuse() {
+    throw duckdb::InvalidInputException(
+        "One call takes at most 256 MB of parameters once they are unpacked, and %d values",
+        kMostValues);
+  }
+
+  void add_content(const arrow::Array& array, int64_t row) {
+    const auto weigh = [&]<class Array>(const Array& own) {
+      if constexpr (std::is_same_v<Array, arrow::DictionaryArray>) {
+        if (own.IsValid(row)) add_content(*own.dictionary(), own.GetValueIndex(row));
+      } else if constexpr (std::is_same_v<Array, arrow::RunEndEncodedArray>) {
+        const arrow::ArraySpan span(*own.data());
+        add_content(*own.values(), arrow::ree_util::FindPhysicalIndex(span, row, own.offset()));
+      } else if constexpr (std::is_same_v<Array, arrow::ExtensionArray>) {
+        add_content(*own.storage(), row);
+      } else if constexpr (std::is_same_v<Array, arrow::DenseUnionArray>) {
+        add(*own.field(own.child_id(row)), own.value_offset(row), 1);
+      } else if constexpr (requires { own.field(0); }) {
+        for (int i = 0; i < own.num_fields(); ++i) add(*own.field(i), row, 1);
+      } else if constexpr (requires { own.value_slice(row); }) {
+        add(*own.values(), own.value_offset(row), own.value_length(row));
+      } else if constexpr (requires { own.GetView(row).size(); }) {
+        if (own.IsValid(row)) add_bytes(std::ssize(own.GetView(row)));
+      }
+    };
+    Visitor visitor{weigh};
+    require(arrow::VisitArrayInline(array, &visitor));
+  }
+
+  int64_t bytes_ = 0;
+  int64_t values_ = 0;
+};
+
 }  // namespace
 
 Parameters Parameters::read(arrow::flight::MetadataRecordBatchReader& upload,
                             duckdb::DuckDB& database) {
   arrow::RecordBatchVector batches;
-  int64_t bytes = 0;
-  int64_t values = 0;
+  Scales packed;
+  Scales unpacked;
   while (const auto batch = take(upload.Next()).data) {
-    bytes += arrow::util::TotalBufferSize(*batch);
-    values += std::min(batch->num_rows(), kMostValues + 1) * batch->num_columns();
-    if (bytes > kMostBytes || values > kMostValues) {
-      throw duckdb::InvalidInputException(
-          "One call takes at most 256 MB of parameters, and %d values", kMostValues);
-    }
+    packed.add_bytes(arrow::util::TotalBufferSize(*batch));
     require(batch->ValidateFull());
+    for (const auto& column : batch->columns()) unpacked.add(*column, 0, batch->num_rows());
     if (batch->num_columns() > 0) batches.push_back(batch);
   }
   if (batches.empty()) return {};

@@ -8,20 +8,21 @@
 #include "server/confinement.hpp"
 #include "server/flight_sql.hpp"
 #include "server/gate.hpp"
-#include "service/connections.hpp"
+#include "server/transactions.hpp"
 #include "service/database.hpp"
 #include "service/listener.hpp"
+#include "service/recursion.hpp"
 
 namespace scoter {
 namespace {
 
-duckdb::DuckDB open_for(const ServerOptions& options) {
-  require_safe(options.listening, "SCOTER_CLIENT_TOKEN");
-  if (!options.listening.token.empty() && options.listening.token == cluster_token()) {
+ServerOptions secured(ServerOptions options) {
+  options.listening = secured(options.listening, kClientToken);
+  if (options.listening.token == kClusterToken.find()) {
     throw duckdb::InvalidInputException(
         "SCOTER_CLIENT_TOKEN must differ from SCOTER_TOKEN, or clients could call the workers");
   }
-  return open(options.database);
+  return options;
 }
 
 void initialize(duckdb::Connection& connection, const ServerOptions& options) {
@@ -40,7 +41,11 @@ void initialize(duckdb::Connection& connection, const ServerOptions& options) {
   }
   if (!connection.IsAutoCommit())
     throw duckdb::InvalidInputException("The init script leaves a transaction open");
-  if (!options.unconfined) confine_clients(connection, options.allowed_folders);
+  auto& database = *connection.context->db;
+  limit_wildcards(database);
+  refuse_files_in_transactions(database);
+  allow_invalidation(database, false);
+  if (!options.unconfined) confine_clients(connection, options);
 }
 
 }  // namespace
@@ -49,16 +54,19 @@ class SqlServer::Service {
  public:
   explicit Service(const ServerOptions& options)
       : log_(options.listening.log_level),
-        database_(open_for(options)),
+        database_(open(options.database)),
         own_(database_),
-        activity_(options.max_queries, log_),
+        activity_(options.max_queries, log_,
+                  [this] { allow_invalidation(*database_.instance, true); }),
+        stalls_(activity_, std::chrono::seconds(options.idle_seconds)),
         sessions_(database_, own_, options),
-        flight_(make_flight_sql(database_, sessions_, activity_)) {
+        flight_(make_flight_sql(database_, sessions_, activity_, stalls_)) {
     own_.take_turn([&](duckdb::Connection& connection) { initialize(connection, options); });
     monitor_.emplace(
         options.listening, log_, [this] { return is_ready(); }, [this] { return metrics(); });
-    // The gate has checked the token of a handshake, like that of any call.
-    address_ = start(*flight_, options.listening, log_,
+    // The gate has checked the token of a handshake, like that of any call. A client that stands
+    // still, in a debugger say, answers no ping.
+    address_ = start(*flight_, options.listening, log_, std::chrono::seconds(options.idle_seconds),
                      make_gate(options.listening.token, sessions_, log_),
                      std::make_shared<arrow::flight::NoOpAuthHandler>());
   }
@@ -86,13 +94,17 @@ class SqlServer::Service {
   duckdb::DuckDB database_;
   SharedConnection own_;
   Activity activity_;
+  Stalls stalls_;
   Sessions sessions_;
   std::unique_ptr<arrow::flight::FlightServerBase> flight_;
   std::optional<Monitor> monitor_;
   std::string address_;
 };
 
-SqlServer::SqlServer(const ServerOptions& options) : service_(std::make_unique<Service>(options)) {}
+SqlServer::SqlServer(const ServerOptions& options) {
+  limit_recursion_in_process();
+  service_ = std::make_unique<Service>(secured(options));
+}
 
 SqlServer::~SqlServer() = default;
 

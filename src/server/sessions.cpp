@@ -5,6 +5,7 @@
 #include "plan/clock.hpp"
 #include "plan/random_name.hpp"
 #include "server/errors.hpp"
+#include "server/peers.hpp"
 
 namespace scoter {
 namespace {
@@ -13,31 +14,49 @@ namespace {
 constexpr size_t kMostPrepared = 10'000;
 // Drivers come for the rows at once. Until then a query keeps its place on the workers.
 constexpr std::chrono::seconds kUnreadRowsLast{60};
+// gRPC's clients connect again by themselves. But until then others can't change what they changed.
+constexpr std::chrono::seconds kOrphanedWritesLast{5};
 constexpr std::chrono::milliseconds kSweepInterval{500};
 
 }  // namespace
 
-ClientSession::ClientSession(duckdb::DuckDB& database, SharedConnection& server)
-    : id_(random_name()), client_(database, server) {}
+ClientSession::ClientSession(duckdb::DuckDB& database, SharedConnection& server, Driver driver)
+    : id_(random_name()), client_(database, server, driver) {}
 
-std::string ClientSession::prepare(std::string sql) {
+std::string ClientSession::begin() {
+  std::unique_lock lock(mutex_);
+  std::string transaction = new_handle();
+  lock.unlock();
+  client_.begin(transaction);
+  return transaction;
+}
+
+std::string ClientSession::prepare(Command command) {
   const std::scoped_lock lock(mutex_);
   if (prepared_.size() >= kMostPrepared)
     throw duckdb::InvalidInputException("A session can have %d prepared statements. Close some",
                                         kMostPrepared);
-  return prepared_.emplace(new_handle(), Prepared{std::move(sql)}).first->first;
+  return prepared_.emplace(new_handle(), std::move(command)).first->first;
 }
 
-ClientSession::Prepared& ClientSession::find(const std::string& handle) {
+Command& ClientSession::find(const std::string& handle) {
   const auto found = prepared_.find(handle);
   if (found == prepared_.end())
     throw duckdb::InvalidInputException("This prepared statement has been closed");
   return found->second;
 }
 
-ClientSession::Prepared ClientSession::prepared(const std::string& handle) {
+Command ClientSession::prepared(const std::string& handle) {
   const std::scoped_lock lock(mutex_);
-  return find(handle);
+  Command command = find(handle);
+  const std::string open = client_.transaction().id;
+  if (open.empty()) return command;
+  if (command.transaction.empty()) {
+    throw duckdb::TransactionException(
+        "This statement was prepared outside the session's transaction. Prepare it again");
+  }
+  command.transaction = open;
+  return command;
 }
 
 void ClientSession::bind(const std::string& handle, Parameters parameters) {
@@ -97,24 +116,53 @@ Sessions::Sessions(duckdb::DuckDB& database, SharedConnection& server, const Ser
       server_(server),
       most_(options.max_sessions),
       idle_(options.idle_seconds),
-      sweeper_([this](const std::stop_token& stop) { sweep(stop); }) {}
+      sweeper_([this](const std::stop_token& stop) {
+        while (next_beat(stop, kSweepInterval)) sweep();
+      }) {}
 
-// A client that never sends an id back leaves a session behind with each call. Those go first.
-std::shared_ptr<ClientSession> Sessions::open() {
-  auto session = std::make_shared<ClientSession>(database_, server_);
+std::shared_ptr<ClientSession> Sessions::open(const std::string& peer, Driver driver) {
+  refuse_lost_transaction(peer);
+  auto session = std::make_shared<ClientSession>(database_, server_, driver);
+  std::shared_ptr<ClientSession> replaced;  // ends after the lock
   const std::scoped_lock lock(mutex_);
-  if (entries_.size() >= most_) {
-    auto spare = entries_ | std::views::values | std::views::filter([](const Entry& entry) {
-                   return !entry.is_resumed && entry.session.use_count() == 1;
-                 });
-    const auto oldest = std::ranges::min_element(spare, {}, &Entry::used);
-    if (oldest == spare.end()) {
-      throw Busy(std::format(
-          "Too many sessions: {} are open already. Close some, or raise --max-sessions", most_));
-    }
-    entries_.erase(std::string((*oldest).session->id()));
+  if (entries_.size() >= most_) replaced = make_room();
+  entries_.emplace(session->id(), Entry{session, peer});
+  return session;
+}
+
+// After its BEGIN, a client that never sends an id back would commit each statement by itself.
+void Sessions::refuse_lost_transaction(const std::string& peer) {
+  std::unique_lock lock(mutex_);
+  const auto lost = std::ranges::find_if(entries_, [&](const auto& item) {
+    if (item.second.is_resumed || item.second.peer != peer) return false;
+    const auto transaction = item.second.session->client().transaction();
+    return transaction.is_open && transaction.id.empty();
+  });
+  if (lost == entries_.end()) return;
+  const auto ended = entries_.extract(lost);
+  lock.unlock();
+  throw duckdb::TransactionException(
+      "BEGIN was rolled back, because this client doesn't send its session back. Make it keep "
+      "cookies, or use the action BeginTransaction");
+}
+
+// Few drivers close their session when they hang up. And a client that never sends an id back
+// leaves one behind with each call.
+std::shared_ptr<ClientSession> Sessions::make_room() {
+  const ConnectedPeers peers;
+  auto spare = entries_ | std::views::values | std::views::filter([&](const Entry& entry) {
+                 return entry.session.use_count() == 1 &&
+                        (!peers.has(entry.peer) ||
+                         (!entry.is_resumed && !entry.session->client().transaction().is_open));
+               });
+  const auto first = std::ranges::min_element(
+      spare, {}, [&](const Entry& entry) { return std::pair(peers.has(entry.peer), entry.used); });
+  if (first == spare.end()) {
+    throw Busy(std::format(
+        "Too many sessions: {} are open already. Close some, or raise --max-sessions", most_));
   }
-  entries_.emplace(session->id(), Entry{session});
+  auto session = (*first).session;
+  entries_.erase(session->id());
   return session;
 }
 
@@ -122,7 +170,7 @@ Sessions::Entry& Sessions::find(const std::string& id) {
   const auto found = entries_.find(id);
   if (found == entries_.end()) {
     throw duckdb::InvalidInputException(
-        "This session has ended: it was closed or idle for %d seconds, or the server was "
+        "This session has ended: it was closed, cut off or idle for %d seconds, or the server was "
         "restarted. Connect again",
         idle_.count());
   }
@@ -130,10 +178,11 @@ Sessions::Entry& Sessions::find(const std::string& id) {
   return found->second;
 }
 
-std::shared_ptr<ClientSession> Sessions::resume(const std::string& id) {
+std::shared_ptr<ClientSession> Sessions::resume(const std::string& id, const std::string& peer) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = find(id);
   entry.is_resumed = true;
+  entry.peer = peer;
   return entry.session;
 }
 
@@ -154,20 +203,26 @@ size_t Sessions::size() {
   return entries_.size();
 }
 
-void Sessions::sweep(const std::stop_token& stop) {
-  while (next_beat(stop, kSweepInterval)) {
-    std::vector<std::shared_ptr<ClientSession>> all;
-    {
-      const std::scoped_lock lock(mutex_);
-      const auto now = ClientSession::Clock::now();
-      for (auto& [id, entry] : entries_) {
-        if (entry.session.use_count() > 1) entry.used = now;
-        all.push_back(entry.session);
-      }
-      std::erase_if(entries_, [&](const auto& entry) { return now - entry.second.used > idle_; });
+void Sessions::sweep() {
+  std::vector<std::shared_ptr<ClientSession>> all;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto now = ClientSession::Clock::now();
+    for (auto& [id, entry] : entries_) {
+      if (entry.session.use_count() > 1) entry.used = now;
+      all.push_back(entry.session);
     }
-    for (const auto& session : all) session->tidy();
+    std::optional<ConnectedPeers> peers;
+    const auto has_orphaned_writes = [&](const Entry& entry) {
+      return now - entry.used > kOrphanedWritesLast &&
+             entry.session->client().transaction().has_written &&
+             !(peers ? *peers : peers.emplace()).has(entry.peer);
+    };
+    std::erase_if(entries_, [&](const auto& item) {
+      return now - item.second.used > idle_ || has_orphaned_writes(item.second);
+    });
   }
+  for (const auto& session : all) session->tidy();
 }
 
 }  // namespace scoter

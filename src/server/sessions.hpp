@@ -10,11 +10,6 @@ class ClientSession {
  public:
   using Clock = std::chrono::steady_clock;
 
-  struct Prepared {
-    std::string sql;
-    std::shared_ptr<const Parameters> parameters = std::make_shared<Parameters>();
-  };
-
   struct Rows {
     std::shared_ptr<arrow::RecordBatchReader> reader;  // null once it is being read
     Control control;
@@ -22,13 +17,17 @@ class ClientSession {
     std::weak_ptr<arrow::RecordBatchReader> alive = reader;
   };
 
-  ClientSession(duckdb::DuckDB& database, SharedConnection& server);
+  ClientSession(duckdb::DuckDB& database, SharedConnection& server, Driver driver);
 
   const std::string& id() const { return id_; }
   Client& client() { return client_; }
 
-  std::string prepare(std::string sql);
-  Prepared prepared(const std::string& handle);
+  /// Gives the id of a new transaction, which is a handle too.
+  std::string begin();
+
+  std::string prepare(Command command);
+  /// Drivers keep a statement from one transaction to the next, so it joins the one that is open.
+  Command prepared(const std::string& handle);
   void bind(const std::string& handle, Parameters parameters);
   void unprepare(const std::string& handle);
 
@@ -43,25 +42,26 @@ class ClientSession {
 
  private:
   std::string new_handle() { return std::format("{}-{}", id_, handles_++); }
-  Prepared& find(const std::string& handle);
+  Command& find(const std::string& handle);
 
   std::string id_;
   Client client_;
   std::mutex mutex_;
   uint64_t handles_ = 0;
-  std::map<std::string, Prepared> prepared_;
+  std::map<std::string, Command> prepared_;
   std::map<std::string, Rows> rows_;
 };
 
-/// The sessions of a server. Ends those that have been idle for too long.
+/// The sessions of a server. Ends those that have been idle for too long, and those of clients
+/// that have hung up once they are in the way.
 class Sessions {
  public:
   Sessions(duckdb::DuckDB& database, SharedConnection& server, const ServerOptions& options);
 
-  /// Throws Busy if there are too many.
-  std::shared_ptr<ClientSession> open();
+  /// For a call from `peer` that names no session. Throws Busy if there are too many.
+  std::shared_ptr<ClientSession> open(const std::string& peer, Driver driver);
   /// For a client that has sent its session's id back. Throws if that has ended.
-  std::shared_ptr<ClientSession> resume(const std::string& id);
+  std::shared_ptr<ClientSession> resume(const std::string& id, const std::string& peer);
   /// The session that gave out a handle. Throws if it has ended.
   std::shared_ptr<ClientSession> owner_of(const std::string& handle);
   void close(const std::string& id);
@@ -70,12 +70,15 @@ class Sessions {
  private:
   struct Entry {
     std::shared_ptr<ClientSession> session;
+    std::string peer;  // of its last call
     ClientSession::Clock::time_point used = ClientSession::Clock::now();
     bool is_resumed = false;
   };
 
   Entry& find(const std::string& id);
-  void sweep(const std::stop_token& stop);
+  void refuse_lost_transaction(const std::string& peer);
+  std::shared_ptr<ClientSession> make_room();
+  void sweep();
 
   duckdb::DuckDB& database_;
   SharedConnection& server_;

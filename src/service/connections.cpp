@@ -38,9 +38,4 @@ std::string bearer(const std::string& token) {
   return "Bearer " + token;
 }
 
-std::string cluster_token() {
-  const char* token = std::getenv("SCOTER_TOKEN");  // NOLINT(concurrency-mt-unsafe): only read
-  return token ? token : "";
-}
-
 }  // namespace scoter

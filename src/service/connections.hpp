@@ -23,7 +23,4 @@ std::string read_pem(const std::filesystem::path& file);
 /// The value of the `authorization` header. Throws if a header can't hold the token.
 std::string bearer(const std::string& token);
 
-/// From SCOTER_TOKEN. Empty if there is none.
-std::string cluster_token();
-
 }  // namespace scoter

@@ -7,13 +7,25 @@
 namespace scoter {
 namespace {
 
+// A server may take `allowed/../other` for `other`.
+bool climbs(const std::string& url) {
+  std::string plain = duckdb::StringUtil::Lower(url) + "/";
+  for (const auto& [code, letter] :
+       {std::pair("%2e", "."), {"%2f", "/"}, {"%5c", "/"}, {"\\", "/"}})
+    plain = duckdb::StringUtil::Replace(plain, code, letter);
+  return plain.find("/../") != std::string::npos;
+}
+
 // httpfs takes options from a URL's query, so `s3://allowed/x?s3_endpoint=…` would lead anywhere.
 // DuckDB asks every file system about every path, and this one takes none.
 class WithoutUrlOptions final : public duckdb::FileSystem {
  public:
   std::string GetName() const override { return "WithoutUrlOptions"; }
   bool CanHandleFile(const std::string& path) override {
-    if (is_url(path) && !path.starts_with("http") && path.find('?') != std::string::npos)
+    if (!IsRemoteFile(path)) return false;
+    if (climbs(path))
+      throw duckdb::PermissionException("Where --allow applies, a URL can't hold `..`");
+    if (!path.starts_with("http") && path.find('?') != std::string::npos)
       throw duckdb::PermissionException(
           "Where --allow applies, a store's URL can't hold a `?`. Put its options in a secret");
     return false;
@@ -43,9 +55,10 @@ void confine(duckdb::Connection& connection, const std::vector<std::string>& fol
       throw duckdb::InvalidInputException("Can't allow \"%s\": there is no such folder", folder);
     allowed.emplace_back(is_url(folder) ? folder : std::filesystem::absolute(folder).string());
   }
+  // A COPY asks whether its folder is a file, and for that DuckDB wants the folder's own path.
+  const std::string list = Value::LIST(LogicalTypeId::VARCHAR, std::move(allowed)).ToSQLString();
   run_statement(connection,
-                "SET allowed_directories = " +
-                    Value::LIST(LogicalTypeId::VARCHAR, std::move(allowed)).ToSQLString());
+                std::format("SET allowed_directories = {0}; SET allowed_paths = {0}", list));
   duckdb::FileSystem::GetFileSystem(*connection.context)
       .RegisterSubSystem(make_uniq<WithoutUrlOptions>());
   run_statement(connection, "SET enable_external_access = false");

@@ -37,21 +37,24 @@ void fail_to_listen(const std::string& address) {
       "Can't listen on %s: the port is taken, or the address isn't this machine's", address);
 }
 
-void require_safe(const Listening& listening, const char* token_variable) {
+Listening secured(Listening listening, const TokenSource& source) {
   if (listening.tls_certificate.empty() != listening.tls_key.empty())
     throw duckdb::InvalidInputException("TLS needs both --tls-certificate and --tls-key");
+  if (listening.token.empty()) listening.token = source.from_variable();
   const bool is_guarded = !listening.token.empty() && !listening.tls_key.empty();
-  if (listening_address(listening.address).is_loopback() || is_guarded || listening.trusted_network)
-    return;
-  throw duckdb::InvalidInputException(
-      "Listening on %s lets other machines call. Set %s and pass --tls-certificate and --tls-key, "
-      "or pass "
-      "--trusted-network to confirm that no stranger can connect or listen in",
-      listening.address, token_variable);
+  if (!listening_address(listening.address).is_loopback() && !is_guarded &&
+      !listening.trusted_network) {
+    throw duckdb::InvalidInputException(
+        "Listening on %s lets other machines call. Set %s and pass --tls-certificate and "
+        "--tls-key, or pass --trusted-network to confirm that no stranger can listen in",
+        listening.address, source.variable);
+  }
+  if (listening.token.empty()) listening.token = source.get();
+  return listening;
 }
 
 std::string start(flight::FlightServerBase& server, const Listening& listening, Log& log,
-                  std::shared_ptr<flight::ServerMiddlewareFactory> gate,
+                  std::chrono::seconds pause, std::shared_ptr<flight::ServerMiddlewareFactory> gate,
                   std::shared_ptr<flight::ServerAuthHandler> handshake) {
   Address address = listening_address(listening.address);
   const bool has_tls = !listening.tls_key.empty();
@@ -63,10 +66,13 @@ std::string start(flight::FlightServerBase& server, const Listening& listening, 
         {read_pem(listening.tls_certificate), read_pem(listening.tls_key)});
   options.middleware.emplace_back(kGate, std::move(gate));
   options.auth_handler = std::move(handshake);
-  options.builder_hook = [](void* builder) {
+  constexpr std::chrono::days kLongestPause{20};  // gRPC counts milliseconds in an int
+  const auto longer =
+      static_cast<int>(std::min<std::chrono::milliseconds>(pause, kLongestPause).count());
+  options.builder_hook = [longer](void* builder) {
     auto& grpc_server = *static_cast<grpc::ServerBuilder*>(builder);
     for (const auto& [name, value] : connection_options(kHeartbeat))
-      grpc_server.AddChannelArgument(name, value);
+      grpc_server.AddChannelArgument(name, name.ends_with("timeout_ms") ? value + longer : value);
     grpc_server.SetMaxReceiveMessageSize(kMostFrameBytes);
   };
   if (!server.Init(options).ok()) {
@@ -77,9 +83,7 @@ std::string start(flight::FlightServerBase& server, const Listening& listening, 
         listening.address);
   }
   address.port = static_cast<uint16_t>(server.port());
-  log.info("listening", {{"address", address.text()},
-                         {"tls", has_tls ? "on" : "off"},
-                         {"token", listening.token.empty() ? "none" : "required"}});
+  log.info("listening", {{"address", address.text()}, {"tls", has_tls ? "on" : "off"}});
   return address.text();
 }
 

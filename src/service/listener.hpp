@@ -6,6 +6,7 @@
 #include "scoter/listening.hpp"
 #include "service/address.hpp"
 #include "service/log.hpp"
+#include "service/tokens.hpp"
 
 namespace scoter {
 
@@ -17,12 +18,14 @@ Address listening_address(const std::string& text);
 
 [[noreturn]] void fail_to_listen(const std::string& address);
 
-/// Throws unless the address is loopback, or has a token and TLS, or the network is trusted.
-/// `token_variable` is where the error says that the token comes from.
-void require_safe(const Listening& listening, const char* token_variable);
+/// Fills in the token, if there is none. Throws unless the address is loopback, or has TLS and a
+/// token that other machines can be given, or the network is trusted.
+Listening secured(Listening listening, const TokenSource& source);
 
-/// Starts a server, and gives the address with the port that it got.
+/// Starts a server, and gives the address with the port that it got. It hangs up on a peer that
+/// answers no ping, after a heartbeat and `pause`.
 std::string start(arrow::flight::FlightServerBase& server, const Listening& listening, Log& log,
+                  std::chrono::seconds pause,
                   std::shared_ptr<arrow::flight::ServerMiddlewareFactory> gate,
                   std::shared_ptr<arrow::flight::ServerAuthHandler> handshake = nullptr);
 

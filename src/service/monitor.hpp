@@ -15,7 +15,8 @@ struct Metric {
   double value;
 };
 
-/// Answers /health, and with the token /metrics, while it lives.
+/// Answers /health and /metrics while it lives. Plain HTTP mustn't carry a token, so they take
+/// none.
 class Monitor {
  public:
   /// Does nothing if there is no HTTP address. Throws if it is taken.

@@ -173,7 +173,7 @@ def test_compression_shrinks_what_is_sent_and_is_off_on_loopback(t):
         for mode in ("on", "off", "auto"):
             configure(t.head, compression=mode)
             t.same(sql)
-            metrics = first.metrics(os.environ["SCOTER_TOKEN"])
+            metrics = first.metrics()
             sent[mode] = metrics["scoter_worker_sent_bytes_total"] - sum(sent.values())
     assert sent["on"] < sent["off"] / 2
     assert sent["auto"] == pytest.approx(sent["off"], rel=0.05)

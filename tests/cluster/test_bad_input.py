@@ -55,6 +55,7 @@ def test_address_that_never_answers(t):
 
 @pytest.mark.parametrize("token", ["a-wrong-secret", ""])
 def test_wrong_token(t, cluster, monkeypatch, token):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(t.folder))
     right = os.environ["SCOTER_TOKEN"]
     monkeypatch.setenv("SCOTER_TOKEN", token)
     with pytest.raises(duckdb.IOException, match=r"127\.0\.0\.1:\d+ refused the token") as refusal:

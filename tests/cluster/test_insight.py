@@ -73,8 +73,7 @@ def test_worker_reports_on_itself(t):
         t.same_error("SELECT error('a private value ' || i) FROM t WHERE i = 7")
         assert eventually(lambda: len(worker.logged("query_ended")) == 2)
         assert worker.get("/health") == (200, "ready\n")
-        assert worker.get("/metrics", "wrong")[0] == 401
-        metrics = worker.metrics(token)
+        metrics = worker.metrics()
         assert load(t.head, "(state = 'ready')::INTEGER") == 1
     assert metrics["scoter_worker_queries_total"] == 2
     assert metrics["scoter_worker_failed_attempts_total"] == 1

@@ -1,12 +1,14 @@
-"""TLS between all processes, and workers that are confined to folders."""
+"""Tokens and TLS between all processes, workers that are confined to folders, and signatures."""
 
 import os
 import subprocess
 
+import adbc_driver_manager as adbc
 import duckdb
 import pytest
 
-from harness import processes
+import scoter
+from harness import flight_sql, processes
 from harness.certificates import Authority
 from harness.pair import tasks
 from harness.processes import configure
@@ -29,6 +31,64 @@ def authority(tmp_path, monkeypatch):
 
 def use(t, workers):
     return configure(t.head, workers=",".join(worker.address for worker in workers))
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The folder of the tokens of a user who has set none."""
+    for name in ("SCOTER_TOKEN", "SCOTER_CLIENT_TOKEN", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    return tmp_path / ".config/scoter"
+
+
+def test_token_is_made_on_first_use(t, home, monkeypatch):
+    with processes.workers(2) as both:
+        use(t, both)
+        t.same(SHUFFLE)
+        assert [path.stat().st_mode & 0o777 for path in (home, *home.iterdir())] == [0o700, 0o600]
+        monkeypatch.setenv("HOME", str(t.folder / "stranger"))
+        with pytest.raises(duckdb.IOException, match="refused the token"):
+            t.head.execute(SHUFFLE)
+
+
+def test_server_makes_a_token_of_its_own(t, home):
+    sql = f"SELECT count(*) FROM '{t.folder}/t/*.parquet', scoter_workers() WHERE state = 'ready'"
+    with (
+        processes.worker() as worker,
+        processes.worker("-w", worker.address, "--allow", t.folder, role="serve") as server,
+    ):
+
+        def ask(token):
+            with flight_sql.connect(server.address, token.strip()) as client:
+                return flight_sql.rows(client, sql)
+
+        assert ask((home / "client-token").read_text()) == [(6000,)]
+        for wrong in ("", (home / "token").read_text()):
+            with pytest.raises(adbc.Error, match="Wrong token"):
+                ask(wrong)
+
+
+@pytest.mark.parametrize(("text", "mode", "cause"), [("abc", 0o644, "chmod"), ("", 0o600, "empty")])
+def test_unsafe_file_is_refused(home, text, mode, cause):
+    home.mkdir(parents=True)
+    (home / "token").write_text(text)
+    (home / "token").chmod(mode)
+    done = subprocess.run(["scoter", "worker"], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert cause in done.stderr
+
+
+def test_signatures_are_checked_once_scoter_is_loaded(tmp_path):
+    load = f"LOAD '{processes.built('tests/other.duckdb_extension')}'"
+    # The second finds the first one's database open.
+    for connection in [scoter.connect(database=tmp_path / "a.duckdb") for _ in "ab"]:
+        with pytest.raises(duckdb.IOException, match="signature"):
+            connection.execute(load)
+    scoter.connect(config={"allow_unsigned_extensions": True}).execute(load)
+    for command in (["shell"], ["sql"], ["worker", "--load", load.split("'")[1]]):
+        done = subprocess.run(["scoter", *command], input=load, capture_output=True, text=True)
+        assert "signature" in done.stderr
 
 
 def test_shuffle_over_tls(t, authority):

@@ -1,6 +1,5 @@
 """Whatever a user can name stands in the docs."""
 
-import os
 import re
 import subprocess
 
@@ -37,10 +36,10 @@ def test_flags_and_variables(command):
     assert missing(set(re.findall(r"--[a-z-]+|SCOTER_\w+", usage)), "reference.md") == []
 
 
-@pytest.mark.parametrize(("role", "token"), [("worker", "TOKEN"), ("serve", "CLIENT_TOKEN")])
-def test_metrics(role, token):
+@pytest.mark.parametrize("role", ["worker", "serve"])
+def test_metrics(role):
     with watched(role=role) as process:
-        names = process.metrics(os.environ[f"SCOTER_{token}"])
+        names = process.metrics()
     short = [name.split("_", 2)[2].removesuffix("_total") for name in names]
     assert missing(short, "operations.md") == []
 

@@ -1,5 +1,6 @@
 """The example project, run by the real dbt."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -20,14 +21,13 @@ def test_models_run_on_workers(tmp_path):
 
         def run(script):
             """What each worker's counters gained."""
-            token = os.environ["SCOTER_TOKEN"]
-            before = [worker.metrics(token) for worker in (one, two)]
+            before = [worker.metrics() for worker in (one, two)]
             given = {"TPCH": tpch, "SCOTER_WORKERS": f"{one.address},{two.address}"}
             subprocess.run(
                 ["bash", "-ec", script], cwd=tmp_path, env=os.environ | given, check=True
             )
             return [
-                {name: value - old[name] for name, value in worker.metrics(token).items()}
+                {name: value - old[name] for name, value in worker.metrics().items()}
                 for worker, old in zip((one, two), before, strict=True)
             ]
 
@@ -72,3 +72,29 @@ def test_models_run_on_workers(tmp_path):
             ("SELECT rows_scanned, rows_in FROM attempts WHERE worker = 'head'", "SELECT 0, 2"),
             ("SELECT count(*) FROM items_by_year", "SELECT count(*) FROM expected"),
         )
+
+
+@isolated
+def test_profile_declares_secrets_and_keeps_signatures_checked(tmp_path):
+    def run(**more):
+        output = {"type": "duckdb", "path": "w.duckdb", "plugins": [{"module": "scoter.dbt"}]}
+        profile = {"p": {"target": "t", "outputs": {"t": output | more}}}
+        (tmp_path / "profiles.yml").write_text(json.dumps(profile))
+        return subprocess.run(["dbt", "run"], cwd=tmp_path, capture_output=True, text=True).stdout
+
+    (tmp_path / "dbt_project.yml").write_text(json.dumps({"name": "p", "profile": "p"}))
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/seen.sql").write_text(
+        """{{ config(materialized='table') }}
+        SELECT type, current_setting('allow_unsigned_extensions') FROM duckdb_secrets()"""
+    )
+    secrets = [{"type": "s3", "key_id": "a", "secret": "b"}, {"type": "scoter_mysql", "user": "me"}]
+    assert "Completed successfully" in run(secrets=secrets)
+    with processes.plain(str(tmp_path / "w.duckdb")) as plain:
+        assert plain.sql("FROM seen ORDER BY 1").fetchall() == [
+            ("s3", False),
+            ("scoter_mysql", False),
+        ]
+    unsigned = [str(processes.built("tests/other.duckdb_extension"))]
+    own = {"extension_directory": str(tmp_path)}
+    assert "signature" in run(extensions=unsigned, config_options=own)

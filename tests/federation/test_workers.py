@@ -7,8 +7,7 @@ import duckdb
 import pytest
 
 import scoter
-from harness import processes
-from harness.pair import explain, sent, tasks
+from harness.pair import sent, tasks
 from harness.processes import configure, eventually
 
 ROWS = 400_000
@@ -104,15 +103,6 @@ def test_interrupt_cancels_the_readers_of_workers(head, database):
         with pytest.raises(duckdb.Error, match="Interrupt"):
             query.result()
         assert eventually(lambda: database.run(waiting) == "0")
-
-
-def test_credentials_stay_on_the_head_without_a_token(head, database, monkeypatch):
-    monkeypatch.delenv("SCOTER_TOKEN")
-    with processes.workers(2) as open_to_all:
-        configure(head, workers=",".join(worker.address for worker in open_to_all))
-        assert len(head.execute(MEDIANS).fetchall()) == 10
-        assert sent(head)[0] == 1
-        assert "in ranges" not in explain(head, MEDIANS)
 
 
 @pytest.mark.parametrize("kind", ["mysql", "sqlite"])

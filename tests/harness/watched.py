@@ -34,15 +34,15 @@ class Watched:
     def logged(self, *names: str) -> list[dict[str, Any]]:
         return [event for event in self.events if event["event"] in names]
 
-    def get(self, path: str, token: str = "") -> tuple[int, str]:
+    def get(self, path: str) -> tuple[int, str]:
         assert processes.eventually(lambda: self.logged("monitoring"))
         with closing(http.client.HTTPConnection(self.logged("monitoring")[0]["address"])) as web:
-            web.request("GET", path, headers={"Authorization": f"Bearer {token}"})
+            web.request("GET", path)
             response = web.getresponse()
             return response.status, response.read().decode()
 
-    def metrics(self, token: str) -> dict[str, float]:
-        lines = self.get("/metrics", token)[1].splitlines()
+    def metrics(self) -> dict[str, float]:
+        lines = self.get("/metrics")[1].splitlines()
         return {line.split()[0]: float(line.split()[1]) for line in lines if line[0] != "#"}
 
     def follow(self) -> None:

@@ -9,9 +9,11 @@ from harness.watched import watched
 
 @pytest.fixture
 def serve(cluster, tmp_path):
-    """Starts servers on the shared workers. Each has a view `t` over files in an allowed folder."""
+    """Starts servers on the shared workers. Each has a view `t` over files in `data`, which
+    its clients may read. They may write in `out`."""
     with processes.plain() as plain:
         pattern = write_files(plain, "FROM range(6000) AS r(i)", tmp_path / "data", 3)
+    (tmp_path / "out").mkdir()
 
     def start(*options, init="", **popen):
         script = tmp_path / "init.sql"
@@ -20,7 +22,7 @@ def serve(cluster, tmp_path):
         )
         workers = ",".join(worker.address for worker in cluster)
         if "--unconfined" not in options:
-            options = (*options, "--allow", tmp_path / "data")
+            options = (*options, "--allow", tmp_path / "data", "--allow-write", tmp_path / "out")
         server = watched("-w", workers, "--init", script, *options, role="serve", **popen)
         return stack.enter_context(server)
 

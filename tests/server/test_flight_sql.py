@@ -26,7 +26,7 @@ def watcher(cluster):
 
 
 def metric(server, name):
-    return server.metrics(os.environ["SCOTER_CLIENT_TOKEN"])[f"scoter_server_{name}"]
+    return server.metrics()[f"scoter_server_{name}"]
 
 
 def test_query_runs_on_the_workers(server, client):

@@ -1,0 +1,16 @@
+// DuckDB limits the depth of a statement, but not that of a value. It recurses once for each level
+// of a JSON text and each wildcard of a pattern, and a stack that overflows ends the process.
+#pragma once
+
+#include "scoter/duckdb.hpp"
+
+namespace scoter {
+
+/// For a process that runs others' queries, before it starts its threads. Gives all later threads
+/// large stacks, and makes DuckDB refuse JSON that is too deep for those.
+void limit_recursion_in_process();
+
+/// Makes LIKE and GLOB refuse patterns with too many wildcards.
+void limit_wildcards(duckdb::DatabaseInstance& database);
+
+}  // namespace scoter
