@@ -21,10 +21,14 @@ int number_in(const char* variable) {
 
 bool is_staged(std::string_view path) { return path.find(".scoter-staging") != std::string::npos; }
 
+bool is_chosen_step() {
+  static std::atomic<int> steps = 0;
+  return steps++ == number_in("STOP_AT");
+}
+
 template <class... Argument>
 int step(const char* name, bool counts, Argument... arguments) {
-  static std::atomic<int> steps = 0;
-  if (counts && steps++ == number_in("STOP_AT")) {
+  if (counts && is_chosen_step()) {
     std::ignore = std::fputs("stopped\n", stderr);
     if (number_in("STOP_BY") == 0) {
       errno = EIO;
