@@ -63,7 +63,7 @@ def test_task_and_upload(pair, worker, ends):
         "CREATE TABLE own AS SELECT i, repeat(md5(i::TEXT), 20) s FROM range(40000) r(i)"
     )
     worker.process.send_signal(signal.SIGSTOP)
-    ends(pair.head, "SELECT max(s || i) FROM t JOIN own USING (i)")
+    ends(pair.head, "SELECT i::TEXT IN (SELECT s FROM own) FROM t")  # which broadcasts `own`
     ends(pair.head, SUM)
     worker.process.send_signal(signal.SIGCONT)
     pair.same(SUM)

@@ -45,7 +45,7 @@ def test_small_input_keeps_duckdbs_plan(pair, groups):
     pair.head.execute("RESET scoter_min_task_bytes")
     sql = f"SELECT j, count(*) FROM '{groups}' GROUP BY j"
     pair.same(sql, distributed=False)
-    assert explain(pair.head, sql) == explain(pair.plain, sql)
+    assert explain(pair.head, sql).startswith(explain(pair.plain, sql) + "(on the head: ")
 
 
 def test_hive_partitions(pair):
