@@ -67,7 +67,9 @@ class Records final : public duckdb::ObjectCacheEntry {
     counted_.Resize(file_bytes_ + range_bytes_);
   }
 
+  // The system caches a disk's bytes as well, and gives that memory back when it is needed.
   void count_ranges(const std::string& path) {
+    if (!is_url(path)) drop_bytes(database_, path);
     const std::scoped_lock lock(mutex_);
     auto& cached = database_.GetExternalFileCache().GetOrCreateCachedFile(path);
     const uint64_t bytes = cached.Ranges(cached.lock.GetSharedLock()).size() * kBytesPerRange;
