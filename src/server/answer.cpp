@@ -1,6 +1,7 @@
 #include "server/answer.hpp"
 
 #include <arrow/c/bridge.h>
+#include <arrow/type.h>
 #include <arrow/util/byte_size.h>
 
 #include <duckdb/common/arrow/arrow_converter.hpp>
@@ -9,6 +10,7 @@
 #include <duckdb/main/database_manager.hpp>
 
 #include "server/errors.hpp"
+#include "session/arrow_values.hpp"
 #include "session/connection_state.hpp"
 
 namespace scoter {
@@ -169,6 +171,8 @@ std::shared_ptr<arrow::RecordBatch> Answer::next() {
     if (!chunk) return nullptr;
     run_->rows += chunk->size();
     convert(*chunk, types_);
+    const auto names = schema_->field_names();
+    require_arrow_keeps(*chunk, {names.begin(), names.end()}, properties_);
     ArrowArray array{};
     duckdb::ArrowConverter::ToArrowArray(
         *chunk, &array, properties_,

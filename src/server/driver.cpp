@@ -3,10 +3,10 @@
 #include <arrow/c/bridge.h>
 #include <arrow/type.h>
 
-#include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/common/type_visitor.hpp>
 
 #include "server/errors.hpp"
+#include "session/arrow_values.hpp"
 
 namespace scoter {
 namespace {
@@ -45,9 +45,8 @@ std::shared_ptr<arrow::Field> with_times_in_milliseconds(
 
 std::shared_ptr<arrow::Schema> arrow_schema(ClientContext& context, const Types& types,
                                             const duckdb::vector<std::string>& names) {
-  auto properties = context.GetClientProperties();
   ArrowSchema schema{};
-  duckdb::ArrowConverter::ToArrowSchema(&schema, types, names, properties);
+  describe_for_arrow(types, names, context.GetClientProperties(), schema);
   return take(arrow::ImportSchema(&schema));
 }
 

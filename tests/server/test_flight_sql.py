@@ -46,7 +46,8 @@ def test_query_runs_on_the_workers(server, client):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT * EXCLUDE (time_tz) FROM test_all_types()",
+        """SELECT * EXCLUDE (time_tz, hugeint, uhugeint, bignum, bit, time, time_ns, date_array,
+            timestamp_array, timestamptz_array) FROM test_all_types()""",
         "SELECT i, (['a', 'b'][i % 2 + 1])::ENUM('a', 'b') AS e FROM range(9000) r(i)",
         "SELECT i, repeat(md5(i::TEXT), 1000) FROM range(3000) r(i)",
         "FROM range(0)",
@@ -62,6 +63,14 @@ def test_rows_are_duckdbs(client, sql):
     assert actual.schema.types == expected.schema.types
     for left, right in zip(actual.columns, expected.columns, strict=True):
         assert left.equals(right) or repr(left.to_pylist()) == repr(right.to_pylist())
+
+
+def test_values_that_arrow_would_change_are_refused(client):
+    for value in ("'10:00:00+09'::TIMETZ", "['infinity'::DATE]", f"{2**128 - 1}::UHUGEINT"):
+        with pytest.raises((adbc.Error, pa.ArrowException, OSError), match='"odd" would change'):
+            rows(client, f"SELECT {value} AS odd")
+    rows(client, "SET arrow_lossless_conversion = true")
+    assert rows(client, "SELECT [true, false, true]") == [([True, False, True],)]
 
 
 def test_parameters_stay_values(client):
