@@ -33,6 +33,12 @@ bool is_below(const std::string& place, const std::vector<std::string>& folders)
                              [&](const auto& folder) { return place.starts_with(folder); });
 }
 
+// The next reader would carry out a commit's record that a client had written there.
+void refuse_staging(const std::string& path) {
+  if (path.find("/.scoter-") != std::string::npos)
+    throw PermissionException("Names that begin with .scoter- belong to unfinished writes");
+}
+
 bool holds_spill(const std::string& folder) {
   std::error_code ignored;
   return std::ranges::any_of(
@@ -41,13 +47,16 @@ bool holds_spill(const std::string& folder) {
       [](const fs::directory_entry& entry) { return is_spill(entry.path()); });
 }
 
+// Lies around the connection's file system, which adds the opener and makes DuckDB's own checks.
 class ClientFiles final : public duckdb::OpenerFileSystem {
  public:
-  ClientFiles(ClientContext& context, std::shared_ptr<const FileAccess> access)
-      : context_(context), access_(std::move(access)) {}
+  ClientFiles(duckdb::unique_ptr<FileSystem> inner, std::shared_ptr<const FileAccess> access)
+      : inner_(std::move(inner)), access_(std::move(access)) {}
 
-  FileSystem& GetFileSystem() const override { return *context_.db->config.file_system; }
-  Opener GetOpener() const override { return duckdb::ClientData::Get(context_).file_opener.get(); }
+  FileSystem& GetFileSystem() const override { return *inner_; }
+  Opener GetOpener() const override { return nullptr; }
+  std::string GetHomeDirectory() override { return inner_->GetHomeDirectory(); }
+  std::string ExpandPath(const std::string& path) override { return inner_->ExpandPath(path); }
 
   void CreateDirectory(const std::string& path, Opener opener) override {
     access_->require_write(path);
@@ -111,7 +120,7 @@ class ClientFiles final : public duckdb::OpenerFileSystem {
     return files;
   }
 
-  ClientContext& context_;
+  duckdb::unique_ptr<FileSystem> inner_;
   std::shared_ptr<const FileAccess> access_;
 };
 
@@ -120,7 +129,8 @@ class Enforcement final : public duckdb::ExtensionCallback {
   explicit Enforcement(std::shared_ptr<const FileAccess> access) : access_(std::move(access)) {}
 
   void OnConnectionOpened(ClientContext& context) override {
-    duckdb::ClientData::Get(context).client_file_system = make_uniq<ClientFiles>(context, access_);
+    auto& files = duckdb::ClientData::Get(context).client_file_system;
+    files = make_uniq<ClientFiles>(std::move(files), access_);
   }
 
  private:
@@ -202,12 +212,14 @@ void FileAccess::require_write(const std::string& path) const {
 
 void FileAccess::require_copy(ClientContext& context, const duckdb::LogicalCopyToFile& copy) const {
   require_write(copy.file_path);
+  refuse_staging(real(copy.file_path));
   if (!copy.partition_output && !copy.per_thread_output && !copy.rotate) return;
   const std::string folder = real(copy.file_path);
   const std::string name = copy.filename_pattern.CreateFilename(FileSystem::GetFileSystem(context),
                                                                 "folder", copy.file_extension, 0);
   if (name.find("/../") != std::string::npos)
     throw PermissionException("A file's name can't lead out of its folder");
+  refuse_staging(name);
   require_write(folder + name.substr(name.find('/') + 1));
   const auto is_inside = [&](const std::string& place) { return place.starts_with(folder); };
   if (std::ranges::any_of(private_, is_inside) || std::ranges::any_of(spill_parents_, is_inside) ||

@@ -34,6 +34,7 @@ REFUSED = [
     "COPY (SELECT i, i % 2 AS p FROM t) TO '{folder}/data' (PARTITION_BY p, OVERWRITE)",
     "COPY t TO '{folder}/out/a' (PER_THREAD_OUTPUT, FILENAME_PATTERN '../../data/stray')",
     "EXPLAIN ANALYZE COPY t TO '{folder}/data/stray.json'",
+    "COPY t TO '{folder}/out/.scoter-stray'",
     "EXPORT DATABASE '{folder}/data/stray'",
     "FORCE CHECKPOINT",
     "ATTACH ':memory:' AS other",
@@ -88,6 +89,13 @@ def test_writes_below_allow_write(client, tmp_path):
         for _ in "ab":
             rows(client, f"COPY (SELECT i, i % 2 AS p FROM t) TO '{tmp_path / target}' ({options})")
         assert rows(client, f"SELECT count(*) FROM '{tmp_path / target / pattern}'") == [(6000,)]
+
+
+def test_clients_see_no_staged_files(client, tmp_path):
+    staged = tmp_path / "data" / ".scoter-staging" / "unfinished"
+    staged.mkdir(parents=True)
+    (staged / "a.staged").touch()
+    assert rows(client, f"SELECT count(*) FROM glob('{tmp_path}/data/**')") == [(3,)]
 
 
 def test_own_files_stay_private_inside_an_allowed_folder(serve, tmp_path):
