@@ -33,8 +33,9 @@ void copy_attribute(const std::string& model, const std::string& path, const cha
 }
 
 void walk_below(const std::string& root, const std::string& prefix, Tree& tree) {
+  const std::string folder = root + "/" + prefix;
   std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(root + "/" + prefix, error)) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
     const std::string name = prefix + entry.path().filename().string();
     const auto status = status_of(entry.path());
     if (!status) continue;
@@ -47,8 +48,7 @@ void walk_below(const std::string& root, const std::string& prefix, Tree& tree) 
       tree.written.push_back(parent_of(name));
     }
   }
-  if (error && error != std::errc::no_such_file_or_directory)
-    fail_with(error, "list", root + "/" + prefix);
+  if (error && error != std::errc::no_such_file_or_directory) fail_with(error, "list", folder);
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ class Swap {
                                [&](const Arrival& file) { return add(file.staged, file.name); });
   }
 
-  bool swap(const ClientContext& context) {
+  bool take_place(const ClientContext& context) {
     made_.push_back(side_);
     if (!old_.files.empty()) disk::flush(made_);
     obey_interrupt(context);
@@ -127,7 +127,7 @@ bool commit_by_swap(ClientContext& context, const std::string& folder, const dis
       !context.db->config.CanAccessFile(beside(folder, change), duckdb::FileType::FILE_TYPE_DIR))
     return false;
   store_record(folder, {.id = change.id}, !old.files.empty());
-  if (!swap.build(context) || !swap.swap(context)) {
+  if (!swap.build(context) || !swap.take_place(context)) {
     remedy(folder);
     return false;
   }

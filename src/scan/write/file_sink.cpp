@@ -83,6 +83,7 @@ class FolderOverFile final : public Folder {
 
   void prepare(ClientContext& context, Record change) override {
     std::vector<std::string> staged;
+    staged.reserve(change.arrivals.size());
     for (const Arrival& file : change.arrivals) staged.push_back(draft_path_ + "/" + file.staged);
     draft_->prepare(context, std::move(change));
     for (const auto& file : staged) disk::copy_access(path_, file, /*is_successor=*/false);

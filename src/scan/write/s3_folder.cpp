@@ -211,8 +211,7 @@ class S3Folder final : public Folder {
   void end() noexcept override try {
     const auto lease = std::move(lease_);
     if (lease && client_) change_.undo(client_->in_manner({.patience = kPatience}), *lease);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): its record stays, as after a kill
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its record stays
   }
 
  private:

@@ -182,6 +182,7 @@ def test_stored_record_of_format_1_is_undone(readers, tmp_path):
         (STORED[:40], "is damaged"),
         (STORED.replace('"b.csv"', '"../b.csv"'), "outside its folder"),
     ],
+    ids=["later", "cut", "escaping"],
 )
 def test_record_that_cant_be_followed_changes_nothing(readers, tmp_path, record, cause):
     torn_folder(tmp_path, record)
