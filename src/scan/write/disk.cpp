@@ -48,7 +48,10 @@ void walk_below(const std::string& root, const std::string& prefix, Tree& tree) 
       tree.written.push_back(parent_of(name));
     }
   }
-  if (error && error != std::errc::no_such_file_or_directory) fail_with(error, "list", folder);
+  // DuckDB too passes over an inner folder that it may not read, such as lost+found.
+  const bool is_closed = error == std::errc::permission_denied && !prefix.empty();
+  if (error && error != std::errc::no_such_file_or_directory && !is_closed)
+    fail_with(error, "list", folder);
 }
 
 }  // namespace

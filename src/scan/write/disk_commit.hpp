@@ -36,6 +36,9 @@ inline std::string beside(const std::string& folder, const Record& record) {
 /// The folders of the arrivals that `old` lacks, outer ones first.
 std::vector<std::string> missing_folders(const disk::Tree& old, const Record& change);
 
+/// Whether one of the `old` folders has data below it, so that its permissions are the data's.
+bool holds_data(const disk::Tree& old, const std::string& folder);
+
 /// Makes one such folder below `root`, no more open than the old ones of `folder`.
 class FolderMaker {
  public:

@@ -35,10 +35,12 @@ std::map<std::string, std::string> narrowest_files(const disk::Tree& old) {
 mode_t mode_for_staging(const disk::Tree& old) {
   mode_t mode = ACCESSPERMS;
   for (const auto& [name, status] : old.files) {
+    if (is_hidden(name)) continue;
     if ((status.st_mode & S_IRGRP) == 0) mode &= ~S_IRWXG;
     if ((status.st_mode & S_IROTH) == 0) mode &= ~S_IRWXO;
   }
   for (const auto& [name, status] : old.folders) {
+    if (!holds_data(old, name)) continue;
     if ((status.st_mode & S_IXGRP) == 0) mode &= ~S_IRWXG;
     if ((status.st_mode & S_IXOTH) == 0) mode &= ~S_IRWXO;
   }

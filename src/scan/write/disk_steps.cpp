@@ -168,9 +168,14 @@ std::vector<std::string> missing_folders(const disk::Tree& old, const Record& ch
   return {missing.begin(), missing.end()};
 }
 
+bool holds_data(const disk::Tree& old, const std::string& folder) {
+  const auto first = old.files.lower_bound(folder + "/");
+  return !is_hidden(folder) && first != old.files.end() && first->first.starts_with(folder + "/");
+}
+
 FolderMaker::FolderMaker(const std::string& folder, const disk::Tree& old) {
   auto seen =
-      std::views::filter(old.folders, [](const auto& own) { return !is_hidden(own.first); });
+      std::views::filter(old.folders, [&](const auto& own) { return holds_data(old, own.first); });
   const auto narrowest = std::ranges::min_element(seen, {}, [](const auto& own) {
     return std::popcount(own.second.st_mode & (S_IRWXG | S_IRWXO));
   });

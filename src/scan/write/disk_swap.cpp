@@ -22,7 +22,8 @@ bool works_inside(const std::string& folder) {
 bool can_replace(const std::string& folder, const disk::Tree& old) {
   const auto parent = disk::status_of(disk::parent_of(folder) + "/");
   const auto fits = [&](const std::string& path, const std::optional<disk::Status>& status) {
-    return status && status->st_dev == parent->st_dev && access(path.c_str(), W_OK | X_OK) == 0;
+    return status && status->st_dev == parent->st_dev &&
+           access(path.c_str(), R_OK | W_OK | X_OK) == 0;
   };
   return parent && !works_inside(folder) && fits(folder, disk::status_of(folder)) &&
          std::ranges::all_of(old.folders, [&](const auto& inner) {

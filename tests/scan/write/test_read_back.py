@@ -152,6 +152,12 @@ def test_permissions_never_widen(session, tmp_path, monkeypatch, mode, swaps):
     }
 
 
+def test_private_folder_without_data_narrows_nothing(session):
+    Path("out/lost+found").mkdir(0o700, parents=True)
+    session.sql("FROM t").write_parquet("out", "p", "append")
+    assert (mode_of("out/p=0"), mode_of("out/lost+found")) == (mode_of("out"), 0o700)
+
+
 def test_one_file_keeps_its_permissions_and_its_neighbours(session):
     for name in ("one.csv", "tmp_one.csv"):
         Path(name).write_text("old")
