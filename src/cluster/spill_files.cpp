@@ -19,7 +19,7 @@ bool has_spill_name(const std::string& path) { return name_of(path).starts_with(
 
 // The buffer manager asks in the database's name, and a statement in its connection's.
 bool is_for_statement(Opener opener) {
-  return bool(duckdb::FileOpener::TryGetClientContext(opener));
+  return static_cast<bool>(duckdb::FileOpener::TryGetClientContext(opener));
 }
 
 // Takes the buffer manager's calls for `temp_directory` and the files in it. Moving the setting

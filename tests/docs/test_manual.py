@@ -16,6 +16,7 @@ EXPECTED = {
     ("dataframes.md#dataframes-and-files", "python"): r"(?s)revenue.*out/day=2024-01-02/data_0",
     ("dataframes.md#partitions", "sql"): r"4,3,2024-01-03 09:00:00",
     ("dataframes.md#s3", "python"): r"logs/day=2024-01-01/data_0\.parquet",
+    ("writing.md#writing-files", "python"): r"by_day/day=2024-01-02/data_0\.parquet",
     ("federation.md#databases-as-sources", "sql"): r"(?s)Ann,12\n.*shop,.*SELECT",
     ("federation.md#connecting", "sql"): r"Success\ntrue",
     ("install.md#stock-duckdb", "sh"): r"(?s)Scoter .* on DuckDB v1\.5\.1.*broadcast_join",

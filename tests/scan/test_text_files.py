@@ -1,6 +1,7 @@
 """CSV and JSON give what plain DuckDB gives on the whole list, whichever task reads a file."""
 
 import gzip
+import re
 
 import pytest
 
@@ -39,12 +40,14 @@ def save(folder, files):
 
 def same_either_way(pair, sql, culprit):
     expected, actual = ask(pair.plain, sql), ask(pair.head, sql)
+    for answer in (expected, actual):
+        # A first file that differs makes all others wrong, and any of those may be named.
+        if answer.error and culprit.startswith("00"):
+            message = re.sub(r"/(?!00)\d\d\.", "/other.", str(answer.error))
+            answer.error = type(answer.error)(message)
     assert difference(expected, actual, ordered=True) is None, sql
     if not expected.error:
         assert tasks(pair.head), sql
-    elif culprit in str(expected.error):
-        # A first file that differs makes all others wrong, and any of those may be named.
-        assert (culprit[2:] if culprit.startswith("00") else culprit) in str(actual.error)
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
