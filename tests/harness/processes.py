@@ -36,7 +36,9 @@ def worker(
     role: str = "worker",
     **popen: Any,
 ) -> Iterator[Worker]:
-    command = [*prefix, "scoter", role, "--listen", listen, "--drain-seconds", "5"]
+    command = [*prefix, "scoter", role, "--listen", listen]
+    if "--drain-seconds" not in options:
+        command += ["--drain-seconds", "5"]
     if "--log-level" not in options:
         command += ["--log-level", "warning"]
     command += map(str, options)

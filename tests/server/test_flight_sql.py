@@ -220,8 +220,9 @@ def test_idle_session_ends(serve):
             rows(client, "SELECT 1")
 
 
-def test_sigterm_lets_a_result_be_read_to_its_end(server, client):
-    with client.cursor() as cursor:
+def test_sigterm_lets_a_result_be_read_to_its_end(serve):
+    server = serve("--drain-seconds", 120)  # which no slow machine runs out of
+    with connect(server.address) as client, client.cursor() as cursor:
         reader = cursor.execute("FROM range(20000000)").fetch_record_batch()
         server.process.send_signal(signal.SIGTERM)
         assert eventually(lambda: server.get("/health")[0] == 503)
