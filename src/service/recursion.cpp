@@ -102,10 +102,10 @@ duckdb_yyjson::yyjson_doc* duckdb_yyjson::yyjson_read_opts(char* dat, size_t len
                                                            yyjson_read_flag flg,
                                                            const yyjson_alc* alc,
                                                            yyjson_read_err* err) {
-  static const auto kRead = reinterpret_cast<decltype(&yyjson_read_opts)>(
+  static const auto parse = reinterpret_cast<decltype(&yyjson_read_opts)>(
       dlsym(RTLD_NEXT,
             "_ZN13duckdb_yyjson16yyjson_read_optsEPcmjPKNS_10yyjson_alcEPNS_15yyjson_read_errE"));
-  yyjson_doc* document = kRead(dat, len, flg, alc, err);
+  yyjson_doc* document = parse(dat, len, flg, alc, err);
   if (!document || !scoter::limits_json || !scoter::is_too_deep(*document)) return document;
   yyjson_doc_free(document);
   throw duckdb::InvalidInputException("JSON can be nested %d levels deep", scoter::kMostLevels);
