@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/align_util.h>
 #include <arrow/util/byte_size.h>
 #include <arrow/util/ree_util.h>
 #include <arrow/visit_array_inline.h>
@@ -84,8 +85,11 @@ Parameters Parameters::read(arrow::flight::MetadataRecordBatchReader& upload,
   arrow::RecordBatchVector batches;
   Scales packed;
   Scales unpacked;
-  while (const auto batch = take(upload.Next()).data) {
-    packed.add_bytes(arrow::util::TotalBufferSize(*batch));
+  while (const auto received = take(upload.Next()).data) {
+    packed.add_bytes(arrow::util::TotalBufferSize(*received));
+    // Its buffers lie wherever gRPC put the message.
+    const auto batch = take(arrow::util::EnsureAlignment(received, arrow::util::kValueAlignment,
+                                                         arrow::default_memory_pool()));
     require(batch->ValidateFull());
     for (const auto& column : batch->columns()) unpacked.add(*column, 0, batch->num_rows());
     if (batch->num_columns() > 0) batches.push_back(batch);
