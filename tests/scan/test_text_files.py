@@ -39,11 +39,14 @@ def save(folder, files):
 
 
 def same_either_way(pair, sql, culprit):
+    def unless_culprit(name):
+        return name[0] if name[0] == f"/{culprit}" else "/other"
+
     expected, actual = ask(pair.plain, sql), ask(pair.head, sql)
     for answer in (expected, actual):
-        # A first file that differs makes all others wrong, and any of those may be named.
-        if answer.error and culprit.startswith("00"):
-            message = re.sub(r"/(?!00)\d\d\.", "/other.", str(answer.error))
+        # A file that shapes the schema can make all others wrong, and any of those may be named.
+        if answer.error:
+            message = re.sub(r"/\d+\.(csv|json)", unless_culprit, str(answer.error))
             answer.error = type(answer.error)(message)
     assert difference(expected, actual, ordered=True) is None, sql
     if not expected.error:
