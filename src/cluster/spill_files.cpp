@@ -15,7 +15,12 @@ using Opener = duckdb::optional_ptr<duckdb::FileOpener>;
 
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-bool has_spill_name(const std::string& path) { return name_of(path).starts_with("duckdb_temp_"); }
+// The database's own files are opened in its name too, so nothing but DuckDB's two forms may match.
+bool has_spill_name(const std::string& path) {
+  const std::string name = name_of(path);
+  return (name.starts_with("duckdb_temp_storage_") && name.ends_with(".tmp")) ||
+         (name.starts_with("duckdb_temp_block-") && name.ends_with(".block"));
+}
 
 // The buffer manager asks in the database's name, and a statement in its connection's.
 bool is_for_statement(Opener opener) {

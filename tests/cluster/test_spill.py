@@ -105,6 +105,13 @@ def test_no_statement_reads_a_spill_file(tmp_path):
         assert (tmp_path / "duckdb_temp_own.csv").read_text() == "n\n7\n"
 
 
+def test_database_with_a_name_like_a_spill_file_is_kept():
+    with processes.head("") as head:
+        head.execute("ATTACH 'duckdb_temp_results.db' AS kept; CREATE TABLE kept.t AS SELECT 7")
+    with duckdb.connect("duckdb_temp_results.db", read_only=True) as kept:
+        assert kept.execute("FROM t").fetchall() == [(7,)]
+
+
 def test_limit_that_a_head_was_opened_with_holds():
     with (
         scoter.connect(config={"max_temp_directory_size": "1MB"}) as head,
