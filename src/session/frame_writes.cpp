@@ -1,4 +1,6 @@
 // Turns a frame's write into DuckDB's COPY.
+#include <unistd.h>
+
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/common/types/decimal.hpp>
 #include <duckdb/parser/expression/list.hpp>
@@ -105,8 +107,7 @@ class OuterFolders {
   OuterFolders(const OuterFolders&) = delete;
   OuterFolders& operator=(const OuterFolders&) = delete;
   ~OuterFolders() {
-    std::error_code ignored;
-    for (const auto& folder : made_) std::filesystem::remove(folder, ignored);
+    for (const auto& folder : made_) rmdir(folder.c_str());
   }
 
  private:

@@ -58,3 +58,11 @@ def test_failure_keeps_the_old_data(session, tmp_path, workers):
             bad.write_json(out, **options)
     assert names(out) == ["data_0.json"]
     assert session.read_json(out).to_arrow() == frame.to_arrow()
+
+
+def test_link_that_leads_nowhere_outlasts_a_write_below_it(sales, tmp_path):
+    link = tmp_path / "mount"
+    link.symlink_to(tmp_path / "absent")
+    with pytest.raises(duckdb.IOException, match="mount"):
+        sales.write_parquet(link / "out")
+    assert link.is_symlink()
