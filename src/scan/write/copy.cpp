@@ -98,11 +98,11 @@ std::unique_ptr<Folder> folder_at(ClientContext& context, const std::string& giv
   return mode == WriteMode::overwrite ? folder_over_file(path, id) : nullptr;
 }
 
-bool write_folder(ClientContext& context, OwnedOperator& op, std::string given, CopyStyle style) {
+void write_folder(ClientContext& context, OwnedOperator& op, std::string given, CopyStyle style) {
   auto& copy = op->Cast<Copy>();
   while (given.ends_with('/')) given.pop_back();
   if (given.empty() || copy.preserve_order == duckdb::PreserveOrderType::PRESERVE_ORDER)
-    return false;  // DuckDB refuses it
+    return;  // DuckDB refuses it
   const std::string id = random_name();
   const FolderWrite write{.path = given,
                           .mode = mode_of(copy, style),
@@ -113,7 +113,7 @@ bool write_folder(ClientContext& context, OwnedOperator& op, std::string given, 
                                           !copy.copy_info->options.contains("encryption_config"),
                           .checks_layout = style.is_frame};
   auto folder = folder_at(context, given, write.mode, id);
-  if (!folder) return false;
+  if (!folder) return;
   const bool spreads = has_own_format(copy) && folder->is_shared();
 
   refuse_name_of_null(context, copy, write.naming.text_levels);
@@ -131,13 +131,12 @@ bool write_folder(ClientContext& context, OwnedOperator& op, std::string given, 
     copy.return_type = Returns::CHANGED_ROWS_AND_FILE_LIST;
   op = with_commit(context, std::move(op), folder_sink(write, std::move(folder)),
                    duckdb::GetCopyFunctionReturnLogicalTypes(write.returns), spreads);
-  return true;
 }
 
 // One object in a store appears whole or not at all by itself.
-bool write_file(ClientContext& context, OwnedOperator& op, const std::string& given) {
+void write_file(ClientContext& context, OwnedOperator& op, const std::string& given) {
   auto& copy = op->Cast<Copy>();
-  if (is_url(given) || given.empty() || !has_own_format(copy)) return false;
+  if (is_url(given) || given.empty() || !has_own_format(copy)) return;
   const std::string path = std::filesystem::absolute(given);
   const std::string staged = staging_for_file(path) + "/file." + staged_extension(path);
   std::error_code ignored;
@@ -148,25 +147,26 @@ bool write_file(ClientContext& context, OwnedOperator& op, const std::string& gi
       !std::filesystem::is_directory(disk::parent_of(path) + "/", ignored) ||
       (!is_new && !std::filesystem::is_regular_file(path, ignored)) ||
       !context.db->config.CanAccessFile(staged, duckdb::FileType::FILE_TYPE_REGULAR))
-    return false;
+    return;
   const Returns returns = copy.return_type;
   auto sink = file_sink({path, given, staged, returns, copy.write_empty_file});
   copy.file_path = staged;
   copy.use_tmp_file = false;
   op = with_commit(context, std::move(op), std::move(sink),
                    duckdb::GetCopyFunctionReturnLogicalTypes(returns), /*spreads=*/false);
-  return true;
 }
 
 }  // namespace
 
-bool write_through_sink(ClientContext& context, OwnedOperator& op, CopyStyle style) {
-  if (op->type != LogicalOperatorType::LOGICAL_COPY_TO_FILE) return false;
+void write_through_sink(ClientContext& context, OwnedOperator& op, CopyStyle style) {
+  if (op->type != LogicalOperatorType::LOGICAL_COPY_TO_FILE) return;
   const auto& copy = op->Cast<Copy>();
   const std::string given = FileSystem::GetFileSystem(context).ExpandPath(copy.file_path);
-  return copy.partition_output || copy.per_thread_output || copy.rotate
-             ? write_folder(context, op, given, style)
-             : write_file(context, op, given);
+  if (copy.partition_output || copy.per_thread_output || copy.rotate) {
+    write_folder(context, op, given, style);
+  } else {
+    write_file(context, op, given);
+  }
 }
 
 void discard_staged(duckdb::DatabaseInstance& database, const std::string& path,

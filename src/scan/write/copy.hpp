@@ -11,8 +11,8 @@ struct CopyStyle {
 };
 
 /// If `op` is a COPY to a file or a folder on disk, or to a folder in S3, makes it a plan with the
-/// same result that writes through a sink. Gives whether it did.
-bool write_through_sink(ClientContext& context, OwnedOperator& op, CopyStyle style);
+/// same result that writes through a sink.
+void write_through_sink(ClientContext& context, OwnedOperator& op, CopyStyle style);
 
 /// Gives a new connection the settings or credentials that it needs to reach the files.
 using Prepare = std::function<void(ClientContext&)>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scoter/duckdb.hpp"
+#include "plan/errand.hpp"
 
 namespace scoter {
 
@@ -12,11 +12,10 @@ inline void obey_interrupt(const ClientContext& context) {
 /// thread that must also see an interrupt.
 inline void poll_until(const ClientContext& context, std::chrono::milliseconds longest_pause,
                        const std::function<bool()>& is_over) {
-  constexpr std::chrono::milliseconds kSlice{20};
   for (std::chrono::milliseconds pause{1}; !is_over(); pause = std::min(2 * pause, longest_pause)) {
-    for (auto left = pause; left.count() > 0; left -= kSlice) {
+    for (auto left = pause; left.count() > 0; left -= kCancelCheck) {
       obey_interrupt(context);
-      std::this_thread::sleep_for(std::min(left, kSlice));
+      std::this_thread::sleep_for(std::min(left, kCancelCheck));
     }
   }
 }
