@@ -2,6 +2,7 @@
 
 import functools
 import multiprocessing
+import sys
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import duckdb
@@ -44,5 +45,6 @@ class Oracle:
         try:
             return self._process.submit(_answer, views, sql).result()
         except BrokenExecutor:
+            print(f"plain DuckDB has crashed on: {sql}", file=sys.stderr)
             self.close()
             return None

@@ -61,4 +61,7 @@ def run_round(seed, cluster, oracle):
                 counts["wrong"] += 1
             else:
                 counts["right on workers" if tasks(head) else "right on the head"] += 1
+    # Another worker redoes the tasks of one that has crashed, so no answer shows that.
+    if any(worker.process.poll() is not None for worker in cluster):
+        raise RuntimeError(f"a worker has ended under seed {seed}")
     return counts, faults
