@@ -16,7 +16,7 @@ from harness.tpch_sources import spread_tpch
 
 RUNS = 3
 MOST_RATIO = 1.5
-PUSHDOWN = "push_down, regroup_unions, send_join_keys"
+PUSHDOWN = "push_down, push_into_unions, regroup_unions, send_join_keys"
 
 
 def seconds_of(work: Callable[[], object]) -> float:

@@ -135,7 +135,7 @@ def main() -> bool:
             f"--cache-dir={options.cache / 'mypy'}",
             f"--python-executable={sys.executable}",
         ),
-        passes("shellcheck", "dev", ".ci/run"),
+        passes("shellcheck", "dev", ".ci/run", "scripts/debian_servers.sh"),
     ]
     return all(quick) and tidy_all(options.build, options.cache / "clang-tidy")
 

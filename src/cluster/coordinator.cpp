@@ -1,8 +1,9 @@
 #include "cluster/coordinator.hpp"
 
+#include "cluster/source_ranges.hpp"
 #include "cluster/task.hpp"
 #include "cluster/task_error.hpp"
-#include "federation/split_table.hpp"
+#include "federation/split_reads.hpp"
 #include "plan/random_name.hpp"
 #include "plan/wire.hpp"
 
@@ -52,9 +53,9 @@ Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, Cli
       cluster_(std::move(cluster)),
       options_(options),
       query_(random_name()),
-      interrupted_(head.interrupted),
+      head_(head),
       peers_(cluster_.members.size()),
-      split_reads_(std::make_shared<SplitReads>()),
+      split_reads_(std::make_shared<SplitReads>(head)),
       schedule_(stages_, cluster_.members.size(), keeps_insertion_order(environment_)),
       adaptation_(stages_, schedule_, options.tuning) {
   for (const Stage& stage : stages_) split_reads_->expect(stage.fragment);
@@ -129,9 +130,22 @@ bool Coordinator::give(std::span<const AttemptId> writers) {
 }
 
 void Coordinator::note_read(TaskId task) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   schedule_.note_read(task);
   changed_.notify_all();
+  ++slices_read_;
+  if (!has_read_all()) return;
+  lock.unlock();
+  split_reads_->end();  // the query itself ends only when its result is closed
+}
+
+bool Coordinator::has_read_all() const {
+  size_t slices = 0;
+  for (const Stage& stage : stages_) {
+    for (const Read& read : stage.reads)
+      slices += stage.on_head ? stages_[read.stage].tasks * read.partitions : 0;
+  }
+  return slices_read_ == slices;
 }
 
 double Coordinator::progress() {
@@ -151,7 +165,7 @@ void Coordinator::start_threads() {
 void Coordinator::watch(const std::stop_token& stop) {
   while (next_beat(stop, kInterruptCheck)) {
     std::unique_lock lock(mutex_);
-    if (interrupted_) set_error(packed(duckdb::InterruptException()));
+    if (head_.interrupted) set_error(packed(duckdb::InterruptException()));
     wake_all(std::move(lock));
   }
 }
@@ -209,12 +223,14 @@ void Coordinator::run_next(size_t worker, std::unique_ptr<Lease>& lease,
     }
     const std::stop_callback cancel(stop, [&] { lease->cancel(); });
     if (!released.empty()) lease->release(released);
-    const auto admission =
-        split_reads_->admit(stage.fragment, [&] { return stop.stop_requested(); });
+    const Condition is_stopped = [&] { return stop.stop_requested(); };
+    const auto admission = split_reads_->admit(stage.fragment, id->task, stage.tasks, is_stopped);
     order.environment = environment_;
     order.access = credentials_.for_attempt(stage.origins);
     order.fragment = encode_fragment(admission.fragment, id->task, stage.tasks);
     upload(order, worker, *lease);
+    for (const auto& [read, query] : admission.for_the_head)
+      bring_range(head_, read, query, order, member.name, *lease, is_stopped);
     auto report = lease->run(order, [&](double done) {
       has_begun = true;
       const std::scoped_lock progress_lock(mutex_);
@@ -332,7 +348,8 @@ void Coordinator::settle(const TaskOrder& order, size_t worker, TaskReport repor
                        seconds_since(start_) - report.seconds});
   if (report.is_draining) schedule_.drain(worker);
   if (!report.error.empty()) {
-    if (const auto next = retries_.after(order, report.fault)) {
+    const bool is_unshared = split_reads_->takes_over(duckdb::ErrorData(report.error));
+    if (const auto next = is_unshared ? Retries::Next{} : retries_.after(order, report.fault)) {
       schedule_.retry(order.id, worker, Schedule::Clock::now() + next->delay, next->alone);
       if (report.fault == Fault::lost_input) lose(report.lost_worker, report.error);
       return;

@@ -95,6 +95,7 @@ class Coordinator {
 
   // These need the lock.
   void settle(const TaskOrder& order, size_t worker, TaskReport report, double started);
+  bool has_read_all() const;
   void lose(const std::string& worker, const std::string& packed_error);
   void set_error(const std::string& packed_error);
   void wake_all(std::unique_lock<std::mutex> lock);
@@ -108,7 +109,7 @@ class Coordinator {
   const RunOptions options_;
   const std::string query_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  const std::atomic<bool>& interrupted_;
+  ClientContext& head_;
   std::vector<Peer> peers_;  // for each worker
   std::shared_ptr<SplitReads> split_reads_;
   std::stop_source stop_;  // once there is an error
@@ -118,6 +119,7 @@ class Coordinator {
   Schedule schedule_;
   Adaptation adaptation_;
   Retries retries_;
+  size_t slices_read_ = 0;  // by the head
   std::vector<AttemptRecord> attempts_;
   std::map<size_t, TaskOutput> head_outputs_;
   std::vector<duckdb::InterruptState> readers_;  // that wait for a task

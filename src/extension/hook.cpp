@@ -8,6 +8,7 @@
 #include "extension/explain.hpp"
 #include "extension/head_plan.hpp"
 #include "extension/seeds.hpp"
+#include "federation/column_orders.hpp"
 #include "federation/source_scan.hpp"
 #include "plan/pipeline.hpp"
 #include "plan/print.hpp"
@@ -67,7 +68,7 @@ class Planning {
 
   Decision decide(const WorkerSpec& workers) && {
     query_.ResolveOperatorTypes();
-    const ScanVerdicts sources = examine_sources(query_);
+    const ScanVerdicts sources = examine_sources(context_, query_);
     if (ConnectionState::of(context_).is_seeded() && draws_random_numbers(query_)) {
       return {.reasons = {"after setseed(), random numbers must be drawn in DuckDB's order"}};
     }
@@ -139,6 +140,9 @@ class Planning {
     for_each_node(lifted, [&](const Plan& node) {
       if (node->on_head()) decision_.reasons.insert(node->head_reason);
     });
+    for_each_node(placed, [&](const Plan& node) {
+      if (node->on_head() && node->as<Scan>()) decision_.reasons.insert(node->head_reason);
+    });
     if (decision_.reasons.empty())
       decision_.reasons.insert("no stage would have more than one task");
   }
@@ -175,7 +179,8 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   if (query->type == LogicalOperatorType::LOGICAL_PREPARE) return;
   write_through_sink(input.context, query,
                      {workers.kind != WorkerSpec::Kind::none, state.is_running_frame()});
-  if (workers.kind == WorkerSpec::Kind::none && !reads_sources(*query)) return;
+  const bool has_sources = reads_sources(*query);
+  if (workers.kind == WorkerSpec::Kind::none && !has_sources) return;
   auto& binder = input.optimizer.binder;
   const auto additions = state.additions();
   Decision decision;
@@ -186,15 +191,19 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
             .decide(workers);
   });
   const auto& [coordinator, reasons, history] = decision;
-  if (coordinator || reads_sources(*query)) watch_timeout(input.context);
+  if (coordinator || has_sources) watch_timeout(input.context);
   if (!coordinator) {
     if (explains_as_text(*plan))
       plan = explain_with_note(binder, std::move(plan), history + note_on(reasons));
   } else if (is_plain_explain(*plan)) {
-    plan = explain_as(binder, history + draw(coordinator->stages()));
+    const std::string drawing = history + draw(coordinator->stages());
+    auto unsaid = coordinator->has_workers() ? std::set<std::string>() : reasons;
+    std::erase_if(unsaid, [&](const auto& own) { return drawing.find(own) != std::string::npos; });
+    plan = explain_as(binder, drawing + note_on(unsaid));
   } else {
     const auto head = std::make_shared<HeadQuery>(coordinator);
     query = lower_head_stages(std::move(query), binder, additions->operators, head);
+    if (has_sources) end_sources_early(input.context, *query);
     state.adopt(head);
     if (is_analysis(*plan) && coordinator->has_workers())
       plan = analyze_stages(binder, std::move(plan), head);
@@ -205,6 +214,10 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
 
 void register_hook(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
+  extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
+                                       OwnedOperator& plan) {
+    keep_orders_of_sources(input.context, *plan);
+  };
   extension.optimize_function = distribute;
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

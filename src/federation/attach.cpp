@@ -6,6 +6,9 @@
 #include <duckdb/storage/storage_extension.hpp>
 
 #include "federation/catalog.hpp"
+#include "federation/connection_text.hpp"
+#include "plan/errand.hpp"
+#include "plan/timeout.hpp"
 
 namespace scoter {
 namespace {
@@ -13,8 +16,6 @@ namespace {
 using duckdb::BinderException;
 using duckdb::StringUtil;
 
-// A production database has few connections to spare.
-constexpr int64_t kDefaultConnections = 4;
 constexpr int64_t kMostConnections = 1000;
 
 Credentials read_secret(ClientContext& context, const std::string& type,
@@ -36,14 +37,58 @@ Credentials read_secret(ClientContext& context, const std::string& type,
   return credentials;
 }
 
-duckdb::unique_ptr<duckdb::BaseSecret> create_secret(ClientContext&,
-                                                     duckdb::CreateSecretInput& input) {
+using Secret = duckdb::unique_ptr<duckdb::BaseSecret>;
+
+Secret redacted(Secret secret) {
+  constexpr std::array kShown{"host",       "port",    "socket",      "database", "dbname",
+                              "user",       "sslmode", "sslrootcert", "sslcert",  "sslkey",
+                              "ssl_mode",   "ssl_ca",  "ssl_capath",  "ssl_cert", "ssl_key",
+                              "ssl_cipher", "ssl_crl"};
+  auto& fields = static_cast<duckdb::KeyValueSecret&>(*secret);
+  for (const std::string& field : std::views::keys(fields.secret_map)) {
+    if (std::ranges::count(kShown, field) == 0) fields.redact_keys.insert(field);
+  }
+  return secret;
+}
+
+Secret create_secret(ClientContext&, duckdb::CreateSecretInput& input) {
   auto secret =
       make_uniq<duckdb::KeyValueSecret>(input.scope, input.type, input.provider, input.name);
   for (const auto& [field, value] : input.options)
     secret->secret_map[StringUtil::Lower(field)] = value;
-  secret->redact_keys = {"password", "passwd", "sslpassword", "token", "secret"};
-  return secret;
+  return redacted(std::move(secret));
+}
+
+Secret load_secret(duckdb::Deserializer& in, duckdb::BaseSecret base) {
+  return redacted(duckdb::KeyValueSecret::Deserialize<duckdb::KeyValueSecret>(in, std::move(base)));
+}
+
+struct Options {
+  std::optional<std::string> secret;
+  std::optional<size_t> cap;
+  ColumnTypes types;
+};
+
+Options read_options(ClientContext& context, const duckdb::AttachOptions& given) {
+  Options options;
+  for (const auto& [name, value] : given.options) {
+    if (StringUtil::CIEquals(name, "secret")) {
+      options.secret = value.ToString();
+    } else if (StringUtil::CIEquals(name, "column_types")) {
+      options.types = ColumnTypes(context, value);
+    } else if (StringUtil::CIEquals(name, "max_connections")) {
+      Value number = value;
+      const bool is_number = !number.IsNull() && number.DefaultTryCastAs(LogicalTypeId::BIGINT);
+      const int64_t cap = is_number ? number.GetValue<int64_t>() : 0;
+      if (cap < 1 || cap > kMostConnections)
+        throw BinderException("MAX_CONNECTIONS must be from 1 to %d", kMostConnections);
+      options.cap = cap;
+    } else {
+      throw BinderException(
+          "A source takes the options SECRET, MAX_CONNECTIONS and COLUMN_TYPES, not %s", name);
+    }
+  }
+  return options;
 }
 
 class SourceType final : public duckdb::StorageExtensionInfo {
@@ -54,62 +99,63 @@ class SourceType final : public duckdb::StorageExtensionInfo {
   duckdb::unique_ptr<duckdb::Catalog> attach(ClientContext& context,
                                              duckdb::AttachedDatabase& database,
                                              const std::string& name, const std::string& text,
-                                             const duckdb::AttachOptions& options) {
+                                             const duckdb::AttachOptions& given) {
     if (!duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(context)) {
       throw duckdb::PermissionException(
           "Sources can't be attached while enable_external_access is off");
     }
-    // Without AS, DuckDB names the database after its path, password and all.
-    if (text.find(name) != std::string::npos && name.find_first_of("=@:") != std::string::npos) {
+    // Without AS, DuckDB names the database after a part of the text, which may be the password.
+    const bool is_from_text =
+        text.find_first_of("=@:") != std::string::npos &&
+        name == duckdb::AttachedDatabase::ExtractDatabaseName(text, context.db->GetFileSystem());
+    Options options = read_options(context, given);
+    Credentials credentials = read_secret(context, name_, options.secret);
+    std::shared_ptr<Source> source;
+    try {
+      source = make_source(text, credentials, options.secret.has_value());
+    } catch (const std::exception& error) {
+      throw duckdb::IOException("Source%s: %s", is_from_text ? "" : " \"" + name + "\"",
+                                duckdb::ErrorData(error).RawMessage());
+    }
+    const bool is_harmless = name.find_first_of("=@:") == std::string::npos &&
+                             source->describe().find(name) != std::string::npos;
+    if (is_from_text && !is_harmless)
       throw BinderException("Name this source: ATTACH '…' AS name (TYPE %s)", name_);
-    }
-    std::optional<std::string> secret;
-    int64_t cap = kDefaultConnections;
-    for (const auto& [option, given] : options.options) {
-      Value value = given;
-      if (StringUtil::CIEquals(option, "secret")) {
-        secret = value.ToString();
-      } else if (!StringUtil::CIEquals(option, "max_connections")) {
-        throw BinderException("A source takes the options SECRET and MAX_CONNECTIONS, not %s",
-                              option);
-      } else {
-        cap = !value.IsNull() && value.DefaultTryCastAs(LogicalTypeId::BIGINT)
-                  ? value.GetValue<int64_t>()
-                  : 0;
-      }
-    }
-    if (cap < 1 || cap > kMostConnections)
-      throw BinderException("MAX_CONNECTIONS must be from 1 to %d", kMostConnections);
+    const size_t cap = options.cap.value_or(source->usual_connections());
+    // The same relative path may mean another file by now.
     const Attachment attachment{name,
-                                pool_for(name, {text, read_secret(context, name_, secret), cap})};
-    attachment.use(context, [](SourceConnection&) {});
-    return make_catalog(database, name_, attachment.pool);
+                                pool_for({text, source->describe(), credentials, cap}, source)};
+    within_timeout(context,
+                   [&] { attachment.use(interruption_of(context), [](SourceConnection&) {}); });
+    return make_catalog(database, name_, attachment.pool, std::move(options.types));
   }
 
  private:
-  using Identity = std::tuple<std::string, Credentials, int64_t>;
+  using Identity = std::tuple<std::string, std::string, Credentials, size_t>;
 
-  std::shared_ptr<Pool> pool_for(const std::string& name, const Identity& identity) {
-    const auto& [text, credentials, cap] = identity;
-    std::shared_ptr<Source> source;
-    try {
-      source = factory_(text, credentials);
-    } catch (const std::exception& error) {
-      throw duckdb::IOException("Source \"%s\": %s", name, duckdb::ErrorData(error).RawMessage());
-    }
+  // A secret that nobody named doesn't apply to another server.
+  std::shared_ptr<Source> make_source(const std::string& text, Credentials& credentials,
+                                      bool is_named) const try {
+    return factory_(text, credentials);
+  } catch (const OtherServer&) {
+    if (is_named) throw;
+    credentials.clear();
+    return factory_(text, credentials);
+  }
+
+  std::shared_ptr<Pool> pool_for(const Identity& identity, const std::shared_ptr<Source>& source) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(pools_, [](const auto& entry) { return entry.second.expired(); });
-    // The same relative path may mean another file by now.
-    auto& known = pools_[{identity, source->describe()}];
+    auto& known = pools_[identity];
     auto pool = known.lock();
-    if (!pool) known = pool = std::make_shared<Pool>(std::move(source), cap);
+    if (!pool) known = pool = std::make_shared<Pool>(source, std::get<size_t>(identity));
     return pool;
   }
 
   std::string name_;
   SourceFactory factory_;
   std::mutex mutex_;
-  std::map<std::pair<Identity, std::string>, std::weak_ptr<Pool>> pools_;
+  std::map<Identity, std::weak_ptr<Pool>> pools_;
 };
 
 }  // namespace
@@ -133,8 +179,7 @@ void add_source_type(duckdb::DatabaseInstance& database, const std::string& type
   duckdb::StorageExtension::Register(database.config, type, std::move(extension));
   if (secret_fields.empty()) return;
 
-  duckdb::SecretType secret_type{
-      type, duckdb::KeyValueSecret::Deserialize<duckdb::KeyValueSecret>, "config", {}};
+  duckdb::SecretType secret_type{type, load_secret, "config", {}};
   duckdb::CreateSecretFunction function{type, "config", create_secret, {}};
   for (const auto& field : secret_fields) function.named_parameters[field] = LogicalTypeId::VARCHAR;
   auto& secrets = duckdb::SecretManager::Get(database);

@@ -6,6 +6,7 @@
 #include <duckdb/transaction/transaction_manager.hpp>
 
 #include "federation/schema.hpp"
+#include "federation/transactions.hpp"
 #include "plan/warning.hpp"
 
 namespace scoter {
@@ -18,7 +19,8 @@ using duckdb::PhysicalPlanGenerator;
 using duckdb::SchemaCatalogEntry;
 using duckdb::Transaction;
 
-// Opens nothing in the source. It only keeps the entries that DuckDB's plans point to.
+// SourceTransactions has the source's own. This only keeps the entries that DuckDB's plans point
+// to.
 struct Lookups final : Transaction {
   using Transaction::Transaction;
 
@@ -53,8 +55,12 @@ class Transactions final : public duckdb::TransactionManager {
 
 class SourceCatalog final : public duckdb::Catalog {
  public:
-  SourceCatalog(duckdb::AttachedDatabase& database, std::string type, std::shared_ptr<Pool> pool)
-      : Catalog(database), type_(std::move(type)), pool_(std::move(pool)) {}
+  SourceCatalog(duckdb::AttachedDatabase& database, std::string type, std::shared_ptr<Pool> pool,
+                ColumnTypes types)
+      : Catalog(database),
+        type_(std::move(type)),
+        pool_(std::move(pool)),
+        types_(std::move(types)) {}
 
   using Catalog::Initialize;
   void Initialize(bool) override {}
@@ -135,7 +141,7 @@ class SourceCatalog final : public duckdb::Catalog {
 
   std::vector<std::string> schema_names(ClientContext& context, bool with_system) {
     std::vector<std::string> names;
-    Attachment{GetName(), pool_}.use(context, [&](SourceConnection& source) {
+    SourceTransactions::look_up(context, {GetName(), pool_}, [&](SourceConnection& source) {
       names = source.schemas();
       if (with_system) std::ranges::copy(source.system_schemas(), std::back_inserter(names));
     });
@@ -146,19 +152,21 @@ class SourceCatalog final : public duckdb::Catalog {
     auto& lookups = Transaction::Get(context, *this).Cast<Lookups>();
     const std::scoped_lock lock(lookups.mutex);
     auto& entry = lookups.schemas[name];
-    if (!entry) entry = make_schema(*this, name, pool_);
+    if (!entry) entry = make_schema(*this, name, pool_, types_);
     return *entry;
   }
 
   std::string type_;
   std::shared_ptr<Pool> pool_;
+  ColumnTypes types_;
 };
 
 }  // namespace
 
 duckdb::unique_ptr<duckdb::Catalog> make_catalog(duckdb::AttachedDatabase& database,
-                                                 std::string type, std::shared_ptr<Pool> pool) {
-  return make_uniq<SourceCatalog>(database, std::move(type), std::move(pool));
+                                                 std::string type, std::shared_ptr<Pool> pool,
+                                                 ColumnTypes types) {
+  return make_uniq<SourceCatalog>(database, std::move(type), std::move(pool), std::move(types));
 }
 
 duckdb::unique_ptr<duckdb::TransactionManager> make_transactions(

@@ -2,6 +2,20 @@
 
 namespace scoter {
 
+LogicalType decimal(int width, int scale) {
+  return LogicalType::DECIMAL(static_cast<uint8_t>(width), static_cast<uint8_t>(scale));
+}
+
+LogicalType enum_of(const std::vector<std::string>& labels) {
+  Vector values(LogicalTypeId::VARCHAR, labels.size());
+  for (size_t i = 0; i < labels.size(); ++i) values.SetValue(i, labels[i]);
+  return LogicalType::ENUM(values, labels.size());
+}
+
+const LogicalType& leaf_of(const LogicalType& type) {
+  return type.id() == LogicalTypeId::LIST ? leaf_of(duckdb::ListType::GetChildType(type)) : type;
+}
+
 std::string quoted(const std::string& text, char mark) {
   std::string result(1, mark);
   for (const char letter : text) result.append(letter == mark ? 2 : 1, letter);
@@ -21,6 +35,13 @@ std::string pairs_of(const Credentials& options, std::initializer_list<const cha
   return join(pairs, " ");
 }
 
+std::string plain_lookup(const std::string& column, const std::string& comparison,
+                         const std::vector<Sql>& values) {
+  if (values.size() == 1) return std::format("({} {} {})", column, comparison, values[0].text);
+  return std::format("({} IN ({}))", column,
+                     join(values, ", ", [](const Sql& value) { return value.text; }));
+}
+
 std::pair<std::string, std::string> aggregate_parts(const std::string& operation) {
   return {operation.substr(0, operation.find(' ')),
           operation.ends_with(" distinct") ? "DISTINCT " : ""};
@@ -29,6 +50,12 @@ std::pair<std::string, std::string> aggregate_parts(const std::string& operation
 bool is_comparison(const std::string& operation) {
   constexpr std::array kOperators{"=", "<>", "<", "<=", ">", ">="};
   return std::ranges::count(kOperators, operation) > 0;
+}
+
+bool is_ordering(const std::string& operation) {
+  return (is_comparison(operation) && operation != "=" && operation != "<>") ||
+         operation.starts_with("ASC") || operation.starts_with("DESC") || operation == "min" ||
+         operation == "max";
 }
 
 bool is_arithmetic(const std::string& operation) {

@@ -1,5 +1,6 @@
 #include "federation/expressions.hpp"
 
+#include "federation/constant_tests.hpp"
 #include "federation/spelling.hpp"
 
 namespace scoter {
@@ -9,23 +10,18 @@ using duckdb::BoundFunctionExpression;
 using duckdb::ExpressionClass;
 using Use = SourceColumn::Use;
 
-const Value* constant_of(const Expression& expression) {
-  if (expression.type != ExpressionType::VALUE_CONSTANT) return nullptr;
-  const Value& value = expression.Cast<duckdb::BoundConstantExpression>().value;
-  return value.IsNull() ? nullptr : &value;
-}
-
 // A constant takes its collation from the column that it is compared with.
 Sql operand(const Term& term, const Term& other) {
   return term.is_constant && !other.is_constant ? Sql{term.sql, term.type} : term.exact();
 }
 
-// The term as a bare column, if a condition on that keeps all rows that the exact one does.
-std::optional<Term> indexed(Term term, bool tests_equality) {
-  if (term.use != Use::index || !term.make_exact) return std::nullopt;
-  if (term.type.id() == LogicalTypeId::VARCHAR && !tests_equality) return std::nullopt;
-  term.make_exact = nullptr;
-  return term;
+std::string origin_of(const Expression& expression, const Select& select) {
+  if (const auto column = as_column(expression)) return select.columns.at(*column).origin;
+  std::string origin;
+  duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const Expression& part) {
+    if (origin.empty()) origin = origin_of(part, select);
+  });
+  return origin;
 }
 
 // LIKE, and what DuckDB's optimizer makes of it, as a pattern with `!` for its escape.
@@ -63,13 +59,43 @@ class Writer {
     if (expression.type == ExpressionType::VALUE_CONSTANT) {
       return constant_term(select_, expression.Cast<duckdb::BoundConstantExpression>().value);
     }
-    Term result = select_.computed(sql(expression), expression.return_type, expression.GetName());
+    if (expression.type == ExpressionType::OPERATOR_CAST)
+      return cast(expression.Cast<duckdb::BoundCastExpression>());
+    return computed(sql(expression), expression);
+  }
+
+ private:
+  Term computed(std::string text, const Expression& expression) const {
+    Term result = select_.computed(std::move(text), expression.return_type, expression.GetName());
+    result.origin = origin_of(expression, select_);
     if (result.sql.size() > select_.source.dialect().limits().bytes)
       throw Unpushable("an expression is too long");
     return result;
   }
 
- private:
+  // One that changes no value stays out of comparisons, where it would hide an index.
+  Term cast(const duckdb::BoundCastExpression& expression) const {
+    if (expression.try_cast) throw Unpushable("it has no TRY_CAST");
+    Term input = term(*expression.child);
+    const Sql from = input.exact();
+    const LogicalType& to = expression.return_type;
+    std::string text = select_.spell("cast", {from}, to);
+    const bool only_widens =
+        input.use == Use::key && is_widening(from.type, to) && scale_of(from.type) == scale_of(to);
+    if (text != from.text && !only_widens) {
+      Term result = computed(std::move(text), expression);
+      if (from.type.id() == LogicalTypeId::TIMESTAMP && to.id() == LogicalTypeId::DATE)
+        result.day_of = std::make_shared<Term>(std::move(input));
+      return result;
+    }
+    input.make_exact = [&dialect = select_.source.dialect(), inner = input.make_exact,
+                        type = from.type, to](const std::string& value) {
+      return dialect.spell("cast", {{inner ? inner(value) : value, type}}, to).value_or(value);
+    };
+    input.type = to;
+    return input;
+  }
+
   Sql exact(const Expression& expression) const { return term(expression).exact(); }
 
   std::string list(const auto& expressions, std::string_view separator) const {
@@ -102,11 +128,6 @@ class Writer {
         });
         return std::format("(CASE {} ELSE {} END)", branches, exact(*choice.else_expr).text);
       }
-      case ExpressionClass::BOUND_CAST: {
-        const auto& cast = expression.Cast<duckdb::BoundCastExpression>();
-        if (cast.try_cast) throw Unpushable("it has no TRY_CAST");
-        return select_.spell("cast", {exact(*cast.child)}, cast.return_type);
-      }
       case ExpressionClass::BOUND_OPERATOR:
         return operation(expression.Cast<duckdb::BoundOperatorExpression>());
       case ExpressionClass::BOUND_FUNCTION:
@@ -118,18 +139,22 @@ class Writer {
 
   std::string operation(const duckdb::BoundOperatorExpression& expression) const {
     const auto first = [&] { return exact(*expression.children[0]).text; };
+    const auto tested = [&] { return term(*expression.children[0]).comparable(true).text; };
     switch (expression.type) {
       case ExpressionType::OPERATOR_NOT:
         return std::format("(NOT {})", first());
       case ExpressionType::OPERATOR_IS_NULL:
-        return std::format("({} IS NULL)", first());
+        return std::format("({} IS NULL)", tested());
       case ExpressionType::OPERATOR_IS_NOT_NULL:
-        return std::format("({} IS NOT NULL)", first());
+        return std::format("({} IS NOT NULL)", tested());
       case ExpressionType::OPERATOR_COALESCE:
         return expression.children.size() == 1
                    ? first()
                    : std::format("coalesce({})", list(expression.children, ", "));
       case ExpressionType::COMPARE_IN:
+        if (const auto test = as_test(expression))
+          return is_among(select_, term(*test->subject), test->comparisons[0].second);
+        [[fallthrough]];
       case ExpressionType::COMPARE_NOT_IN:
         return std::format("({} {}IN ({}))", first(),
                            expression.type == ExpressionType::COMPARE_IN ? "" : "NOT ",
@@ -155,7 +180,7 @@ class Writer {
     for (const auto& child : expression.children) arguments.push_back(exact(*child));
     // These names mean something else to a dialect.
     if (arguments.empty() || name == "exact" || name == "output" || name == "same" ||
-        name == "like") {
+        name == "like" || name == "text" || name == "bytes") {
       throw Unpushable(std::format("it has no exact {}()", name));
     }
     return select_.spell(name == "substr" ? "substring" : name, arguments, expression.return_type);
@@ -187,8 +212,14 @@ Term translate_aggregate(const BoundAggregateExpression& aggregate, const Select
   if (name == "sum_no_overflow") name = "sum";
   if (aggregate.IsDistinct() && name != "min" && name != "max") name += " distinct";
   std::vector<Sql> arguments;
-  if (!aggregate.children.empty())
-    arguments.push_back(translate(*aggregate.children[0], select).exact());
+  Wrapper still_to_apply;
+  if (!aggregate.children.empty()) {
+    const Term input = translate(*aggregate.children[0], select);
+    // An index has these at its ends.
+    const bool is_bare = is_ordering(name) && input.stands_bare(false);
+    arguments.push_back(is_bare ? input.value() : input.exact());
+    if (is_bare) still_to_apply = input.make_exact;
+  }
   // Every aggregate that a dialect may spell skips NULLs.
   if (aggregate.filter) {
     if (arguments.empty()) arguments.push_back({"1", LogicalTypeId::INTEGER});
@@ -196,13 +227,21 @@ Term translate_aggregate(const BoundAggregateExpression& aggregate, const Select
         std::format("(CASE WHEN {} THEN {} END)", translate(*aggregate.filter, select).exact().text,
                     arguments[0].text);
   }
-  return select.computed(select.spell(name, arguments, aggregate.return_type),
-                         aggregate.return_type, aggregate.GetName());
+  Term result = select.computed(select.spell(name, arguments, aggregate.return_type),
+                                aggregate.return_type, aggregate.GetName());
+  if (still_to_apply) result.make_exact = still_to_apply;
+  result.origin = origin_of(aggregate, select);
+  return result;
 }
 
 std::string compare(const Select& select, ExpressionType comparison, const Term& left,
                     const Term& right) {
+  const auto is_bare = [&](const Term& term, const Term& other) {
+    return term.stands_bare(!is_inequality(comparison)) || (term.is_constant && !other.is_constant);
+  };
   const auto spell = [&](const std::string& operation) {
+    if (is_bare(left, right) && is_bare(right, left))
+      return select.spell(operation, {left.value(), right.value()}, LogicalTypeId::BOOLEAN);
     return select.spell(operation, {operand(left, right), operand(right, left)},
                         LogicalTypeId::BOOLEAN);
   };
@@ -218,38 +257,10 @@ std::string compare(const Select& select, ExpressionType comparison, const Term&
   }
 }
 
-std::string is_among(const Select& select, const Term& term, const std::vector<Value>& values,
-                     bool filters) {
+std::string is_among(const Select& select, const Term& term, const std::vector<Value>& values) {
   const auto list =
       join(values, ", ", [&](const Value& value) { return constant_term(select, value).sql; });
-  std::string sql = std::format("({} IN ({}))", term.exact().text, list);
-  if (filters && indexed(term, true)) sql = std::format("({} IN ({})) AND {}", term.sql, list, sql);
-  return sql;
-}
-
-void add_condition(Select& select, const Expression& condition) {
-  std::string exact = translate(condition, select).exact().text;
-  std::vector<const Expression*> parts;
-  duckdb::ExpressionIterator::EnumerateChildren(
-      condition, [&](const Expression& part) { parts.push_back(&part); });
-  const auto type = condition.type;
-  const bool equates = type == ExpressionType::COMPARE_EQUAL || type == ExpressionType::COMPARE_IN;
-  const bool bounds = type == ExpressionType::COMPARE_BETWEEN ||
-                      (type >= ExpressionType::COMPARE_LESSTHAN &&
-                       type <= ExpressionType::COMPARE_GREATERTHANOREQUALTO);
-  const auto column = equates || bounds ? as_column(*parts[0]) : std::nullopt;
-  if (column && std::ranges::all_of(parts | std::views::drop(1),
-                                    [](const auto* part) { return constant_of(*part); })) {
-    if (auto bare = indexed(select.columns.at(*column), equates)) {
-      std::vector<Value> values;
-      for (const auto* part : parts | std::views::drop(1)) values.push_back(*constant_of(*part));
-      Select loose = select;
-      loose.columns[*column] = *bare;
-      select.where.push_back(equates ? is_among(select, *bare, values, false)
-                                     : translate(condition, loose).sql);
-    }
-  }
-  select.where.push_back(std::move(exact));
+  return std::format("({} IN ({}))", term.comparable(true).text, list);
 }
 
 }  // namespace scoter

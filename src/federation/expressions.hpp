@@ -11,10 +11,7 @@ Term translate_aggregate(const BoundAggregateExpression& aggregate, const Select
 /// The SQL for a comparison of two terms.
 std::string compare(const Select& select, ExpressionType comparison, const Term& left,
                     const Term& right);
-/// The SQL for `term IN (values)`. For a WHERE, it also lets the source use an index.
-std::string is_among(const Select& select, const Term& term, const std::vector<Value>& values,
-                     bool filters);
-/// Adds a condition to an open `select`, in a form that lets the source use an index.
-void add_condition(Select& select, const Expression& condition);
+/// The SQL for `term IN (values)`.
+std::string is_among(const Select& select, const Term& term, const std::vector<Value>& values);
 
 }  // namespace scoter

@@ -6,53 +6,72 @@
 
 namespace scoter {
 
+/// Asked often, and from any thread, by whoever waits.
+using Condition = std::function<bool()>;
+using Act = std::function<void(SourceConnection&)>;
+
 /// A source with its connections. Attachments with the same connection text and secret share one,
 /// and count as one source.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  /// Holds one place under the cap, and perhaps a connection.
+  /// Holds one place under the cap, and perhaps a connection. Its errors name the source.
   class Place {
    public:
-    Place(std::shared_ptr<Pool> pool, std::shared_ptr<SourceConnection> connection, bool lasting)
-        : pool_(std::move(pool)), connection_(std::move(connection)), lasting_(lasting) {}
+    Place(std::shared_ptr<Pool> pool, std::string name,
+          std::shared_ptr<SourceConnection> connection)
+        : pool_(std::move(pool)), name_(std::move(name)), connection_(std::move(connection)) {}
     Place(const Place&) = delete;
     Place& operator=(const Place&) = delete;
     ~Place();
 
-    /// Connects if it must, and runs `act`. A stop or an interrupt cancels that in the source.
-    /// Errors name the source, and close the connection.
-    void use(const std::string& name, const std::function<bool()>& is_cancelled,
-             const std::function<void(SourceConnection&)>& act);
+    /// Connects, unless it has a connection that works.
+    SourceConnection& connect(const Condition& is_cancelled);
+    bool is_connected() const { return connection_ != nullptr; }
+    /// An error or a cancel ends the source's statement, and closes the connection. Once
+    /// `is_unwanted`, only the statement is stopped.
+    void use(const Condition& is_cancelled, const Act& act, const Condition& is_unwanted = {});
 
    private:
     std::shared_ptr<Pool> pool_;
+    std::string name_;
     std::shared_ptr<SourceConnection> connection_;
-    bool lasting_;
   };
 
   enum class Purpose : uint8_t {
-    statement,  // gets an idle connection if there is one, and gives it back
+    here,       // gets an idle connection if there is one, and gives it back
     elsewhere,  // a worker connects, so an idle connection may have to close
-    lasting,    // waits for others, so it never gets the last place; its connection isn't kept
   };
 
   Pool(std::shared_ptr<const Source> source, size_t cap) : source_(std::move(source)), cap_(cap) {}
 
   const Source& source() const { return *source_; }
-  size_t cap() const { return cap_; }
+  size_t cap() const { return std::clamp<size_t>(source_->most_connections(), 1, cap_); }
   /// Waits for a place. Throws once `is_cancelled`, or after a long time.
-  std::unique_ptr<Place> enter(const std::string& name, Purpose purpose,
-                               const std::function<bool()>& is_cancelled);
+  std::unique_ptr<Place> enter(const std::string& name, const Condition& is_cancelled);
+  /// Null unless a place is free that nobody waits for.
+  std::unique_ptr<Place> try_to_enter(const std::string& name, Purpose purpose);
+
+  /// Remembers for some minutes that a connection couldn't join another's snapshot.
+  void note_unshared(std::string cause);
+  /// That cause, or nothing.
+  std::string why_unshared();
 
  private:
+  std::unique_ptr<Place> take_place(const std::string& name, Purpose purpose);
+
   const std::shared_ptr<const Source> source_;
   const size_t cap_;
   std::mutex mutex_;
   std::condition_variable freed_;
   size_t taken_ = 0;
-  size_t lasting_ = 0;
+  size_t waiting_ = 0;
   std::vector<std::shared_ptr<SourceConnection>> idle_;
+  std::string unshared_;
+  std::chrono::steady_clock::time_point unshared_until_;
 };
+
+/// Throws the error of a source, with its name.
+[[noreturn]] void throw_from_source(const std::string& name, const std::exception& exception);
 
 /// A source under the name that a query knows it by.
 struct Attachment {
@@ -60,13 +79,8 @@ struct Attachment {
   std::shared_ptr<Pool> pool;
 
   const Dialect& dialect() const { return pool->source().dialect(); }
-  /// Runs `act` on a pooled connection.
-  void use(const std::function<bool()>& is_cancelled,
-           const std::function<void(SourceConnection&)>& act) const {
-    pool->enter(name, Pool::Purpose::statement, is_cancelled)->use(name, is_cancelled, act);
-  }
-  /// The same while a statement is bound, until its interrupt or its timeout.
-  void use(ClientContext& context, const std::function<void(SourceConnection&)>& act) const;
+  /// Runs `act` on a pooled connection, outside any transaction.
+  void use(const Condition& is_cancelled, const Act& act) const;
 };
 
 }  // namespace scoter

@@ -2,8 +2,10 @@
 
 #include <deque>
 
+#include "federation/backlog.hpp"
 #include "federation/remote.hpp"
 #include "federation/remote_log.hpp"
+#include "federation/transactions.hpp"
 
 namespace scoter {
 
@@ -12,8 +14,8 @@ class Prefetch {
  public:
   /// The connection keeps it until its query ends. Waking a reader can make this thread the last
   /// owner of that reader, and a thread can't wait for its own end.
-  static std::shared_ptr<Prefetch> start(ClientContext& context, RemoteQuery query);
-  Prefetch(ClientContext& context, RemoteQuery query);
+  static std::shared_ptr<Prefetch> start(ClientContext& context, const RemoteQuery& query);
+  Prefetch(ClientContext& context, const RemoteQuery& query);
 
   /// The next chunk; null after the last; or nothing yet, and then `waker` is called.
   std::optional<std::unique_ptr<DataChunk>> take(const duckdb::InterruptState& waker);
@@ -23,12 +25,15 @@ class Prefetch {
 
  private:
   void run(ClientContext& context, const RemoteQuery& query, const std::stop_token& stop);
-  void put(std::unique_ptr<DataChunk> chunk, const std::stop_token& stop);
+  void put(std::unique_ptr<DataChunk> chunk, const SourceTransaction& transaction,
+           const std::stop_token& stop);
   void wake(std::unique_lock<std::mutex> lock);
 
   std::mutex mutex_;
   std::condition_variable_any taken_;
   std::deque<std::unique_ptr<DataChunk>> chunks_;
+  Backlog backlog_;  // follows `chunks_`
+  bool has_all_ = false;
   std::optional<duckdb::InterruptState> waker_;
   std::exception_ptr error_;
   std::atomic<bool> has_ended_ = false;

@@ -3,16 +3,39 @@
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
 
 #include "federation/remote_log.hpp"
+#include "federation/text_values.hpp"
+#include "federation/transactions.hpp"
 #include "plan/lower.hpp"
 #include "plan/warning.hpp"
 
 namespace scoter {
 namespace {
 
-std::unique_ptr<DataChunk> empty_chunk(ClientContext& context, const RemoteQuery& query) {
+std::unique_ptr<DataChunk> empty_chunk(ClientContext& context, const Types& types) {
   auto chunk = std::make_unique<DataChunk>();
-  chunk->Initialize(context, query.types());
+  chunk->Initialize(context, types);
   return chunk;
+}
+
+void read_statement(ClientContext& context, SourceConnection& source, const RemoteQuery& query,
+                    const Deliver& deliver) {
+  auto sent = query.columns;
+  for (const size_t column : query.sent_as_text) sent[column].type = LogicalTypeId::VARCHAR;
+  const Types types = types_of(sent);
+  if (auto* own = dynamic_cast<SnapshotConnection*>(&source)) own->check(query.sql, query.tables);
+  source.start(query.sql, sent);
+  while (true) {
+    auto chunk = empty_chunk(context, types);
+    source.fetch(*chunk);
+    if (chunk->size() == 0) return;
+    if (!query.sent_as_text.empty()) {
+      const auto texts = std::exchange(chunk, empty_chunk(context, query.types()));
+      for (size_t i = 0; i < sent.size(); ++i)
+        parse_texts(query.columns[i], texts->data[i], chunk->data[i], texts->size());
+      chunk->SetCardinality(*texts);
+    }
+    deliver(std::move(chunk));
+  }
 }
 
 // A query of its own, because the one that wanted the rows is already running.
@@ -22,6 +45,7 @@ void read_simpler(ClientContext& context, const RemoteQuery& query,
   ClientContext& own = *connection.context;
   own.config.user_settings = context.config.user_settings;
   RemoteLog::of(own)->pass_on_to(RemoteLog::of(context));
+  SourceTransactions::of(own).borrow(SourceTransactions::of(context));
   own.transaction.SetAutoCommit(false);
   const auto binder = duckdb::Binder::CreateBinder(own);
   const OperatorRegistry none;
@@ -41,7 +65,7 @@ void read_simpler(ClientContext& context, const RemoteQuery& query,
   const auto result = pending->Execute();
   if (result->HasError()) result->ThrowError();
   for (const auto& rows : result->Cast<duckdb::MaterializedQueryResult>().Collection().Chunks()) {
-    auto chunk = empty_chunk(context, query);
+    auto chunk = empty_chunk(context, query.types());
     chunk->Append(rows);
     deliver(std::move(chunk));
   }
@@ -54,15 +78,12 @@ void read_remote(ClientContext& context, const RemoteQuery& query,
   uint64_t rows = 0;
   const auto record = [&] { RemoteLog::of(context)->add({query.source.name, query.sql, rows}); };
   try {
-    query.source.use(is_cancelled, [&](SourceConnection& source) {
-      source.start(query.sql, query.columns);
-      while (true) {
-        auto chunk = empty_chunk(context, query);
-        source.fetch(*chunk);
-        if (chunk->size() == 0) return;
+    const auto transaction = SourceTransactions::of(context).begin(query.source, is_cancelled);
+    transaction->run(is_cancelled, [&](SourceConnection& source) {
+      read_statement(context, source, query, [&](std::unique_ptr<DataChunk> chunk) {
         rows += chunk->size();
         deliver(std::move(chunk));
-      }
+      });
     });
   } catch (const Rejection& rejection) {
     if (rows > 0 || !query.simpler) throw duckdb::IOException(rejection.what());

@@ -1,7 +1,9 @@
 #include "federation/remote.hpp"
 
-#include "federation/expressions.hpp"
+#include "federation/day_bounds.hpp"
 #include "federation/remote_operator.hpp"
+#include "federation/searches.hpp"
+#include "plan/text.hpp"
 
 namespace scoter {
 namespace {
@@ -18,9 +20,47 @@ Plan with_one_operator_less(const Plan& node) {
 }
 
 RemoteQuery query_of(const Select& select, std::function<Plan()> simpler) {
-  RemoteQuery query{.source = select.source, .sql = select.text(), .simpler = std::move(simpler)};
-  for (const Term& term : select.columns) query.columns.push_back({term.label, term.type});
+  RemoteQuery query{.source = select.source,
+                    .sql = select.text(),
+                    .tables = select.tables,
+                    .simpler = std::move(simpler)};
+  for (const Term& term : select.columns) {
+    if (term.is_sent_as_text) query.sent_as_text.push_back(query.columns.size());
+    query.columns.push_back({term.origin.empty() ? term.label : term.origin, term.type});
+  }
   return query;
+}
+
+void add_day_bounds(ClientContext& context, Select& select, const Term& time,
+                    ExpressionType comparison, const Value& day) {
+  Select own = select;
+  own.columns = {time};
+  for (const Expr& bound : day_bounds(context, {time.type}, 0, comparison, day))
+    add_condition(own, *bound);
+  select.where = std::move(own.where);
+}
+
+void add_keys(ClientContext& context, Select& select, const KeyTest& test, const Keys& keys) {
+  using enum ExpressionType;
+  if (keys.values.empty()) {
+    select.where.emplace_back("1 = 0");
+    return;
+  }
+  const Term term = select.columns.at(test.column);
+  const bool equates = test.comparison == COMPARE_EQUAL;
+  const bool lists = equates && !keys.is_range && !test.by_day;
+  if (lists) add_comparison(select, term, COMPARE_EQUAL, {keys.values.begin(), keys.values.end()});
+  const auto bound = [&](ExpressionType comparison, const Value& key) {
+    if (!lists && !test.by_day) add_comparison(select, term, comparison, {key});
+    if (test.by_day || term.day_of)
+      add_day_bounds(context, select, test.by_day ? term : *term.day_of, comparison, key);
+  };
+  const bool is_below =
+      test.comparison == COMPARE_LESSTHAN || test.comparison == COMPARE_LESSTHANOREQUALTO;
+  if (!is_below)
+    bound(equates ? COMPARE_GREATERTHANOREQUALTO : test.comparison, *keys.values.begin());
+  if (is_below || equates)
+    bound(equates ? COMPARE_LESSTHANOREQUALTO : test.comparison, *keys.values.rbegin());
 }
 
 }  // namespace
@@ -34,31 +74,38 @@ RemoteQuery Remote::query() const {
   });
 }
 
-RemoteQuery Remote::query_for(const std::vector<Value>& keys, bool is_range) const {
-  if (!key_) return query();
+RemoteQuery Remote::query_for(ClientContext& context, const std::vector<Keys>& keys) const {
   Select select = select_.filterable();
-  const Term key = select.columns.at(*key_);
-  try {
-    if (is_range) {
-      add_condition(select, duckdb::BoundBetweenExpression(
-                                reference(types(), *key_), constant(keys.front())->Copy(),
-                                constant(keys.back())->Copy(), true, true));
-    } else {
-      select.where.push_back(keys.empty() ? "1 = 0" : is_among(select, key, keys, true));
+  const size_t conditions = select.where.size();
+  const auto fits = [&](const KeyTest& test, const Keys& own) {
+    try {
+      Select fewer = select;
+      add_keys(context, fewer, test, own);
+      fewer.check_limits();
+      select = std::move(fewer);
+      return true;
+    } catch (const Unpushable&) {
+      return false;  // the join still drops the other rows
     }
-    select.check_limits();
-  } catch (const Unpushable&) {
-    return query();  // the join still drops the other rows
+  };
+  for (size_t i = 0; i < tests_.size(); ++i) {
+    if (!fits(tests_[i], keys[i]) && !keys[i].is_range) fits(tests_[i], {keys[i].values, true});
   }
+  if (select.where.size() == conditions) return query();
   return query_of(select, [whole = std::make_shared<Remote>(select_, replaced_)] {
     return make_node(Scan{whole}, {});
   });
 }
 
 std::string Remote::details() const {
-  return select_.text() + (key_ ? std::format("\nwith only those values of {} that its input has",
-                                              select_.columns[*key_].label)
-                                : "");
+  return select_.text() + join(tests_, "", [&](const KeyTest& test) {
+           const std::string& label = select_.columns[test.column].label;
+           const std::string subject = test.by_day ? "the date of " + label : label;
+           if (test.comparison == ExpressionType::COMPARE_EQUAL)
+             return std::format("\nwith only those values of {} that its input has", subject);
+           return std::format("\nwith only {} {} a value of its input", subject,
+                              duckdb::ExpressionTypeToOperator(test.comparison));
+         });
 }
 
 std::vector<std::string> Remote::column_names() const {
@@ -72,9 +119,11 @@ std::string Remote::encode_split(size_t, size_t) const {
   throw duckdb::InvalidInputException("only the head can read %s", describe());
 }
 
-OwnedOperator Remote::lower(ClientContext&, idx_t table_index, std::shared_ptr<Meter> meter) const {
-  return read_operator({.query = query(),
-                        .keyed = key_ ? shared_from_this() : nullptr,
+OwnedOperator Remote::lower(ClientContext& context, idx_t table_index,
+                            std::shared_ptr<Meter> meter) const {
+  return read_operator(context,
+                       {.query = query(),
+                        .keyed = tests_.empty() ? nullptr : shared_from_this(),
                         .is_sorted = is_sorted(),
                         .meter = std::move(meter)},
                        table_index);
@@ -86,8 +135,14 @@ std::shared_ptr<const Remote> remote_of(const Node& node) {
 }
 
 Plan remote_scan(Select select, const Plan& replaced) {
+  std::string reason = why_on_the_head(select.table.get());
   return make_node(Scan{std::make_shared<Remote>(std::move(select), replaced)}, {}, replaced->rows,
-                   kHeadReadsSources);
+                   std::move(reason));
+}
+
+std::string why_on_the_head(const SourceTable* table) {
+  return table && !table->why_no_ranges.empty() ? table->why_no_ranges
+                                                : "one connection reads a source's statement";
 }
 
 uint64_t splittable_bytes(const SourceTable& table) {

@@ -6,32 +6,46 @@
 
 namespace scoter {
 
-constexpr const char* kHeadReadsSources = "one connection reads a source's statement";
-
 /// A statement that is ready to be sent.
 struct RemoteQuery {
   Attachment source;
   std::string sql;
-  std::vector<Sql> columns;  // their labels and types
+  std::vector<Sql> columns;  // their names for errors, and their types
+  Columns sent_as_text;
+  SourceTables tables;
   /// Makes a plan with the same rows that asks less of the source. Null if there is none.
   std::function<Plan()> simpler;
 
   Types types() const { return types_of(columns); }
 };
 
+/// Only rows are wanted whose `column` compares so with a key of a join's other side.
+struct KeyTest {
+  size_t column = 0;
+  ExpressionType comparison = ExpressionType::COMPARE_EQUAL;
+  bool by_day = false;  // the keys are dates, and the column has timestamps
+};
+
+/// All different keys for one test, or only the least and the greatest.
+struct Keys {
+  std::set<Value> values;
+  bool is_range = false;
+};
+
 /// The rows of a statement, as a table that the head reads.
 class Remote final : public Table, public std::enable_shared_from_this<Remote> {
  public:
-  /// `replaced` is the subtree that the statement stands for, if it is more than a table. With a
-  /// `key`, the scan has an input with the only values of that column that are wanted.
-  explicit Remote(Select select, Plan replaced = nullptr, std::optional<size_t> key = {})
-      : select_(std::move(select)), replaced_(std::move(replaced)), key_(key) {}
+  /// `replaced` is the subtree that the statement stands for, if it is more than a table. With
+  /// `tests`, the scan has an input with a column of keys for each.
+  explicit Remote(Select select, Plan replaced = nullptr, std::vector<KeyTest> tests = {})
+      : select_(std::move(select)), replaced_(std::move(replaced)), tests_(std::move(tests)) {}
 
   const Select& select() const { return select_; }
   const Plan& replaced() const { return replaced_; }
+  const std::vector<KeyTest>& key_tests() const { return tests_; }
   RemoteQuery query() const;
-  /// The same, for only these values of the key. Past a limit, for all in their range.
-  RemoteQuery query_for(const std::vector<Value>& keys, bool is_range) const;
+  /// The same, without most of the rows that match none of these keys.
+  RemoteQuery query_for(ClientContext& context, const std::vector<Keys>& keys) const;
 
   std::string describe() const override { return "source " + select_.source.name; }
   std::string details() const override;
@@ -48,7 +62,7 @@ class Remote final : public Table, public std::enable_shared_from_this<Remote> {
  private:
   Select select_;
   Plan replaced_;
-  std::optional<size_t> key_;
+  std::vector<KeyTest> tests_;
 };
 
 /// The statement that a node reads, or null if it is no such scan.
@@ -57,6 +71,8 @@ std::shared_ptr<const Remote> remote_of(const Node& node);
 Plan remote_scan(Select select, const Plan& replaced);
 /// Replaces each largest subtree that one source can compute.
 Plan push_subtrees(const Plan& plan);
+/// Why only the head runs a statement over this table, or over several if it is null.
+std::string why_on_the_head(const SourceTable* table);
 /// The size of a table that workers can read in parts, or else 0.
 uint64_t splittable_bytes(const SourceTable& table);
 

@@ -22,17 +22,17 @@ struct Reader final : duckdb::LocalSourceState {
   std::unique_ptr<DataChunk> current;
 };
 
-// All different keys, or only the least and the greatest once they are too many.
-struct Keys final : duckdb::GlobalSinkState {
-  std::set<Value> values;
-  bool is_range = false;
+struct Collected final : duckdb::GlobalSinkState {
+  std::vector<Keys> keys;
 };
 
 class PhysicalRemote final : public duckdb::PhysicalOperator {
  public:
-  PhysicalRemote(duckdb::PhysicalPlan& plan, Types own_types, RemoteReading reading, idx_t rows)
+  PhysicalRemote(duckdb::PhysicalPlan& plan, Types own_types, RemoteReading reading,
+                 SourceTransaction::Claim claim, idx_t rows)
       : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, std::move(own_types), rows),
-        reading_(std::move(reading)) {}
+        reading_(std::move(reading)),
+        claim_(std::move(claim)) {}
 
   std::string GetName() const override { return "SCOTER_REMOTE"; }
   duckdb::InsertionOrderPreservingMap<std::string> ParamsToString() const override {
@@ -44,16 +44,21 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
 
   bool IsSink() const override { return reading_.keyed != nullptr; }
   duckdb::unique_ptr<duckdb::GlobalSinkState> GetGlobalSinkState(ClientContext&) const override {
-    return make_uniq<Keys>();
+    auto collected = make_uniq<Collected>();
+    for (const KeyTest& test : reading_.keyed->key_tests())
+      collected->keys.push_back({.is_range = test.comparison != ExpressionType::COMPARE_EQUAL});
+    return collected;
   }
   duckdb::SinkResultType Sink(duckdb::ExecutionContext&, DataChunk& chunk,
                               duckdb::OperatorSinkInput& input) const override {
-    auto& keys = input.global_state.Cast<Keys>();
-    for (idx_t row = 0; row < chunk.size(); ++row) {
-      if (Value key = chunk.GetValue(0, row); !key.IsNull()) keys.values.insert(std::move(key));
+    for (idx_t column = 0; auto& [values, is_range] : input.global_state.Cast<Collected>().keys) {
+      for (idx_t row = 0; row < chunk.size(); ++row) {
+        if (Value key = chunk.GetValue(column, row); !key.IsNull()) values.insert(std::move(key));
+      }
+      is_range |= values.size() > kMostKeys;
+      if (is_range && !values.empty()) values = {*values.begin(), *values.rbegin()};
+      ++column;
     }
-    keys.is_range |= keys.values.size() > kMostKeys;
-    if (keys.is_range) keys.values = {*keys.values.begin(), *keys.values.rbegin()};
     return duckdb::SinkResultType::NEED_MORE_INPUT;
   }
 
@@ -71,7 +76,10 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
   SourceResultType GetDataInternal(duckdb::ExecutionContext& context, DataChunk& chunk,
                                    duckdb::OperatorSourceInput& call) const override {
     auto& reader = call.local_state.Cast<Reader>();
-    if (!reader.prefetch) reader.prefetch = Prefetch::start(context.client, query());
+    if (!reader.prefetch) {
+      reader.prefetch = Prefetch::start(context.client, query(context.client));
+      claim_ = nullptr;
+    }
     auto next = reader.prefetch->take(call.interrupt_state);
     if (!next) return SourceResultType::BLOCKED;
     reader.current = std::move(*next);
@@ -82,19 +90,21 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
   }
 
  private:
-  RemoteQuery query() const {
+  RemoteQuery query(ClientContext& context) const {
     if (!reading_.keyed) return reading_.query;
-    const auto& keys = sink_state->Cast<Keys>();
-    return reading_.keyed->query_for({keys.values.begin(), keys.values.end()}, keys.is_range);
+    return reading_.keyed->query_for(context, sink_state->Cast<Collected>().keys);
   }
 
   RemoteReading reading_;
+  mutable SourceTransaction::Claim claim_;  // until the statement has its own
 };
 
 class LogicalRemote final : public duckdb::LogicalExtensionOperator {
  public:
-  LogicalRemote(RemoteReading reading, idx_t table_index)
-      : reading_(std::move(reading)), table_index_(table_index) {}
+  LogicalRemote(ClientContext& context, RemoteReading reading, idx_t table_index)
+      : reading_(std::move(reading)),
+        claim_(SourceTransactions::of(context).claim(reading_.query.source)),
+        table_index_(table_index) {}
 
   std::string GetName() const override { return "SCOTER_REMOTE"; }
   bool SupportSerialization() const override { return false; }
@@ -105,7 +115,8 @@ class LogicalRemote final : public duckdb::LogicalExtensionOperator {
 
   duckdb::PhysicalOperator& CreatePlan(ClientContext&,
                                        duckdb::PhysicalPlanGenerator& planner) override {
-    auto& remote = planner.Make<PhysicalRemote>(types, reading_, estimated_cardinality);
+    auto& remote =
+        planner.Make<PhysicalRemote>(types, reading_, std::move(claim_), estimated_cardinality);
     if (reading_.keyed) remote.children.push_back(planner.CreatePlan(*children[0]));
     return remote;
   }
@@ -115,13 +126,14 @@ class LogicalRemote final : public duckdb::LogicalExtensionOperator {
 
  private:
   RemoteReading reading_;
+  SourceTransaction::Claim claim_;
   idx_t table_index_;
 };
 
 }  // namespace
 
-OwnedOperator read_operator(RemoteReading reading, idx_t table_index) {
-  return make_uniq<LogicalRemote>(std::move(reading), table_index);
+OwnedOperator read_operator(ClientContext& context, RemoteReading reading, idx_t table_index) {
+  return make_uniq<LogicalRemote>(context, std::move(reading), table_index);
 }
 
 }  // namespace scoter

@@ -6,13 +6,13 @@ namespace scoter {
 
 struct RemoteReading {
   RemoteQuery query;
-  /// If set, the operator gets a child with one column, and asks this for a query with its values.
+  /// If set, the operator gets a child with keys, and asks this for a query with them.
   std::shared_ptr<const Remote> keyed;
   bool is_sorted = false;
   std::shared_ptr<Meter> meter;
 };
 
 /// DuckDB's operator that gives the rows of a statement as they arrive.
-OwnedOperator read_operator(RemoteReading reading, idx_t table_index);
+OwnedOperator read_operator(ClientContext& context, RemoteReading reading, idx_t table_index);
 
 }  // namespace scoter

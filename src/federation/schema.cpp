@@ -9,6 +9,7 @@
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include "federation/source_scan.hpp"
+#include "federation/transactions.hpp"
 
 namespace scoter {
 namespace {
@@ -71,8 +72,9 @@ class TableEntry final : public duckdb::TableCatalogEntry {
 
 class SchemaEntry final : public duckdb::SchemaCatalogEntry {
  public:
-  SchemaEntry(duckdb::Catalog& parent, duckdb::CreateSchemaInfo& info, std::shared_ptr<Pool> pool)
-      : SchemaCatalogEntry(parent, info), pool_(std::move(pool)) {}
+  SchemaEntry(duckdb::Catalog& parent, duckdb::CreateSchemaInfo& info, std::shared_ptr<Pool> pool,
+              const ColumnTypes& types)
+      : SchemaCatalogEntry(parent, info), pool_(std::move(pool)), types_(types) {}
 
   Entry LookupEntry(CatalogTransaction transaction,
                     const duckdb::EntryLookupInfo& lookup) override {
@@ -141,9 +143,11 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   std::vector<SourceTable> describe(ClientContext& context,
                                     const std::optional<std::string>& table) {
     std::vector<SourceTable> tables;
-    Attachment{catalog.GetName(), pool_}.use(
-        context, [&](SourceConnection& source) { tables = source.tables(name, table); });
+    SourceTransactions::look_up(context, {catalog.GetName(), pool_}, [&](SourceConnection& source) {
+      tables = source.tables(name, table);
+    });
     std::erase_if(tables, [](const SourceTable& own) { return own.columns.empty(); });
+    for (SourceTable& own : tables) types_.apply(own, pool_->source().dialect());
     return tables;
   }
 
@@ -152,6 +156,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   }
 
   std::shared_ptr<Pool> pool_;
+  const ColumnTypes& types_;  // the catalog's
   std::recursive_mutex mutex_;
   std::vector<std::unique_ptr<TableEntry>> entries_;
   duckdb::transaction_t statement_ = 0;
@@ -162,10 +167,11 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
 
 std::unique_ptr<duckdb::SchemaCatalogEntry> make_schema(duckdb::Catalog& catalog,
                                                         const std::string& name,
-                                                        std::shared_ptr<Pool> pool) {
+                                                        std::shared_ptr<Pool> pool,
+                                                        const ColumnTypes& types) {
   duckdb::CreateSchemaInfo info;
   info.schema = name;
-  return std::make_unique<SchemaEntry>(catalog, info, std::move(pool));
+  return std::make_unique<SchemaEntry>(catalog, info, std::move(pool), types);
 }
 
 void refuse_to_write(const duckdb::Catalog& catalog) {

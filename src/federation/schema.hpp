@@ -2,6 +2,7 @@
 
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 
+#include "federation/column_types.hpp"
 #include "federation/pool.hpp"
 
 namespace scoter {
@@ -9,7 +10,8 @@ namespace scoter {
 /// The entry of one schema, which owns those of the tables that have been looked up in it.
 std::unique_ptr<duckdb::SchemaCatalogEntry> make_schema(duckdb::Catalog& catalog,
                                                         const std::string& name,
-                                                        std::shared_ptr<Pool> pool);
+                                                        std::shared_ptr<Pool> pool,
+                                                        const ColumnTypes& types);
 
 /// The item with exactly this name, or else the only one that has it in another case, or null.
 template <class Item, class Name = std::identity>

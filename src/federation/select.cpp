@@ -19,7 +19,7 @@ std::string render(const Select& select, const std::function<std::string(const T
   }
   if (!select.order.empty() && (ordered || select.is_limited())) {
     text += " ORDER BY " + join(select.order, ", ", [&](const Select::Order& key) {
-              return select.spell(key.direction, {key.term.exact()}, key.term.type);
+              return select.spell(key.direction, {key.term.comparable(false)}, key.term.type);
             });
   }
   // Not every source takes an OFFSET alone.
@@ -29,12 +29,45 @@ std::string render(const Select& select, const std::function<std::string(const T
   return text;
 }
 
+Term term_of(const SourceColumn& column, const std::string& stored) {
+  using Use = SourceColumn::Use;
+  const bool is_stored_exactly = column.use != Use::read && !column.read && !column.exact;
+  const bool reads_now = column.read && !column.lookup;
+  return {.sql = reads_now ? column.read(stored) : stored,
+          .type = column.type,
+          .label = column.name,
+          .use = is_stored_exactly ? Use::key : column.use,
+          .make_exact = column.exact,
+          .read = reads_now ? nullptr : column.read,
+          .lookup = column.lookup,
+          .is_indexed = column.is_indexed && !reads_now,
+          .nullable = column.nullable,
+          .is_sent_as_text = column.is_sent_as_text,
+          .origin = column.name};
+}
+
 }  // namespace
+
+Sql Term::value() const {
+  return {read ? read(sql) : sql, is_sent_as_text ? LogicalTypeId::VARCHAR : type};
+}
 
 Sql Term::exact() const {
   if (use == SourceColumn::Use::read)
     throw Unpushable(std::format("it doesn't compare {} as DuckDB does", label));
-  return {make_exact ? make_exact(sql) : sql, type};
+  return make_exact ? Sql{make_exact(value().text), type} : value();
+}
+
+bool Term::is_text() const {
+  return type.id() == LogicalTypeId::VARCHAR || type.id() == LogicalTypeId::ENUM;
+}
+
+bool Term::stands_bare(bool in_equality) const {
+  return use == SourceColumn::Use::key && (in_equality || !is_text());
+}
+
+Sql Term::comparable(bool in_equality) const {
+  return stands_bare(in_equality) ? value() : exact();
 }
 
 bool Select::is_open() const {
@@ -43,6 +76,8 @@ bool Select::is_open() const {
 
 std::string Select::spell(const std::string& operation, const std::vector<Sql>& arguments,
                           const LogicalType& result) const {
+  if (is_ordering(operation) && arguments[0].type.id() == LogicalTypeId::ENUM)
+    throw Unpushable("it would order an ENUM as text");
   if (auto sql = source.dialect().spell(operation, arguments, result)) return std::move(*sql);
   const auto types =
       join(arguments, ", ", [](const Sql& argument) { return argument.type.ToString(); });
@@ -61,11 +96,32 @@ Term Select::computed(std::string sql, const LogicalType& type, std::string labe
           .is_plain = false};
 }
 
+Term Select::key_of(const Term& term) const {
+  Term key = computed(term.exact().text, term.type, term.label);
+  key.use = SourceColumn::Use::key;
+  key.nullable = term.nullable;
+  key.origin = term.origin;
+  return key;
+}
+
+void Select::add_input(const Select& input) {
+  for (const auto& read : input.tables) {
+    if (std::ranges::count(tables, read) == 0) tables.push_back(read);
+  }
+}
+
+void Select::materialize(Term& term) const {
+  const auto limits = source.dialect().limits();
+  term.is_indexed = !limits.hashes_joins && term.use >= SourceColumn::Use::index && !term.lookup &&
+                    (limits.indexes_text || !term.is_text());
+}
+
 std::string Select::inner_text() const { return render(*this, &Term::sql, false); }
 
 std::string Select::text() const {
   const auto output = [&](const Term& term) {
-    return spell("output", {{term.sql, term.type}}, term.type);
+    const Sql value = term.value();
+    return spell("output", {value}, value.type);
   };
   // Groups are named by position, and must be formed from the values before they are converted.
   return render(groups > 0U ? nested() : *this, output, true);
@@ -77,6 +133,8 @@ Select Select::nested(const std::string& alias) const {
   Select outer{.source = source,
                .columns = inner.columns,
                .from = std::format("({}) AS {}", inner.inner_text(), alias),
+               .tables = tables,
+               .most_rows = most_rows,
                .tables_joined = groups || is_limited() ? 1 : tables_joined,
                .depth = depth + 1,
                .joins = joins};
@@ -85,6 +143,8 @@ Select Select::nested(const std::string& alias) const {
     term.sql = std::format("{}.c{}", alias, i);
     term.is_plain = true;
     term.is_constant = false;
+    term.day_of = nullptr;
+    if (groups || is_limited()) materialize(term);
     if (i >= columns.size()) outer.order.push_back({term, order[i - columns.size()].direction});
   }
   outer.columns.resize(columns.size());
@@ -109,7 +169,9 @@ Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& 
   Select select{
       .source = std::move(source),
       .from = std::format("{}.{} AS t", dialect.name(table->schema), dialect.name(table->name)),
-      .table = table};
+      .table = table,
+      .tables = {table},
+      .most_rows = table->rows};
   for (const size_t position : columns) {
     if (position >= table->columns.size()) {
       select.columns.push_back(
@@ -117,9 +179,7 @@ Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& 
       continue;
     }
     const SourceColumn& column = table->columns[position];
-    const std::string stored = "t." + dialect.name(column.name);
-    select.columns.push_back({column.read ? column.read(stored) : stored, column.type, column.name,
-                              column.use, column.exact});
+    select.columns.push_back(term_of(column, "t." + dialect.name(column.name)));
   }
   return select;
 }

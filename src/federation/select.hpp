@@ -15,9 +15,23 @@ struct Term {
   Wrapper make_exact;
   bool is_plain = true;  // a column of FROM, which may be repeated and sorted by
   bool is_constant = false;
+  Wrapper read;  // still to be applied, so that `lookup` has the stored value
+  Lookup lookup;
+  bool is_indexed = false;
+  bool nullable = true;
+  bool is_sent_as_text = false;
+  std::string origin;                  // the table's column that errors name
+  std::shared_ptr<const Term> day_of;  // the timestamp whose date it is
 
+  /// The SQL to pass on.
+  Sql value() const;
   /// The SQL to compute with. Throws if there is none.
   Sql exact() const;
+  bool is_text() const;
+  /// Whether `sql` itself compares rightly with others for which this holds.
+  bool stands_bare(bool in_equality) const;
+  /// That, or else the exact form.
+  Sql comparable(bool in_equality) const;
 };
 
 /// Of terms, or of pieces of SQL.
@@ -50,6 +64,8 @@ struct Select {
   uint64_t offset = 0;
   /// Set while it reads one table, under the name `t`, and treats each row on its own.
   std::shared_ptr<const SourceTable> table;
+  SourceTables tables;   // all that it reads
+  double most_rows = 0;  // whatever its conditions keep
   size_t tables_joined = 1;
   size_t depth = 0;
   size_t joins = 0;  // at any depth; numbers the names of their sides
@@ -62,6 +78,13 @@ struct Select {
                     const LogicalType& result) const;
   /// A term for what the source computed.
   Term computed(std::string sql, const LogicalType& type, std::string label) const;
+
+  /// A term to group by, which is exact as it stands.
+  Term key_of(const Term& term) const;
+  /// Notes the tables of a subquery.
+  void add_input(const Select& input);
+  /// Notes that a column of a subquery lies in a temporary table, and no longer in an indexed one.
+  void materialize(Term& term) const;
 
   /// As a subquery, whose columns are c0, c1 and so on.
   std::string inner_text() const;

@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 
 #include "federation/reader.hpp"
+#include "federation/transactions.hpp"
 #include "plan/errand.hpp"
 
 namespace scoter {
@@ -47,8 +48,9 @@ void scan(ClientContext& context, duckdb::TableFunctionInput& input, DataChunk& 
   auto& scanning = input.global_state->Cast<Scanning>();
   if (!scanning.rows) {
     auto& rows = scanning.rows.emplace(context, scanning.remote->types());
-    read_remote(context, scanning.remote->query(), interruption_of(context),
-                [&](auto part) { rows.Append(*part); });
+    const RemoteQuery query = scanning.remote->query();
+    const auto claim = SourceTransactions::of(context).claim(query.source);
+    read_remote(context, query, interruption_of(context), [&](auto part) { rows.Append(*part); });
     rows.InitializeScan(scanning.position);
   }
   scanning.rows->Scan(scanning.position, chunk);
@@ -80,6 +82,12 @@ duckdb::unique_ptr<FunctionData> deserialize(duckdb::Deserializer& in, duckdb::T
   return bound;
 }
 
+bool may_read_unclaimed(const LogicalOperator& root) {
+  return root.type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE || source_table_of(root) ||
+         std::ranges::any_of(root.children,
+                             [](const auto& child) { return may_read_unclaimed(*child); });
+}
+
 }  // namespace
 
 duckdb::TableFunction source_scan() {
@@ -104,25 +112,36 @@ duckdb::TableFunction source_scan() {
   return function;
 }
 
-bool reads_sources(const LogicalOperator& root) {
-  return (root.type == LogicalOperatorType::LOGICAL_GET &&
-          root.Cast<duckdb::LogicalGet>().function.name == kName) ||
-         std::ranges::any_of(root.children,
-                             [](const auto& child) { return reads_sources(*child); });
+const SourceTable* source_table_of(const LogicalOperator& op) {
+  if (op.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
+  const auto& get = op.Cast<duckdb::LogicalGet>();
+  return get.function.name == kName ? get.bind_data->Cast<BoundTable>().table.get() : nullptr;
 }
 
-ScanVerdicts examine_sources(LogicalOperator& root) {
+bool reads_sources(const LogicalOperator& root) {
+  return source_table_of(root) || std::ranges::any_of(root.children, [](const auto& child) {
+           return reads_sources(*child);
+         });
+}
+
+ScanVerdicts examine_sources(ClientContext& context, LogicalOperator& root) {
   ScanVerdicts verdicts;
-  for (const auto& child : root.children) verdicts.merge(examine_sources(*child));
-  if (root.type != LogicalOperatorType::LOGICAL_GET) return verdicts;
+  for (const auto& child : root.children) verdicts.merge(examine_sources(context, *child));
+  if (!source_table_of(root)) return verdicts;
   const auto& get = root.Cast<duckdb::LogicalGet>();
-  if (get.function.name != kName || has_row_id(get.GetColumnIds())) return verdicts;
+  if (has_row_id(get.GetColumnIds())) return verdicts;
   const auto& bound = get.bind_data->Cast<BoundTable>();
+  SourceTransactions::of(context).expect(bound.source);
   verdicts[&root] = {
       .table = [&](const std::set<idx_t>&) { return whole_table(bound, get.GetColumnIds()); },
       .bytes = splittable_bytes(*bound.table),
-      .head_reason = kHeadReadsSources};
+      .head_reason = why_on_the_head(bound.table.get())};
   return verdicts;
+}
+
+void end_sources_early(ClientContext& context, const LogicalOperator& root) {
+  if (context.transaction.IsAutoCommit() && !may_read_unclaimed(root))
+    SourceTransactions::of(context).end_with_the_claims();
 }
 
 }  // namespace scoter

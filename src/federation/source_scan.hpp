@@ -27,8 +27,13 @@ struct BoundTable final : duckdb::TableFunctionData {
 /// doesn't, and then reads the whole table.
 duckdb::TableFunction source_scan();
 
+/// Null unless the operator is such a scan.
+const SourceTable* source_table_of(const LogicalOperator& op);
 bool reads_sources(const LogicalOperator& root);
-/// A verdict for each such scan of a plan.
-ScanVerdicts examine_sources(LogicalOperator& root);
+/// A verdict for each such scan of a plan. Their sources' transactions then begin together.
+ScanVerdicts examine_sources(ClientContext& context, LogicalOperator& root);
+/// For a plan that is ready to run. Unless it may read again later, the sources' transactions end
+/// with its last read.
+void end_sources_early(ClientContext& context, const LogicalOperator& root);
 
 }  // namespace scoter

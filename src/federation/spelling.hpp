@@ -6,16 +6,30 @@
 
 namespace scoter {
 
+/// A wider decimal keeps a declared scale up to this, which leaves 20 digits before the point.
+constexpr int kMostKeptScale = 18;
+
+LogicalType decimal(int width, int scale);
+LogicalType enum_of(const std::vector<std::string>& labels);
+/// Of any type but a list, or of a list's innermost values.
+const LogicalType& leaf_of(const LogicalType& type);
+
 /// Between two of `mark`, with each inner one doubled.
 std::string quoted(const std::string& text, char mark);
 std::string hexadecimal(std::string_view bytes);
 /// `key=value` for those of the keys that are set.
 std::string pairs_of(const Credentials& options, std::initializer_list<const char*> keys);
 
+/// The Lookup that compares the bare column.
+std::string plain_lookup(const std::string& column, const std::string& comparison,
+                         const std::vector<Sql>& values);
+
 /// The operation "sum distinct" as "sum" and "DISTINCT ", and any other as itself and "".
 std::pair<std::string, std::string> aggregate_parts(const std::string& operation);
 
 bool is_comparison(const std::string& operation);
+/// An inequality, a key of an ORDER BY, min or max.
+bool is_ordering(const std::string& operation);
 bool is_arithmetic(const std::string& operation);
 /// A signed integer of up to 64 bits.
 bool is_plain_integer(const LogicalType& type);

@@ -9,42 +9,34 @@ struct PostgresView;
 
 constexpr std::string_view kSourceFormat = "source";
 
-/// Whether workers can read the table of this statement, which has one.
-bool can_be_split(const Select& select, bool workers_are_local);
-
-/// The rows of such a statement. Its tasks can be encoded once `SplitReads` has admitted them.
-std::shared_ptr<const Table> split(std::shared_ptr<const Remote> remote);
-
-/// What one run of a query holds in the sources that its workers read: a snapshot of each, from the
-/// first task's start on, so that all tables and all attempts see the same rows.
-class SplitReads {
+/// The rows of a statement over one table that has pages.
+class SplitTable final : public Table {
  public:
-  /// One attempt may read for as long as this lives.
-  struct Admission {
-    Plan fragment;  // whose tables name their snapshots
-    std::vector<std::unique_ptr<Pool::Place>> places;
-  };
+  /// Its tasks can be encoded only with a view.
+  explicit SplitTable(std::shared_ptr<const Remote> remote,
+                      std::shared_ptr<const PostgresView> view = nullptr)
+      : remote_(std::move(remote)), view_(std::move(view)) {}
 
-  /// Notes the sources of a fragment, before any task is admitted.
-  void expect(const Plan& fragment);
-  /// Waits for the connections that an attempt needs. Any thread may call it.
-  Admission admit(const Plan& fragment, const std::function<bool()>& is_cancelled);
-  /// Ends the snapshots, after the last attempt.
-  void end() { snapshots_.clear(); }
+  const std::shared_ptr<const Remote>& remote() const { return remote_; }
+  /// The statement for the range of one task.
+  std::shared_ptr<const Remote> range(size_t task, size_t tasks) const;
+
+  std::string describe() const override { return remote_->describe() + ", in ranges of pages"; }
+  std::string details() const override { return remote_->details(); }
+  std::vector<std::string> column_names() const override { return remote_->column_names(); }
+  Types types() const override { return remote_->types(); }
+  uint64_t bytes() const override { return splittable_bytes(*remote_->select().table); }
+  bool is_filtered() const override { return remote_->is_filtered(); }
+  std::optional<size_t> most_splits() const override;
+  std::string encode_split(size_t task, size_t tasks) const override;
+  OwnedOperator lower(ClientContext& context, idx_t table_index,
+                      std::shared_ptr<Meter> meter) const override;
 
  private:
-  struct Held {
-    Attachment source;
-    // It locks no table: an ALTER TABLE would queue behind it, later readers behind that, and it
-    // would wait for them forever.
-    std::unique_ptr<Pool::Place> place;
-    std::shared_ptr<const PostgresView> view;
-  };
+  Plan simpler_for_workers() const;
 
-  void take_snapshots(const std::function<bool()>& is_cancelled);
-
-  std::mutex mutex_;
-  std::map<const Pool*, Held> snapshots_;
+  std::shared_ptr<const Remote> remote_;
+  std::shared_ptr<const PostgresView> view_;
 };
 
 /// One task's share of such a table, from the bytes of Table::encode_split.

@@ -5,8 +5,9 @@
 
 namespace scoter {
 
-/// Throws the error for a value that the column's DuckDB type can't hold.
-[[noreturn]] void refuse_value(const Sql& column, const std::string& value);
+/// Throws the error for a value that the column's DuckDB type can't hold, and the other can.
+[[noreturn]] void refuse_value(const Sql& column, const std::string& value,
+                               std::string_view other_type = "VARCHAR");
 /// Stores text or bytes. Text must be UTF-8.
 void store_text(const Sql& column, Vector& vector, idx_t row, std::string_view text);
 /// Fills `result` from a vector of text, as DuckDB's casts read it.

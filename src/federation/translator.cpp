@@ -2,6 +2,7 @@
 
 #include "federation/expressions.hpp"
 #include "federation/remote.hpp"
+#include "federation/searches.hpp"
 #include "federation/spelling.hpp"
 #include "plan/describe.hpp"
 
@@ -40,15 +41,14 @@ Select write(const Aggregate& aggregate, const Node&, const Selects& inputs) {
     throw Unpushable("steps of an aggregate aren't pushed");
   Select select = inputs[0]->opened();
   std::vector<Term> columns;
-  for (const size_t group : aggregate.groups) {
-    const Term& key = select.columns[group];
-    columns.push_back(select.computed(key.exact().text, key.type, key.label));
-  }
+  for (const size_t group : aggregate.groups)
+    columns.push_back(select.key_of(select.columns[group]));
   for (const auto& call : aggregate.aggregates) {
     columns.push_back(translate_aggregate(call->Cast<BoundAggregateExpression>(), select));
   }
   select.columns = std::move(columns);
   select.groups = aggregate.groups.size();
+  if (aggregate.groups.empty()) select.most_rows = 1;
   select.order.clear();
   select.table = nullptr;
   return select;
@@ -59,10 +59,11 @@ Select sorted(const Select& input, const std::vector<SortKey>& keys) {
   select.order.clear();
   select.table = nullptr;
   for (const auto& [column, direction, nulls] : keys) {
-    select.order.push_back(
-        {select.columns[column],
-         std::format("{} NULLS {}", direction == duckdb::OrderType::DESCENDING ? "DESC" : "ASC",
-                     nulls == duckdb::OrderByNullType::NULLS_FIRST ? "FIRST" : "LAST")});
+    std::string how = direction == duckdb::OrderType::DESCENDING ? "DESC" : "ASC";
+    // An index has its NULLs at one end, and can't give another order.
+    if (select.columns[column].nullable)
+      how += nulls == duckdb::OrderByNullType::NULLS_FIRST ? " NULLS FIRST" : " NULLS LAST";
+    select.order.push_back({select.columns[column], std::move(how)});
   }
   return select;
 }
@@ -71,6 +72,7 @@ Select limited(const Select& input, std::optional<uint64_t> limit, uint64_t offs
   Select select = input.is_limited() ? input.nested() : input;
   select.limit = limit;
   select.offset = offset;
+  if (limit) select.most_rows = std::min(select.most_rows, static_cast<double>(*limit));
   select.table = nullptr;
   return select;
 }
@@ -91,13 +93,12 @@ Select write(const Join& join, const Node& node, const Selects& inputs) {
   if (inputs.size() == 2) return join_selects(join, *inputs[0], *inputs[1], node.inputs[1]->rows);
   Select select = inputs[0]->filterable();
   const Term& key = select.columns[join.conditions[0].left];
-  const auto test =
-      is_among(select, key, listed_values(*node.inputs[1]).value_or(std::vector<Value>{}),
-               join.type == JoinType::SEMI);
+  const auto values = listed_values(*node.inputs[1]).value_or(std::vector<Value>{});
   if (join.type == JoinType::SEMI) {
-    select.where.push_back(test);
+    add_comparison(select, key, ExpressionType::COMPARE_EQUAL, values);
   } else {
-    select.columns.push_back(select.computed(test, LogicalTypeId::BOOLEAN, "mark"));
+    select.columns.push_back(
+        select.computed(is_among(select, key, values), LogicalTypeId::BOOLEAN, "mark"));
   }
   return select;
 }
@@ -108,27 +109,34 @@ Select write(const Union&, const Node& node, const Selects& inputs) {
   if (const size_t most = select.source.dialect().limits().union_terms; inputs.size() > most) {
     throw Unpushable(std::format("a union can have at most {} inputs", most));
   }
-  std::vector<bool> is_exact(node.types.size(), true);
+  for (size_t i = 0; i < node.types.size(); ++i) {
+    const Term& first = inputs[0]->columns[i];
+    Term& term = select.columns.emplace_back(
+        select.computed(std::format("u.c{}", i), node.types[i], first.label));
+    term.use = SourceColumn::Use::key;
+    term.is_plain = true;
+    term.is_sent_as_text = first.is_sent_as_text;
+    term.origin = first.origin;
+  }
   const auto branches = join(inputs, " UNION ALL ", [&](const Select* input) {
     Select branch = input->filterable();
     for (size_t i = 0; i < branch.columns.size(); ++i) {
       Term& term = branch.columns[i];
+      if (term.is_sent_as_text != select.columns[i].is_sent_as_text)
+        throw Unpushable(std::format("only some of its inputs send {} as text", term.label));
       const bool only_read = term.use == SourceColumn::Use::read;
-      is_exact[i] = is_exact[i] && !only_read;
-      term.sql = only_read ? select.spell("output", {{term.sql, term.type}}, term.type)
-                           : term.exact().text;
+      if (only_read) select.columns[i].use = term.use;
+      term.sql =
+          only_read ? select.spell("output", {term.value()}, term.value().type) : term.exact().text;
     }
+    select.add_input(branch);
+    select.most_rows += branch.most_rows;
     select.depth = std::max(select.depth, branch.depth + 1);
     select.joins = std::max(select.joins, branch.joins);
     return branch.inner_text();
   });
   select.from = std::format("({}) AS u", branches);
-  for (size_t i = 0; i < is_exact.size(); ++i) {
-    Term& term = select.columns.emplace_back(
-        select.computed(std::format("u.c{}", i), node.types[i], inputs[0]->columns[i].label));
-    term.is_plain = true;
-    if (!is_exact[i]) term.use = SourceColumn::Use::read;
-  }
+  for (Term& term : select.columns) select.materialize(term);
   return select;
 }
 
@@ -158,6 +166,12 @@ bool tests_a_list(const Node& node) {
 std::optional<std::vector<Value>> listed_values(const Node& node) {
   const auto* head = node.as<Head>();
   return head && head->listed ? std::optional(*head->listed) : std::nullopt;
+}
+
+bool reads_a_source(const Plan& plan) {
+  bool found = false;
+  for_each_node(plan, [&](const Plan& node) { found = found || remote_of(*node); });
+  return found;
 }
 
 const Translator::Outcome& Translator::translate(const Plan& node) {

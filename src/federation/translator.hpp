@@ -19,6 +19,7 @@ class Translator {
   std::map<Plan, Outcome> outcomes_;
 };
 
+bool reads_a_source(const Plan& plan);
 /// Sides that are both statements of one source.
 Select join_selects(const Join& join, const Select& left, const Select& right, double right_rows);
 /// The constants of a long IN list, if `node` is what DuckDB joins in its place.

@@ -19,6 +19,7 @@ EXPECTED = {
     ("writing.md#writing-files", "python"): r"by_day/day=2024-01-02/data_0\.parquet",
     ("federation.md#databases-as-sources", "sql"): r"(?s)Ann,12\n.*shop,.*SELECT",
     ("federation.md#connecting", "sql"): r"Success\ntrue",
+    ("federation.md#types", "sql"): r"Success\ntrue",
     ("install.md#stock-duckdb", "sh"): r"(?s)Scoter .* on DuckDB v1\.5\.1.*broadcast_join",
 }
 ELSEWHERE = {

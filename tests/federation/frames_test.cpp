@@ -1,6 +1,7 @@
 #include <sqlite3.h>
 
 #include "harness/session_fixture.hpp"
+#include "scoter/source.hpp"
 
 namespace scoter {
 namespace {
@@ -26,6 +27,17 @@ TEST_F(FramesOverSources, ReadNewRowsAndSayWhenTheTableIsGone) {
   change_source("ALTER TABLE t RENAME k TO j");
   EXPECT_THAT(error_of([&] { frame.collect(); }),
               HasSubstr("db.main.t under this DataFrame is gone"));
+}
+
+TEST(OwnSource, SecretShowsNoUnknownField) {
+  duckdb::DuckDB database(nullptr);
+  Session session(database);
+  session.execute("SET autoinstall_known_extensions = false");
+  add_source_type(*database.instance, "api", [](auto&, auto&) { return nullptr; },
+                  {"user", "api_key"});
+  session.execute("CREATE SECRET (TYPE api, USER 'me', API_KEY 'made-up')");
+  EXPECT_THAT(rows_of(session.execute("SELECT secret_string FROM duckdb_secrets()")),
+              ElementsAre(testing::EndsWith("api_key=redacted;user=me")));
 }
 
 }  // namespace

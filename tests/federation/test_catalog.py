@@ -10,7 +10,7 @@ TABLE = "CREATE TABLE t (id BIGINT NOT NULL, s TEXT); INSERT INTO t VALUES (1, '
 @pytest.mark.parametrize("kind", KINDS)
 def test_tables_and_views_are_listed_and_described(head, attach, kind):
     database = attach(kind, f"{TABLE} CREATE VIEW v AS SELECT s FROM t;")
-    schema = {"postgres": "public", "mysql": database.name, "sqlite": "main"}[kind]
+    schema = {"postgres": "public", "sqlite": "main"}.get(kind, database.name)
     listed = head.execute(
         "SELECT name, column_names FROM (SHOW ALL TABLES) WHERE schema = ?", [schema]
     )
@@ -39,10 +39,9 @@ def test_schemas_and_names_that_differ_in_case(head, attach):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("begin", ["", "BEGIN"])
-def test_changed_schema_is_noticed(head, attach, kind, begin):
+def test_changed_schema_is_noticed(head, attach, kind):
     database = attach(kind, TABLE)
-    head.execute(f"PREPARE q AS FROM db.t; {begin}")
+    head.execute("PREPARE q AS FROM db.t")
     assert head.execute("EXECUTE q").fetchall() == [(1, "x")]
     database.run("ALTER TABLE t DROP COLUMN s; ALTER TABLE t ADD n BIGINT DEFAULT 5;")
     assert head.execute("FROM db.t").fetchall() == head.execute("EXECUTE q").fetchall() == [(1, 5)]

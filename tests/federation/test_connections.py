@@ -1,41 +1,29 @@
 """Logins, secrets, the pool, and servers that fail."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import duckdb
 import pytest
 
+from harness.activity import connections, statements
 from harness.pair import explain, sent
 from harness.processes import configure, eventually
-from harness.servers import free_port
+from harness.relay import Relay
+from harness.servers import KINDS, free_port, kinds_with, type_of
+from harness.source_tables import ENDLESS, MANY, TABLE
 
 PASSWORD = "s3cr@t pa/ss"
 IN_URI = "s3cr%40t%20pa%2Fss"
-SERVERS = ["postgres", "mysql"]
-TABLE = "CREATE TABLE t (id BIGINT); INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8);"
+SERVERS = kinds_with("server")
 GUARDED = {
-    "postgres": f"""DROP ROLE IF EXISTS guarded;
+    "scoter_postgres": f"""DROP ROLE IF EXISTS guarded;
         CREATE ROLE guarded SUPERUSER LOGIN PASSWORD '{PASSWORD}';""",
-    "mysql": f"""CREATE USER IF NOT EXISTS guarded IDENTIFIED BY '{PASSWORD}';
+    "scoter_mysql": f"""CREATE USER IF NOT EXISTS guarded IDENTIFIED BY '{PASSWORD}';
         GRANT ALL ON *.* TO guarded;""",
 }
-ENDLESS = (
-    "CREATE VIEW endless AS SELECT t.id FROM t, " + ", ".join(f"t t{i}" for i in range(14)) + ";"
-)
-OTHERS = {
-    "postgres": "FROM pg_stat_activity WHERE datname = current_database() "
-    "AND pid <> pg_backend_pid() AND backend_type = 'client backend'",
-    "mysql": "FROM information_schema.processlist WHERE db = database() AND id <> connection_id()",
-}
-
-
-def connections(database, busy=False):
-    state = "state = 'active'" if database.kind == "postgres" else "command <> 'Sleep'"
-    column = "pid" if database.kind == "postgres" else "id"
-    return database.run(
-        f"SELECT {column} {OTHERS[database.kind]} AND {state if busy else 'true'}"
-    ).split()
 
 
 def kill(database):
@@ -49,21 +37,21 @@ def kill(database):
 
 @pytest.mark.parametrize("kind", SERVERS)
 def test_logins_work_and_never_show_the_password(head, servers, kind):
-    database = servers.create(kind, TABLE + GUARDED[kind])
+    database = servers.create(kind, TABLE + GUARDED[type_of(kind)])
     port, name = database.port, database.name
     scheme, key = ("postgresql", "dbname") if kind == "postgres" else ("mysql", "database")
     head.execute(
-        f"""CREATE SECRET login (TYPE scoter_{kind}, HOST '127.0.0.1', PORT {port},
+        f"""CREATE SECRET login (TYPE {type_of(kind)}, HOST '127.0.0.1', PORT {port},
             DATABASE '{name}', USER 'guarded', PASSWORD '{PASSWORD}');
-        CREATE SECRET (TYPE scoter_{kind}, PASSWORD '{PASSWORD}');
-        ATTACH '' AS by_secret (TYPE scoter_{kind}, SECRET login);
+        CREATE SECRET (TYPE {type_of(kind)}, PASSWORD '{PASSWORD}');
+        ATTACH '' AS by_secret (TYPE {type_of(kind)}, SECRET login);
         ATTACH 'host=127.0.0.1 port={port} user=guarded {key}={name}'
-            AS by_default (TYPE scoter_{kind});
-        DROP SECRET __default_scoter_{kind};
+            AS by_default (TYPE {type_of(kind)});
+        DROP SECRET __default_{type_of(kind)};
         ATTACH 'host=127.0.0.1 port={port} user=guarded password=''{PASSWORD}'' {key}={name}'
-            AS by_text (TYPE scoter_{kind});
+            AS by_text (TYPE {type_of(kind)});
         ATTACH '{scheme}://guarded:{IN_URI}@127.0.0.1:{port}/{name}'
-            AS by_uri (TYPE scoter_{kind})"""
+            AS by_uri (TYPE {type_of(kind)})"""
     )
     configure(head, workers="2")
     shown = ""
@@ -80,21 +68,80 @@ def test_logins_work_and_never_show_the_password(head, servers, kind):
 
 @pytest.mark.parametrize("kind", SERVERS)
 def test_failed_login_names_the_source_and_not_the_password(head, servers, kind):
-    port = servers.create(kind, GUARDED[kind]).port
+    port = servers.create(kind, GUARDED[type_of(kind)]).port
     scheme = "postgresql" if kind == "postgres" else "mysql"
     for text, cause in [
         (f"host=127.0.0.1 port={port} user=guarded password=s3cr", "denied|authentication failed"),
         (f"host=127.0.0.1 port={free_port()} password=s3cr", "connect"),
         ("host=127.0.0.1 password=two s3cr", "must be"),
         ("host=127.0.0.1 password=a s3cr=b", "must be|unknown key"),
+        (f"host=127.0.0.1 port={port} user= password=s3cr", "mistyped"),
+        ("host= password=s3cr", "mistyped"),
+        ("host=127.0.0.1 port= password=s3cr", "mistyped"),
+        (f"host=127.0.0.1 port={port} user=guarded;password=s3cr", "mistyped"),
+        (f"host=127.0.0.1,user=guarded,password=s3cr port={port}", "mistyped"),
+        (f"host=guarded:s3cr@127.0.0.1 port={port}", "mistyped"),
+        (f"{scheme}://guarded:s3cr/db", "must"),
         (f"{scheme}://guarded:a@s3cr@127.0.0.1:{port}/db", "%40|denied"),
     ]:
         with pytest.raises(duckdb.IOException, match=f'(?s)Source "shop".*({cause})') as failure:
-            head.execute(f"ATTACH '{text}' AS shop (TYPE scoter_{kind})")
+            head.execute(f"ATTACH '{text}' AS shop (TYPE {type_of(kind)})")
         assert "s3cr" not in str(failure.value)
-    with pytest.raises(duckdb.BinderException, match="Name this source") as failure:
-        head.execute(f"ATTACH 'password=s3cr host=127.0.0.1 port={port}' (TYPE scoter_{kind})")
-    assert "s3cr" not in str(failure.value)
+    for password, cause in [
+        ("s3cr", "Name this"),
+        ("a/s3cr", "Name this"),
+        ("a/b s3cr", "must be"),
+    ]:
+        text = f"host=127.0.0.1 port={port} password={password}"
+        with pytest.raises(duckdb.Error, match=cause) as failure:
+            head.execute(f"ATTACH '{text}' (TYPE {type_of(kind)})")
+        assert "s3cr" not in str(failure.value)
+
+
+@pytest.mark.parametrize("kind", SERVERS)
+def test_password_goes_only_to_the_server_of_its_secret(head, servers, kind):
+    database = replace(servers.create(kind, TABLE + GUARDED[type_of(kind)]), user="guarded")
+    fields = f"TYPE {type_of(kind)}, HOST '127.0.0.1', PORT {database.port}, PASSWORD '{PASSWORD}'"
+    head.execute(f"CREATE SECRET ({fields}); CREATE SECRET login ({fields})")
+    head.execute(database.attach("own"))
+    with Relay(database) as other:
+        with pytest.raises(duckdb.IOException, match=r"no password supplied|using password: NO"):
+            head.execute(other.database.attach("other"))
+        with pytest.raises(duckdb.IOException, match="gives another port"):
+            head.execute(other.database.attach("other", ", SECRET login"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern", "old", "message"),
+    [
+        ("postgres", rb"(?<=server_version\0)\d\d", b"13", r"PostgreSQL 13.* needs 14"),
+        ("mysql", rb"(?<=^.\0\0\0\n)\d\.\d", b"5.7", r"MySQL 5\.7.* needs 8\.0\.20"),
+        ("mariadb", rb"1\d\.\d+\.\d+(?=-MariaDB)", b"10.3.1", r"MariaDB 10\.3.* needs 10\.5"),
+    ],
+)
+def test_old_server_is_refused_by_name(head, servers, kind, pattern, old, message):
+    def older(reply):
+        return re.sub(pattern, lambda found: old.ljust(len(found[0]), b"0"), reply, flags=re.S)
+
+    with (
+        Relay(servers.create(kind), edit=older) as relay,
+        pytest.raises(duckdb.IOException, match=message),
+    ):
+        head.execute(relay.database.attach("db"))
+
+
+def test_sqlite_follows_a_link_and_keeps_a_relative_uri(head, servers, tmp_path, monkeypatch):
+    first, second = (servers.create("sqlite", f"CREATE TABLE t AS SELECT {n}") for n in (1, 2))
+    link = tmp_path / "current"
+    link.symlink_to(first.name)
+    monkeypatch.chdir(tmp_path)
+    head.execute("ATTACH 'file:current?mode=ro' AS uri (TYPE scoter_sqlite)")
+    head.execute("ATTACH 'current' AS path (TYPE scoter_sqlite)")
+    monkeypatch.chdir("/")
+    assert head.execute("FROM uri.t, path.t").fetchall() == [(1, 1)]
+    link.unlink()
+    link.symlink_to(second.name)
+    assert head.execute("FROM uri.t, path.t").fetchall() == [(2, 2)]
 
 
 def test_tls_options(head, servers):
@@ -176,13 +223,7 @@ def test_connection_that_drops_gives_an_error_and_no_short_result(head, attach, 
     assert len(head.execute("FROM db.t").fetchall()) == 8
 
 
-def statements(database):
-    column = "query" if database.kind == "postgres" else "info"
-    running = database.run(f"SELECT {column} {OTHERS[database.kind]}").splitlines()
-    return [line for line in running if " AS c0 " in line]
-
-
-@pytest.mark.parametrize("kind", [*SERVERS, "sqlite"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_interrupt_and_limit_cancel_the_statement(head, attach, kind):
     database = attach(kind, TABLE + ENDLESS)
     with ThreadPoolExecutor() as threads:
@@ -191,9 +232,7 @@ def test_interrupt_and_limit_cancel_the_statement(head, attach, kind):
         assert eventually(lambda: head.interrupt() or query.done())
         with pytest.raises(duckdb.InterruptException):
             query.result()
-    database.run(
-        f"CREATE VIEW many AS SELECT t.id FROM t, {', '.join(f't t{i}' for i in range(6))};"
-    )
+    database.run(MANY)
     assert len(head.execute("FROM db.many WHERE hash(id) > 0 LIMIT 3").fetchall()) == 3
     assert sent(head)[1] < 100_000
     assert kind == "sqlite" or eventually(lambda: not connections(database, busy=True))

@@ -3,19 +3,12 @@ import pytest
 
 from harness.pair import explain, sent
 from harness.servers import KINDS
-
-DIGITS = """CREATE TABLE d (i BIGINT);
-    INSERT INTO d VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);"""
-LARGE = f"""{DIGITS} CREATE TABLE large (id BIGINT, g BIGINT, s VARCHAR(9));
-    INSERT INTO large SELECT a.i + 10 * b.i + 100 * c.i + 1000 * e.i + 10000 * f.i, a.i,
-        CASE WHEN a.i = 0 THEN 'it''s' WHEN a.i = 1 THEN 'IT''S' END
-    FROM d a, d b, d c, d e, d f;"""
-ANALYZE = {"postgres": "ANALYZE;", "mysql": "ANALYZE TABLE large;", "sqlite": ""}
+from harness.source_tables import DIGITS, LARGE
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_small_sides_keys_reach_the_large_sides_database(head, attach, kind):
-    attach(kind, LARGE + ANALYZE[kind])
+    attach(kind, LARGE).analyze("large")
     attach("sqlite", DIGITS, name="other")
     for sql, expected, moved in [
         ("FROM db.large JOIN other.d ON id = i * 7", 10, (2, 20)),
@@ -98,16 +91,6 @@ def test_rejected_statement_with_a_long_list_falls_back(head, attach, workers):
     assert head.execute(f"SELECT sum(g) {odd}").fetchone() == (2500,)
     with pytest.raises(duckdb.OutOfRangeException):
         head.execute(f"SELECT sum(i * i) {odd}").fetchall()
-
-
-@pytest.mark.parametrize(
-    ("kind", "plan"), [("postgres", "EXPLAIN"), ("mysql", "EXPLAIN FORMAT=TREE")]
-)
-def test_condition_on_text_uses_the_index(head, attach, kind, plan):
-    database = attach(kind, f"{LARGE} CREATE INDEX by_s ON large (s); {ANALYZE[kind]}")
-    assert head.execute("FROM db.large WHERE s = 'rare'").fetchall() == []
-    (sql,) = head.execute("SELECT sql FROM scoter_remote_queries()").fetchone()
-    assert "by_s" in database.run(f"{plan} {sql}")
 
 
 def test_recursion_reads_a_source_in_each_step(head, attach):

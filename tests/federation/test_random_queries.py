@@ -20,7 +20,10 @@ QUERIES = 60
 def test_pushdown_changes_no_answer(head, servers, cluster, kind, seed):
     random = Random(f"{kind} {seed}")
     head.execute(create_sources(random, servers, kind))
-    whole = configure(head.cursor(), disabled_rules="push_down, regroup_unions, send_join_keys")
+    head.execute(f"SET GLOBAL TimeZone = '{random.choice(['UTC', 'Asia/Tokyo', 'America/Lima'])}'")
+    whole = configure(
+        head.cursor(), disabled_rules="push_down, push_into_unions, regroup_unions, send_join_keys"
+    )
     head.execute("CALL enable_logging(level = 'warning', storage = 'memory')")
     faults, spared = [], 0
     for _ in range(QUERIES):
@@ -34,5 +37,7 @@ def test_pushdown_changes_no_answer(head, servers, cluster, kind, seed):
             faults.append(f"{sql}\n{problem}")
         spared += sent(head) < moved
     assert not faults, "\n\n".join(faults)
-    assert head.execute("SELECT message FROM duckdb_logs").fetchall() == []  # nothing was rejected
+    # Only a text that the database's encoding lacks may have been rejected.
+    rejected = "SELECT message FROM duckdb_logs WHERE message NOT LIKE '%has no equivalent in%'"
+    assert head.execute(rejected).fetchall() == []
     assert spared >= QUERIES / 10

@@ -7,8 +7,9 @@ import duckdb
 import pytest
 
 import scoter
-from harness.pair import sent, tasks
-from harness.processes import configure, eventually
+from harness.pair import explain, sent, tasks
+from harness.processes import configure, eventually, workers
+from harness.servers import KINDS, kinds_with
 
 ROWS = 400_000
 TABLE = f"CREATE TABLE t AS SELECT i, i % 10 AS g FROM generate_series(1, {ROWS}) AS i; ANALYZE;"
@@ -54,6 +55,51 @@ def test_readers_share_one_snapshot(head, database):
     assert result.fetchall() == [(i, i % 10) for i in range(2, ROWS + 1)]
 
 
+def test_range_of_a_lost_worker_is_read_again_under_the_same_snapshot(head, database):
+    with workers(3) as own:
+        configure(head, workers=",".join(worker.address for worker in own), stage_tasks=3)
+        head.execute("SET streaming_buffer_size = '16KB'; SET threads = 1")
+        result = head.execute("SELECT i, g FROM db.t")
+        assert result.fetchone() == (1, 1)
+        assert eventually(lambda: database.run(f"SELECT count(*) {OURS}") == "1")
+        database.run("UPDATE t SET g = -1")
+        for worker in own[1:]:
+            worker.process.kill()
+        assert result.fetchall() == [(i, i % 10) for i in range(2, ROWS + 1)]
+
+
+def test_workers_see_the_moment_of_the_transaction(head, database):
+    head.execute("BEGIN")
+    assert head.execute("SELECT max(g) FROM db.t").fetchone() == (9,)
+    database.run("UPDATE t SET g = 10")
+    assert len(head.execute(MEDIANS).fetchall()) == 10
+    assert sent(head)[0] == 3
+    assert len(head.execute(f"COMMIT; {MEDIANS}").fetchall()) == 1
+
+
+def test_partitioned_table_is_read_in_ranges(head, database):
+    database.run(
+        """CREATE TABLE p (i int, g int) PARTITION BY LIST (g);
+        CREATE TABLE p0 PARTITION OF p FOR VALUES IN (0);
+        CREATE TABLE p1 PARTITION OF p DEFAULT PARTITION BY HASH (i);
+        CREATE TABLE p10 PARTITION OF p1 FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE p11 PARTITION OF p1 FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        INSERT INTO p SELECT * FROM t; ANALYZE"""
+    )
+    expected = sorted(head.execute(MEDIANS).fetchall())
+    assert sorted(head.execute(MEDIANS.replace("db.t", "db.p")).fetchall()) == expected
+    shares = [
+        rows for (rows,) in head.execute("SELECT rows FROM scoter_remote_queries()").fetchall()
+    ]
+    assert (len(shares), sum(shares)) == (3, ROWS - 10)
+    assert max(shares) < 1.1 * min(shares)
+
+
+def test_explain_says_why_the_head_reads_a_view(head, database):
+    database.run("CREATE VIEW v AS SELECT * FROM t")
+    assert "a view or a foreign table has no ranges" in explain(head, "SELECT median(i) FROM db.v")
+
+
 def test_a_frames_kept_plan_holds_no_snapshot(database):
     with scoter.Session(workers=2) as session:
         session.execute(f"{database.attach('db')}; SET scoter_min_task_bytes = 0")
@@ -80,7 +126,7 @@ def test_alter_table_is_not_queued_behind_the_snapshot(head, database):
 def test_rewritten_table_gives_an_error_and_no_short_result(head, database, change):
     result = started(head)
     database.run(change)
-    with pytest.raises(duckdb.Error, match=r'Source "db".* was rewritten'):
+    with pytest.raises(duckdb.Error, match=r'Source "db".* or rewritten'):
         result.fetchall()
 
 
@@ -105,7 +151,7 @@ def test_interrupt_cancels_the_readers_of_workers(head, database):
         assert eventually(lambda: database.run(waiting) == "0")
 
 
-@pytest.mark.parametrize("kind", ["mysql", "sqlite"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in kinds_with("ranges")])
 def test_other_sources_are_read_by_one_and_joined_on_workers(pair, servers, kind):
     table = "CREATE TABLE u (g BIGINT); INSERT INTO u VALUES (1), (2), (2), (NULL);"
     pair.head.execute(servers.create(kind, table).attach("db"))

@@ -10,7 +10,7 @@ WORDS = "['', 'a', 'A', 'b', 'ab', 'é', 'a text that is longer than twelve byte
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: str  # number, text, date, flag or nested
+    kind: str  # number, text, date, time, flag or nested
 
 
 COLUMNS = [

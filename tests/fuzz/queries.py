@@ -10,6 +10,7 @@ CONSTANTS = {
     "number": ["0", "1", "3", "-1", "2.5", "40"],
     "text": ["'a'", "'B'", "''"],
     "date": ["DATE '2024-02-29'"],
+    "time": ["TIMESTAMP '2024-02-29 00:00:00'", "TIMESTAMP '2024-02-29 18:30:00.5'"],
     "flag": ["true", "false"],
     "nested": ["[1]", "[0, 1]"],
 }
@@ -125,6 +126,8 @@ class Generator:
             forms += [f"{value.name} {self.pick(['', 'NOT'])} LIKE '{self.pick(patterns)}'"] * 2
         if value.kind == "date":
             forms.append(f"{self.pick(['year', 'month', 'day'])}({value.name}) % 2 = 0")
+        if value.kind == "time":
+            forms += [f"{value.name}::DATE {self.pick(COMPARISONS)} {CONSTANTS['date'][0]}"] * 3
         return f"({self.pick(forms)})"
 
     def matching(self, left, right):

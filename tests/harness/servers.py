@@ -1,4 +1,4 @@
-"""Throw-away PostgreSQL, MySQL and SQLite databases on loopback. Benchmarks use them too."""
+"""Throw-away databases of each kind on loopback. Benchmarks use them too."""
 
 import itertools
 import os
@@ -9,13 +9,28 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-KINDS = ["postgres", "mysql", "sqlite"]
-NOBODY = 65534  # neither server runs as root
+# One suite tests all sources. A test that needs one of these runs on the kinds that declare it.
+ABILITIES = {
+    "postgres": {"server", "ranges", "date index", "time zones", "hash joins", "enums"},
+    "mysql": {"server", "unsigned", "date index", "time zones", "hash joins", "enums"},
+    "mariadb": {"server", "unsigned", "date index", "time zones", "enums"},
+    "sqlite": set(),
+}
+KINDS = list(ABILITIES)
+NOBODY = 65534  # no server runs as root
 START_SECONDS = 90
+
+
+def kinds_with(ability: str) -> list[str]:
+    return [kind for kind in KINDS if ability in ABILITIES[kind]]
+
+
+def type_of(kind: str) -> str:
+    return "scoter_mysql" if kind == "mariadb" else f"scoter_{kind}"
 
 
 @dataclass
@@ -23,22 +38,29 @@ class Database:
     kind: str
     name: str  # the path, for SQLite
     port: int = 0
+    user: str = ""  # if not the server's owner
+    extra: str = ""  # more of the connection text
 
     @property
     def location(self) -> str:
         if self.kind == "sqlite":
             return self.name
-        login = "postgres dbname" if self.kind == "postgres" else "root database"
-        return f"host=127.0.0.1 port={self.port} user={login}={self.name}"
+        owner, key = ("postgres", "dbname") if self.kind == "postgres" else ("root", "database")
+        login = f"user={self.user or owner} {key}={self.name} {self.extra}"
+        return f"host=127.0.0.1 port={self.port} {login}".strip()
 
     def attach(self, name: str, options: str = "") -> str:
-        return f"ATTACH '{self.location}' AS {name} (TYPE scoter_{self.kind}{options})"
+        return f"ATTACH '{self.location}' AS {name} (TYPE {type_of(self.kind)}{options})"
 
     def client(self) -> list[str]:
         if self.kind == "postgres":
             return ["psql", "-XqAt", "-vON_ERROR_STOP=1", self.location]
         login = ["-h127.0.0.1", f"-P{self.port}", "-uroot", "--default-character-set=utf8mb4"]
-        return ["mysql", "--no-defaults", "--local-infile", "-N", *login, self.name]
+        return [self.kind, "--no-defaults", "--local-infile", "-N", *login, self.name]
+
+    def analyze(self, *tables: str) -> None:
+        is_mysql = type_of(self.kind) == "scoter_mysql"
+        self.run(f"ANALYZE TABLE {', '.join(tables)}" if is_mysql else "ANALYZE")
 
     def run(self, script: str) -> str:
         """Runs statements with the database's own client, and returns what that prints."""
@@ -71,16 +93,38 @@ class Servers(ExitStack):
         self._first: dict[str, Database] = {}
         self._names = (f"db{number}" for number in itertools.count())
 
-    def create(self, kind: str, script: str = "") -> Database:
+    def create(self, kind: str, script: str = "", options: str = "") -> Database:
         name = next(self._names)
         if kind == "sqlite":
             database = Database(kind, str(self.folder / name))
         else:
             first = self._first.get(kind) or self._start(kind)
-            first.run(f"CREATE DATABASE {name}")
+            first.run(f"CREATE DATABASE {name} {options}")
             database = Database(kind, name, first.port)
         database.run(script)
         return database
+
+    def pooler(self, database: Database, connections: int) -> Database:
+        """The same database behind PgBouncer, which hands connections on after each transaction."""
+        pooled = replace(database, port=free_port())
+        settings = self.folder / f"{pooled.port}.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={database.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {pooled.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            f"default_pool_size = {connections}\n"
+        )
+        self._serve(["pgbouncer", str(settings)], pooled, signal.SIGKILL)
+        return pooled
+
+    def standby(self, database: Database) -> Database:
+        """A copy of the database's whole PostgreSQL server, which follows it."""
+        copy = replace(database, port=free_port())
+        data = self.folder / str(copy.port)
+        self._prepare(["pg_basebackup", "-d", database.location, "-RN", "-cfast", f"-D{data}"])
+        serve = ["postgres", f"-D{data}", "-h127.0.0.1", f"-p{copy.port}", f"-k{data}", "-F"]
+        self._serve(serve, copy, signal.SIGQUIT)
+        return copy
 
     def _start(self, kind: str) -> Database:
         first, data = Database(kind, kind, free_port()), self.folder / kind
@@ -88,21 +132,39 @@ class Servers(ExitStack):
             create = ["initdb", "-Upostgres", "-Atrust", "-EUTF8", "--no-sync", f"-D{data}"]
             create += ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
             serve = ["postgres", f"-D{data}", "-h127.0.0.1", f"-p{first.port}", f"-k{data}", "-F"]
+        elif kind == "mariadb":
+            first.name = "mysql"
+            own = ["--no-defaults", f"--datadir={data}"]
+            create = ["mariadb-install-db", *own, "--auth-root-authentication-method=normal"]
+            create += ["--skip-test-db"]
+            serve = ["mariadbd", *own, "--bind-address=127.0.0.1", f"--port={first.port}"]
+            serve += [f"--socket={data}/socket", "--character-set-server=utf8mb4"]
+            serve += ["--innodb-flush-log-at-trx-commit=0"]
         else:
             mysqld = ["mysqld", "--no-defaults", f"--datadir={data}", "--skip-log-bin"]
             create = [*mysqld, "--initialize-insecure"]
             serve = [*mysqld, "--bind-address=127.0.0.1", f"--port={first.port}", "--mysqlx=OFF"]
-            serve += [f"--socket={data}/socket", "--local-infile"]
-        if self._spawn(create).wait():
-            raise RuntimeError((self.folder / "log").read_text())
+            serve += [
+                f"--socket={data}/socket",
+                "--local-infile",
+                "--innodb-flush-log-at-trx-commit=0",
+            ]
+        self._prepare(create)
         if kind == "postgres":
             rules = data / "pg_hba.conf"
             rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
-        process = self.enter_context(self._spawn(serve))
-        self.callback(process.send_signal, signal.SIGQUIT if kind == "postgres" else signal.SIGKILL)
-        self._wait_for(first)
+        self._serve(serve, first, signal.SIGQUIT if kind == "postgres" else signal.SIGKILL)
         self._first[kind] = first
         return first
+
+    def _prepare(self, command: list[str]) -> None:
+        if self._spawn(command).wait():
+            raise RuntimeError((self.folder / "log").read_text())
+
+    def _serve(self, command: list[str], database: Database, end: signal.Signals) -> None:
+        process = self.enter_context(self._spawn(command))
+        self.callback(process.send_signal, end)
+        self._wait_for(database)
 
     def _spawn(self, command: list[str]) -> subprocess.Popen[bytes]:
         user = NOBODY if os.geteuid() == 0 else None

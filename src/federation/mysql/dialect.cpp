@@ -29,6 +29,10 @@ Text cast(const Sql& value, const LogicalType& to) {
   const auto& [x, from] = value;
   if (to.id() == Id::DOUBLE && (is_plain_integer(from) || from.id() == Id::FLOAT))
     return std::format("CAST({} AS DOUBLE)", x);
+  if (from.id() == Id::ENUM && to == Id::VARCHAR) return x;
+  if (from.id() == Id::TIMESTAMP && to.id() == Id::DATE) return std::format("CAST({} AS DATE)", x);
+  if (from.id() == Id::DATE && to.id() == Id::TIMESTAMP)
+    return std::format("CAST({} AS DATETIME(6))", x);
   if (!is_exact_number(to) || !is_exact_cast(from, to)) return std::nullopt;
   if (is_widening(from, to))
     return to.IsIntegral() ? x : std::format("CAST({} AS DECIMAL(65, {}))", x, scale_of(to));
@@ -55,6 +59,9 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments) {
   const std::string y = arguments.size() > 1 ? arguments[1].text : "";
   if (type.id() == Id::VARCHAR) {
     if (operation == "like") return std::format("({} LIKE {} ESCAPE '!')", x, y);
+    // MySQL keeps a group's extreme in the character set of the stored column, and garbles it.
+    if (operation == "min" || operation == "max")
+      return std::format("CONVERT({}(CAST({} AS BINARY)) USING utf8mb4)", operation, x);
     if (operation == "length") return std::format("char_length({})", x);
     if (operation == "substring" && arguments.size() == 3)
       return std::format("substring({}, {}, {})", x, y, arguments[2].text);
@@ -73,9 +80,14 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments) {
 
 class MySqlDialect final : public Dialect {
  public:
-  explicit MySqlDialect(const char* collation) : collation_(collation) {}
+  explicit MySqlDialect(bool is_mariadb) : is_mariadb_(is_mariadb) {}
 
-  Limits limits() const override { return {.full_joins = false}; }
+  Limits limits() const override {
+    return {.full_joins = false,
+            .hashes_joins = !is_mariadb_,
+            .makes_indexes = false,
+            .indexes_text = false};
+  }
   std::string name(const std::string& text) const override { return quoted(text, '`'); }
 
   Text literal(const Value& value) const override {
@@ -87,14 +99,20 @@ class MySqlDialect final : public Dialect {
       const auto number = value.GetValue<double>();
       return std::isfinite(number) ? Text(std::format("({:.17e})", number)) : std::nullopt;
     }
-    if (type.id() == Id::DATE || type.id() == Id::TIMESTAMP || type.id() == Id::TIMESTAMP_TZ) {
+    if (type.id() == Id::TIMESTAMP_TZ)
+      return "(" +
+             Value::DECIMAL(duckdb::hugeint_t(value.GetValueUnsafe<int64_t>()), 20, 6).ToString() +
+             ")";
+    if (type.id() == Id::DATE || type.id() == Id::TIMESTAMP) {
       const auto text = iso_text(value);
       return text
                  ? Text(std::format("{} '{}'", type.id() == Id::DATE ? "DATE" : "TIMESTAMP", *text))
                  : std::nullopt;
     }
-    if (type.id() != Id::VARCHAR) return std::nullopt;
-    const std::string& text = duckdb::StringValue::Get(value);
+    if (type.id() == Id::BLOB)
+      return std::format("_binary X'{}'", hexadecimal(duckdb::StringValue::Get(value)));
+    if (type.id() != Id::VARCHAR && type.id() != Id::ENUM) return std::nullopt;
+    const std::string text = value.ToString();
     const bool is_plain = std::ranges::none_of(
         text, [](unsigned char letter) { return letter < ' ' || letter == '\\'; });
     return is_plain ? "_utf8mb4" + quoted(text, '\'')
@@ -105,8 +123,12 @@ class MySqlDialect final : public Dialect {
              const LogicalType& result) const override {
     if (arguments.empty()) return Dialect::spell(operation, arguments, result);
     const auto& [x, type] = arguments[0];
-    if (operation == "exact" && type.id() == Id::VARCHAR)
-      return std::format("(CONVERT({} USING utf8mb4) COLLATE {})", x, collation_);
+    if (operation == "exact" && (type.id() == Id::VARCHAR || type.id() == Id::ENUM)) {
+      return std::format("(CONVERT({} USING utf8mb4) COLLATE utf8mb4_{}_bin)", x,
+                         is_mariadb_ ? "nopad" : "0900");
+    }
+    if (operation == "text") return std::format("CAST({} AS CHAR)", x);
+    if (operation == "bytes") return std::format("CAST({} AS BINARY)", x);
     // MySQL prints FLOAT, and DOUBLE(m, d), with fewer digits than they have.
     if (operation == "output" && is_float(type)) return std::format("CAST({} AS DOUBLE)", x);
     if (operation.starts_with("same")) return std::format("({} <=> {})", x, arguments[1].text);
@@ -124,14 +146,14 @@ class MySqlDialect final : public Dialect {
   }
 
  private:
-  const char* collation_;
+  bool is_mariadb_;
 };
 
 }  // namespace
 
 const Dialect& mysql_dialect(bool is_mariadb) {
-  static const MySqlDialect mysql("utf8mb4_0900_bin");
-  static const MySqlDialect mariadb("utf8mb4_nopad_bin");
+  static const MySqlDialect mysql(false);
+  static const MySqlDialect mariadb(true);
   return is_mariadb ? mariadb : mysql;
 }
 

@@ -1,4 +1,4 @@
-// The MySQL source, over MariaDB's connector.
+// The source for MySQL and MariaDB, over MariaDB's connector.
 #pragma once
 
 #include "scoter/source.hpp"
@@ -11,12 +11,44 @@ using MySqlRows = std::vector<std::vector<std::string>>;
 
 /// Reads `key=value` pairs or a mysql:// URI, over the fields of a secret.
 MySqlOptions parse_mysql_options(const std::string& text, const Credentials& secret);
-/// MariaDB has another name for the collation that compares as DuckDB does.
+/// In it, a TIMESTAMP WITH TIME ZONE is its seconds since 1970, so that no time zone matters.
 const Dialect& mysql_dialect(bool is_mariadb);
+
+/// A row of information_schema.columns.
+struct MySqlColumn {
+  std::string type;
+  std::string whole_type;
+  std::string precision;
+  std::string scale;
+  std::string character_set;
+  std::string collation;
+  bool is_in_view = false;
+};
+
+/// Its type, and how to read and compare it.
+SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect);
 /// The tables of a schema, from a function that runs a query.
-std::vector<SourceTable> mysql_tables(const Dialect& dialect,
+std::vector<SourceTable> mysql_tables(bool is_mariadb,
                                       const std::function<MySqlRows(const std::string&)>& ask,
                                       const std::string& schema,
                                       const std::optional<std::string>& name);
+
+/// Turns rows of the text protocol into a chunk.
+class MySqlDecoder {
+ public:
+  MySqlDecoder(const std::vector<Sql>& columns, DataChunk& chunk);
+
+  /// Whether the chunk takes another row.
+  bool has_room() const;
+  void add(char* const* values, const unsigned long* lengths);
+  void finish();
+
+ private:
+  const std::vector<Sql>& columns_;
+  DataChunk& chunk_;
+  std::vector<Vector> texts_;
+  idx_t rows_ = 0;
+  size_t bytes_ = 0;
+};
 
 }  // namespace scoter

@@ -1,5 +1,6 @@
 #include <regex>
 
+#include "federation/connection_text.hpp"
 #include "federation/mysql/mysql.hpp"
 #include "federation/spelling.hpp"
 
@@ -66,12 +67,14 @@ MySqlOptions parse_mysql_options(const std::string& text, const Credentials& sec
   if (text.size() > kMostBytes)
     throw InvalidInputException("the connection text is longer than %d bytes", kMostBytes);
   MySqlOptions options;
-  for (const auto& [field, value] : secret) set(options, field, value);
   if (text.starts_with("mysql://")) {
     parse_uri(options, text);
   } else {
     parse_pairs(options, text);
   }
+  MySqlOptions fields;
+  for (const auto& [field, value] : secret) set(fields, field, value);
+  options = over_secret(options, fields);
   static const std::regex port(R"(\d{1,5})");
   if (options.contains("port") &&
       (!std::regex_match(options["port"], port) || std::stoi(options["port"]) > UINT16_MAX)) {

@@ -1,5 +1,3 @@
-#include <sys/socket.h>
-
 #include "federation/postgres/postgres.hpp"
 
 namespace scoter {
@@ -13,11 +11,8 @@ std::string trimmed(const char* message) {
   return text;
 }
 
-}  // namespace
-
-PostgresConnection::PostgresConnection(const PostgresOptions& options,
-                                       std::function<void(PostgresConnection&)> prelude)
-    : prelude_(std::move(prelude)) {
+PGconn* open(PostgresOptions options) {
+  options["client_encoding"] = "UTF8";
   std::vector<const char*> keywords;
   std::vector<const char*> values;
   for (const auto& [keyword, value] : options) {
@@ -25,17 +20,41 @@ PostgresConnection::PostgresConnection(const PostgresOptions& options,
     values.push_back(value.c_str());
   }
   keywords.push_back(nullptr);
-  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 0));
-  if (PQstatus(connection_.get()) != CONNECTION_OK)
-    throw duckdb::IOException(trimmed(PQerrorMessage(connection_.get())));
-  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
-  cancel_.reset(PQcancelCreate(connection_.get()));
-  // The styles fix how the types that read as text are written.
-  ask("SET client_encoding = 'UTF8'; SET default_transaction_read_only = on; SET DateStyle = "
-      "'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3");
+  return PQconnectdbParams(keywords.data(), values.data(), 0);
 }
 
-void PostgresConnection::check(PGresult* result, ExecStatusType wanted) {
+}  // namespace
+
+PostgresConnection::PostgresConnection(const PostgresOptions& options)
+    : connection_(open(options), PQfinish) {
+  // Older ones can't search a range of pages.
+  constexpr int kLeastVersion = 14;
+  if (PQstatus(connection_.get()) != CONNECTION_OK)
+    throw duckdb::IOException(trimmed(PQerrorMessage(connection_.get())));
+  if (PQserverVersion(connection_.get()) < kLeastVersion * 10'000) {
+    throw duckdb::IOException("it is PostgreSQL %s, and Scoter needs %d or later",
+                              trimmed(PQparameterStatus(connection_.get(), "server_version")),
+                              kLeastVersion);
+  }
+  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+  cancel_.reset(PQcancelCreate(connection_.get()));
+}
+
+PostgresConnection::Login PostgresConnection::log_in() {
+  const auto row = ask(R"(
+SELECT current_schema(),
+       CASE WHEN NOT rolsuper THEN least(nullif(rolconnlimit, -1), nullif(datconnlimit, -1)) END,
+       pg_catalog.has_function_privilege('pg_catalog.pg_export_snapshot()', 'EXECUTE'),
+       pg_catalog.version() LIKE '%linux%'
+FROM pg_catalog.pg_roles, pg_catalog.pg_database
+WHERE rolname = session_user AND datname = current_database())")
+                       .at(0);
+  may_export_ = row[2] == "t";
+  notices_hangups_ = row[3] == "t";
+  return {row[0], row[1].empty() ? SIZE_MAX : std::stoull(row[1])};
+}
+
+void PostgresConnection::require(const PGresult* result, ExecStatusType wanted) const {
   if (PQresultStatus(result) == wanted) return;
   const std::string state = trimmed(PQresultErrorField(result, PG_DIAG_SQLSTATE));
   std::string message = trimmed(PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
@@ -47,29 +66,36 @@ void PostgresConnection::check(PGresult* result, ExecStatusType wanted) {
   throw Rejection(message);
 }
 
-PostgresConnection::Rows PostgresConnection::ask(const std::string& statements) {
-  const Result result(PQexec(connection_.get(), statements.c_str()), PQclear);
-  try {
-    if (PQresultStatus(result.get()) != PGRES_COMMAND_OK) check(result.get(), PGRES_TUPLES_OK);
-  } catch (const Rejection& rejection) {
-    throw duckdb::IOException(rejection.what());
+PostgresConnection::Rows PostgresConnection::run(const std::string& statements) {
+  if (PQsendQuery(connection_.get(), statements.c_str()) == 0) require(nullptr, PGRES_COMMAND_OK);
+  Result last(nullptr, PQclear);
+  while (Result next{PQgetResult(connection_.get()), PQclear}) {
+    const bool has_failed = last && PQresultStatus(last.get()) != PGRES_TUPLES_OK;
+    if (!has_failed && PQresultStatus(next.get()) != PGRES_COMMAND_OK) last = std::move(next);
   }
-  Rows rows(static_cast<size_t>(PQntuples(result.get())));
+  if (!last) return {};
+  require(last.get(), PGRES_TUPLES_OK);
+  Rows rows(static_cast<size_t>(PQntuples(last.get())));
   for (int row = 0; auto& values : rows) {
-    for (int i = 0; i < PQnfields(result.get()); ++i)
-      values.emplace_back(PQgetvalue(result.get(), row, i));
+    for (int i = 0; i < PQnfields(last.get()); ++i)
+      values.emplace_back(PQgetvalue(last.get(), row, i));
     ++row;
   }
   return rows;
 }
 
+PostgresConnection::Rows PostgresConnection::ask(const std::string& statements) try {
+  return run(statements);
+} catch (const Rejection& rejection) {
+  throw duckdb::IOException(rejection.what());
+}
+
 void PostgresConnection::start(const std::string& query, const std::vector<Sql>& columns) {
-  if (prelude_) prelude_(*this);
   const auto copy = std::format("COPY ({}) TO STDOUT (FORMAT binary)", query);
   const Result result(
       PQexecParams(connection_.get(), copy.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0),
       PQclear);
-  check(result.get(), PGRES_COPY_OUT);
+  require(result.get(), PGRES_COPY_OUT);
   columns_ = columns;
   is_copying_ = awaits_header_ = true;
 }
@@ -85,8 +111,8 @@ void PostgresConnection::fetch(DataChunk& chunk) {
     if (size < 0) {
       // Only the statement's own result tells a whole answer from one that broke off.
       is_copying_ = false;
-      check(Result(PQgetResult(connection_.get()), PQclear).get(), PGRES_COMMAND_OK);
-      while (PGresult* more = PQgetResult(connection_.get())) PQclear(more);
+      require(Result(PQgetResult(connection_.get()), PQclear).get(), PGRES_COMMAND_OK);
+      discard();
       break;
     }
     std::string_view bytes(buffer, static_cast<size_t>(size));
@@ -97,10 +123,18 @@ void PostgresConnection::fetch(DataChunk& chunk) {
   chunk.SetCardinality(rows);
 }
 
-// Closing the socket ends our wait, and the request ends the server's work.
-void PostgresConnection::cancel() {
-  shutdown(PQsocket(connection_.get()), SHUT_RDWR);
+void PostgresConnection::stop() {
   PQcancelBlocking(cancel_.get());
+  PQcancelReset(cancel_.get());
+}
+
+void PostgresConnection::discard() {
+  for (char* buffer = nullptr; is_copying_ && PQgetCopyData(connection_.get(), &buffer, 0) >= 0;)
+    PQfreemem(buffer);
+  is_copying_ = false;
+  while (const Result more{PQgetResult(connection_.get()), PQclear}) {
+    if (PQstatus(connection_.get()) != CONNECTION_OK) require(more.get(), PGRES_COMMAND_OK);
+  }
 }
 
 // The first read takes the server's last message, and the second finds the socket closed.
@@ -122,6 +156,14 @@ PostgresOptions PostgresConnection::resolved_options() const {
   options["port"] = PQport(connection_.get());
   options["password"] = PQpass(connection_.get());
   return options;
+}
+
+// Texts that differ in another encoding of several bytes may be the same in UTF-8.
+TextAbilities PostgresConnection::text_abilities() const {
+  const std::string name = trimmed(PQparameterStatus(connection_.get(), "server_encoding"));
+  return {.equates = !name.starts_with("EUC") && name != "MULE_INTERNAL",
+          .sorts = name == "UTF8" || name == "LATIN1" || name == "SQL_ASCII",
+          .counts_letters = name != "SQL_ASCII"};
 }
 
 bool PostgresConnection::is_on_this_machine() const {

@@ -100,20 +100,53 @@ T since_1970(const Sql& column, T value, T epoch) {
 
 void take_field(const Sql& column, std::string_view& bytes, Vector& vector, idx_t row);
 
-void store_array(const Sql& column, std::string_view bytes, Vector& vector, idx_t row) {
-  const auto dimensions = take<int32_t>(bytes);
-  if (dimensions > 1) refuse_value(column, "an array of several dimensions");
-  take<int64_t>(bytes);  // whether it has NULLs, and its type
-  const idx_t length = dimensions == 0 ? 0 : take<uint32_t>(bytes);
-  if (dimensions > 0) take<int32_t>(bytes);  // the first index
-  if (length > bytes.size())
-    throw duckdb::IOException("the server sent an array that is cut short");
+void store_lists(const Sql& column, std::string_view& bytes, std::span<const idx_t> lengths,
+                 Vector& vector, idx_t row) {
   const idx_t first = duckdb::ListVector::GetListSize(vector);
-  duckdb::ListVector::Reserve(vector, first + length);
-  for (idx_t i = 0; i < length; ++i)
-    take_field(column, bytes, duckdb::ListVector::GetEntry(vector), first + i);
-  duckdb::ListVector::SetListSize(vector, first + length);
-  store(vector, row, duckdb::list_entry_t(first, length));
+  duckdb::ListVector::Reserve(vector, first + lengths[0]);
+  duckdb::ListVector::SetListSize(vector, first + lengths[0]);
+  Vector& inner = duckdb::ListVector::GetEntry(vector);
+  for (idx_t i = first; i < first + lengths[0]; ++i) {
+    if (lengths.size() == 1) {
+      take_field(column, bytes, inner, i);
+    } else {
+      store_lists(column, bytes, lengths.subspan(1), inner, i);
+    }
+  }
+  store(vector, row, duckdb::list_entry_t(first, lengths[0]));
+}
+
+void store_array(const Sql& column, std::string_view bytes, Vector& vector, idx_t row) {
+  constexpr uint32_t kMostDimensions = 6;
+  const auto dimensions = take<uint32_t>(bytes);
+  take<int64_t>(bytes);  // whether it has NULLs, and its type
+  uint32_t depth = 0;
+  for (const auto* type = &vector.GetType(); type->id() == Id::LIST; ++depth)
+    type = &duckdb::ListType::GetChildType(*type);
+  if (dimensions > 0 && (dimensions != depth || dimensions > kMostDimensions)) {
+    std::string deeper = vector.GetType().ToString();
+    for (auto i = depth; i < std::min(dimensions, kMostDimensions); ++i) deeper += "[]";
+    refuse_value(column, std::format("an array of {} dimensions", dimensions),
+                 dimensions > depth ? deeper : "VARCHAR");
+  }
+  std::array<idx_t, kMostDimensions> lengths{};
+  for (idx_t& length : std::span(lengths).first(dimensions)) {
+    length = take<uint32_t>(bytes);
+    if (take<int32_t>(bytes) != 1) refuse_value(column, "an array whose first index isn't 1");
+    if (length > bytes.size())
+      throw duckdb::IOException("the server sent an array that is cut short");
+  }
+  store_lists(column, bytes, std::span(lengths).first(std::max(dimensions, 1U)), vector, row);
+}
+
+void store_label(const Sql& column, std::string_view label, Vector& vector, idx_t row) {
+  const int64_t place = duckdb::EnumType::GetPos(
+      vector.GetType(), duckdb::string_t(label.data(), static_cast<uint32_t>(label.size())));
+  if (place < 0) refuse_value(column, quoted(std::string(label), '\''));
+  const auto width = vector.GetType().InternalType();
+  if (width == duckdb::PhysicalType::UINT8) store(vector, row, static_cast<uint8_t>(place));
+  if (width == duckdb::PhysicalType::UINT16) store(vector, row, static_cast<uint16_t>(place));
+  if (width == duckdb::PhysicalType::UINT32) store(vector, row, static_cast<uint32_t>(place));
 }
 
 void take_field(const Sql& column, std::string_view& bytes, Vector& vector, idx_t row) {
@@ -171,6 +204,14 @@ void take_field(const Sql& column, std::string_view& bytes, Vector& vector, idx_
       store(vector, row, duckdb::hugeint_t(upper, take<uint64_t>(field)));
       break;
     }
+    case Id::TIME_TZ: {
+      const duckdb::dtime_t time(take<int64_t>(field));
+      store(vector, row, duckdb::dtime_tz_t(time, -take<int32_t>(field)));  // it counts westward
+      break;
+    }
+    case Id::ENUM:
+      store_label(column, field, vector, row);
+      break;
     case Id::LIST:
       store_array(column, field, vector, row);
       break;

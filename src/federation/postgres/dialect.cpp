@@ -7,12 +7,6 @@ namespace {
 using Id = LogicalTypeId;
 using Text = std::optional<std::string>;
 
-// An E'' string means the same whatever standard_conforming_strings says.
-std::string text_literal(const std::string& text) {
-  if (text.find('\\') == std::string::npos) return quoted(text, '\'');
-  return "E" + duckdb::StringUtil::Replace(quoted(text, '\''), "\\", "\\\\");
-}
-
 bool is_exact_number(const LogicalType& type) {
   return is_plain_integer(type) || type.id() == Id::DECIMAL;
 }
@@ -20,12 +14,16 @@ bool is_exact_number(const LogicalType& type) {
 Text cast(const Sql& value, const LogicalType& to) {
   const LogicalType& from = value.type;
   const auto name = postgres_type(to);
+  if (from.id() == Id::ENUM && to.id() == Id::VARCHAR && name) return value.text;
+  const bool is_dated = (from.id() == Id::TIMESTAMP && to.id() == Id::DATE) ||
+                        (from.id() == Id::DATE && to.id() == Id::TIMESTAMP);
   const bool to_double =
       to.id() == Id::DOUBLE && (is_plain_integer(from) || from.id() == Id::FLOAT);
   // TINYINT and HUGEINT travel as wider types, which wouldn't overflow where DuckDB does.
   const bool overflows_alike =
       is_exact_cast(from, to) && is_exact_number(to) && to.id() != Id::TINYINT;
-  if (!name || !(to_double || overflows_alike || is_widening(from, to))) return std::nullopt;
+  if (!name || !(is_dated || to_double || overflows_alike || is_widening(from, to)))
+    return std::nullopt;
   return std::format("({})::{}", value.text, *name);
 }
 
@@ -73,11 +71,15 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments,
 
 class PostgresDialect final : public Dialect {
  public:
+  explicit PostgresDialect(TextAbilities text) : text_(text) {}
+
   Limits limits() const override { return {.tables_joined = 200, .depth = 100}; }
 
   Text literal(const Value& value) const override {
     const auto type = postgres_type(value.type());
-    if (!type || value.type().IsNested() || value.type().id() == Id::INTERVAL) return std::nullopt;
+    if (!type || value.type().IsNested() || value.type().id() == Id::INTERVAL ||
+        value.type().id() == Id::TIME_TZ)
+      return std::nullopt;
     if (value.IsNull()) return "NULL::" + *type;
     Text text = value.ToString();
     switch (value.type().id()) {
@@ -97,7 +99,7 @@ class PostgresDialect final : public Dialect {
     }
     if (!text || text->find('\0') != std::string::npos) return std::nullopt;
     if (value.type().id() == Id::INTEGER && value.GetValue<int32_t>() >= 0) return text;
-    return text_literal(*text) + "::" + *type;
+    return postgres_literal(*text) + "::" + *type;
   }
 
   Text spell(const std::string& operation, const std::vector<Sql>& arguments,
@@ -105,16 +107,24 @@ class PostgresDialect final : public Dialect {
     if (arguments.empty()) return Dialect::spell(operation, arguments, result);
     const auto& [x, type] = arguments[0];
     if (operation == "exact")
-      return type.id() == Id::VARCHAR ? std::format("({} COLLATE \"C\")", x) : x;
+      return postgres_type(type) == "text" ? std::format("({} COLLATE \"C\")", x) : x;
+    if (operation == "text") return x + "::text";
+    if (operation == "bytes" && type.id() == Id::BLOB) return x;
+    if (operation == "bytes") return std::format("convert_to({}::text, getdatabaseencoding())", x);
+    if (type.id() == Id::VARCHAR && differs_on_text(operation, arguments)) return std::nullopt;
     if (operation == "output") {
       // Sums may have any number of digits, which the reader checks with the column's name at hand.
-      const auto name = type.id() == Id::DECIMAL ? "numeric" : postgres_type(type);
+      const auto name = leaf_of(type).id() != Id::DECIMAL ? postgres_type(type)
+                        : type.IsNested()                 ? "numeric[]"
+                                                          : "numeric";
       if (!name || x.ends_with("::" + *name)) return name ? Text(x) : std::nullopt;
       return std::format("{}::{}", x, *name);
     }
     // IS NOT DISTINCT FROM can't be hashed, but arrays can, and their NULLs are equal.
-    if (operation == "same key")
-      return std::format("(ARRAY[{}] = ARRAY[{}])", x, arguments[1].text);
+    if (operation == "same key") {
+      return std::format("(ARRAY[{0}::{2}] = ARRAY[{1}::{2}])", x, arguments[1].text,
+                         postgres_type(type).value_or("text"));
+    }
     if (operation == "cast") return cast(arguments[0], result);
     if ((operation == "min" || operation == "max") &&
         (type.id() == Id::UUID || type.id() == Id::BLOB))
@@ -123,6 +133,15 @@ class PostgresDialect final : public Dialect {
     if (auto sql = function(operation, arguments, result)) return sql;
     return Dialect::spell(operation, arguments, result);
   }
+
+ private:
+  bool differs_on_text(const std::string& operation, const std::vector<Sql>& arguments) const {
+    const bool counts = operation == "length" || operation == "substring" ||
+                        (operation == "like" && arguments[1].text.find('_') != std::string::npos);
+    return (is_ordering(operation) && !text_.sorts) || (counts && !text_.counts_letters);
+  }
+
+  TextAbilities text_;
 };
 
 }  // namespace
@@ -148,12 +167,16 @@ std::optional<std::string> postgres_type(const LogicalType& type) {
       return std::format("numeric({},{})", duckdb::DecimalType::GetWidth(type), scale_of(type));
     case Id::VARCHAR:
       return type.HasAlias() ? std::nullopt : Text("text");
+    case Id::ENUM:
+      return "text";
     case Id::BLOB:
       return "bytea";
     case Id::DATE:
       return "date";
     case Id::TIME:
       return "time";
+    case Id::TIME_TZ:
+      return "timetz";
     case Id::TIMESTAMP:
       return "timestamp";
     case Id::TIMESTAMP_TZ:
@@ -163,8 +186,7 @@ std::optional<std::string> postgres_type(const LogicalType& type) {
     case Id::UUID:
       return "uuid";
     case Id::LIST: {
-      const LogicalType& element = duckdb::ListType::GetChildType(type);
-      const auto name = element.IsNested() ? std::nullopt : postgres_type(element);
+      const auto name = postgres_type(leaf_of(type));
       return name ? Text(*name + "[]") : std::nullopt;
     }
     default:
@@ -172,9 +194,18 @@ std::optional<std::string> postgres_type(const LogicalType& type) {
   }
 }
 
-const Dialect& postgres_dialect() {
-  static const PostgresDialect dialect;
-  return dialect;
+// An E'' string means the same whatever standard_conforming_strings says.
+std::string postgres_literal(const std::string& text) {
+  if (text.find('\\') == std::string::npos) return quoted(text, '\'');
+  return "E" + duckdb::StringUtil::Replace(quoted(text, '\''), "\\", "\\\\");
+}
+
+const Dialect& postgres_dialect(TextAbilities text) {
+  static const PostgresDialect as_utf8({});
+  static const PostgresDialect unsorted({.sorts = false});
+  static const PostgresDialect as_bytes({.counts_letters = false});
+  if (!text.sorts) return unsorted;
+  return text.counts_letters ? as_utf8 : as_bytes;
 }
 
 }  // namespace scoter

@@ -1,19 +1,12 @@
 #include "federation/built_in_sources.hpp"
+#include "federation/connection_text.hpp"
 #include "federation/postgres/postgres.hpp"
 #include "federation/spelling.hpp"
 
 namespace scoter {
 namespace {
 
-PostgresOptions parse_options(const std::string& text, const Credentials& secret) {
-  PostgresOptions options{{"fallback_application_name", "scoter"},
-                          {"keepalives_idle", "10"},
-                          {"keepalives_interval", "5"},
-                          {"keepalives_count", "4"}};
-  // libpq would wait for minutes.
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): only read
-  if (!std::getenv("PGCONNECT_TIMEOUT")) options["connect_timeout"] = "10";
-  for (const auto& [field, value] : secret) options[field == "database" ? "dbname" : field] = value;
+PostgresOptions parse_text(const std::string& text) {
   // libpq's own message would quote the text, perhaps at its password.
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(
       PQconninfoParse(text.c_str(), nullptr), PQconninfoFree);
@@ -22,6 +15,7 @@ PostgresOptions parse_options(const std::string& text, const Credentials& secret
         "the connection text must be libpq's keyword=value pairs, such as 'host=… dbname=…', or a "
         "postgresql:// URI");
   }
+  PostgresOptions options;
   for (const PQconninfoOption* option = parsed.get(); option->keyword; ++option) {
     if (option->val) options[option->keyword] = option->val;
   }
@@ -37,84 +31,115 @@ PostgresOptions parse_options(const std::string& text, const Credentials& secret
   return options;
 }
 
-class PostgresSource : public Source {
+PostgresOptions parse_options(const std::string& text, const Credentials& secret) {
+  Credentials fields;
+  for (const auto& [field, value] : secret) fields[field == "database" ? "dbname" : field] = value;
+  PostgresOptions options = over_secret(parse_text(text), fields);
+  options.insert({{"fallback_application_name", "scoter"},
+                  {"keepalives_idle", "10"},
+                  {"keepalives_interval", "5"},
+                  {"keepalives_count", "4"}});
+  // libpq would wait for minutes.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only read
+  if (!std::getenv("PGCONNECT_TIMEOUT")) options.emplace("connect_timeout", "10");
+  return options;
+}
+
+class PostgresSource final : public Source {
  public:
+  // What the latest connection found out.
+  struct Facts {
+    PostgresConnection::Login login;
+    PostgresOptions resolved;
+    bool is_on_this_machine = true;
+  };
+
   explicit PostgresSource(PostgresOptions options) : options_(std::move(options)) {}
 
+  Facts facts() const {
+    const std::scoped_lock lock(mutex_);
+    return facts_;
+  }
   std::string describe() const override {
     return pairs_of(options_, {"host", "port", "dbname", "user", "service"});
   }
-  const Dialect& dialect() const override { return postgres_dialect(); }
-
+  const Dialect& dialect() const override { return *dialect_; }
+  size_t most_connections() const override { return most_connections_; }
   std::string default_schema() const override {
     const std::scoped_lock lock(mutex_);
-    return default_schema_.empty() ? "public" : default_schema_;
+    return facts_.login.schema.empty() ? "public" : facts_.login.schema;
   }
-  bool is_on_this_machine() const { return is_on_this_machine_; }
 
   std::unique_ptr<SourceConnection> connect() const override {
     auto connection = std::make_unique<PostgresConnection>(options_);
-    is_on_this_machine_ = connection->is_on_this_machine();
-    const std::string schema = connection->ask("SELECT current_schema()").at(0).at(0);
+    Facts found{connection->log_in(), connection->resolved_options(),
+                connection->is_on_this_machine()};
+    dialect_ = &postgres_dialect(connection->text_abilities());
+    most_connections_ = found.login.most_connections;
     const std::scoped_lock lock(mutex_);
-    if (default_schema_.empty()) default_schema_ = schema;
+    if (!facts_.login.schema.empty()) found.login.schema = facts_.login.schema;
+    facts_ = std::move(found);
     return connection;
   }
 
  private:
   PostgresOptions options_;
-  // What the first connection, that of ATTACH, found out.
   mutable std::mutex mutex_;
-  mutable std::string default_schema_;
-  mutable std::atomic<bool> is_on_this_machine_ = true;
+  mutable Facts facts_;
+  mutable std::atomic<const Dialect*> dialect_ = &postgres_dialect();
+  mutable std::atomic<size_t> most_connections_ = SIZE_MAX;
 };
 
-class ViewedSource final : public PostgresSource {
+// It only runs statements that the head has written.
+class ViewedSource final : public Source {
  public:
-  ViewedSource(PostgresView view, std::string table)
-      : PostgresSource(view.options), view_(std::move(view)), table_(std::move(table)) {}
+  ViewedSource(PostgresView view, std::string name)
+      : view_(std::move(view)), name_(std::move(name)) {}
 
+  std::string describe() const override { return name_; }
+  std::string default_schema() const override { return "public"; }
+  const Dialect& dialect() const override { return postgres_dialect(); }
+
+  // A balancer may pick the right server next time, and the last range's connection may have
+  // closed.
   std::unique_ptr<SourceConnection> connect() const override {
-    return std::make_unique<PostgresConnection>(
-        view_.options, [this](PostgresConnection& connection) { enter_view(connection); });
+    constexpr int kMostTries = 6;
+    constexpr std::chrono::milliseconds kPause{20};
+    constexpr std::chrono::seconds kPatience{10};
+    const auto start = std::chrono::steady_clock::now();
+    for (int tries = 1;; ++tries) {
+      try {
+        auto connection = std::make_unique<PostgresConnection>(view_.options);
+        connection->keep_to(view_.snapshot, kPatience);
+        return connection;
+      } catch (const duckdb::IOException& error) {
+        if (tries == kMostTries || std::chrono::steady_clock::now() > start + kPatience / 2)
+          throw duckdb::IOException({{kUnsharedSource, name_}},
+                                    duckdb::ErrorData(error).RawMessage());
+      }
+      std::this_thread::sleep_for(kPause * tries);
+    }
   }
 
  private:
-  // A table that was rewritten after the snapshot would look empty, or have its rows on other
-  // pages.
-  void enter_view(PostgresConnection& connection) const {
-    const auto same =
-        connection.ask(std::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET "
-                                   "TRANSACTION SNAPSHOT {}; SELECT FROM {} LIMIT 0;"
-                                   "SELECT 1 FROM pg_catalog.pg_class WHERE oid = {}::regclass AND "
-                                   "relfilenode = pg_catalog.pg_relation_filenode(oid)",
-                                   duckdb::KeywordHelper::WriteQuoted(view_.snapshot), table_,
-                                   dialect().literal(Value(table_)).value_or("NULL")));
-    if (same.empty())
-      throw duckdb::IOException("the table %s was rewritten during the query. Run the query again",
-                                table_);
-  }
-
   PostgresView view_;
-  std::string table_;
+  std::string name_;
 };
 
 }  // namespace
 
-PostgresView export_view(SourceConnection& connection) {
-  auto& holder = dynamic_cast<PostgresConnection&>(connection);
-  const auto rows = holder.ask(
-      "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL "
-      "idle_in_transaction_session_timeout = 0; SELECT pg_catalog.pg_export_snapshot()");
-  return {holder.resolved_options(), rows.at(0).at(0)};
+bool is_postgres(const Source& source) { return dynamic_cast<const PostgresSource*>(&source); }
+
+PostgresView view_of(const Source& source) {
+  return {dynamic_cast<const PostgresSource&>(source).facts().resolved};
 }
 
-std::shared_ptr<Source> source_in(PostgresView view, const std::string& table) {
-  return std::make_shared<ViewedSource>(std::move(view), table);
+std::shared_ptr<Source> source_in(PostgresView view, std::string name) {
+  return std::make_shared<ViewedSource>(std::move(view), std::move(name));
 }
 
 bool is_reachable_from_elsewhere(const Source& source) {
-  return !dynamic_cast<const PostgresSource&>(source).is_on_this_machine();
+  return !dynamic_cast<const PostgresSource&>(source).facts().is_on_this_machine;
 }
 
 void add_postgres(duckdb::DatabaseInstance& database) {

@@ -17,10 +17,14 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments,
   if (operation == "cast" && result.id() == Id::DOUBLE && is_plain_integer(type))
     return std::format("CAST({} AS REAL)", x);
   if (operation == "cast" && result.id() == Id::HUGEINT && is_plain_integer(type)) return x;
+  constexpr int64_t kDay = duckdb::Interval::MICROS_PER_DAY;
+  if (operation == "cast" && type.id() == Id::DATE && result.id() == Id::TIMESTAMP)
+    return std::format("no_overflow({} * {})", x, kDay);
+  if (operation == "cast" && type.id() == Id::TIMESTAMP && result.id() == Id::DATE)
+    return std::format("({0} / {1} - ({0} % {1} < 0))", x, kDay);
   if (result.id() == Id::BIGINT && type.id() == Id::BIGINT && arguments.size() == 2) {
     // An overflow would turn into a REAL.
-    if (is_arithmetic(operation))
-      return std::format("only_integer({} {} {}, 'a result')", x, operation, y);
+    if (is_arithmetic(operation)) return std::format("no_overflow({} {} {})", x, operation, y);
     if (operation == "%" || operation == "//") return std::format("({} {} {})", x, operation[0], y);
   }
   const auto [name, distinct] = aggregate_parts(operation);
@@ -50,6 +54,11 @@ class SqliteDialect final : public Dialect {
                  ? std::nullopt
                  : Text(std::format("exact_real('{}')", value.GetValue<double>()));
     }
+    if (type.id() == Id::DATE || type.id() == Id::TIMESTAMP) {
+      if (!iso_text(value)) return std::nullopt;
+      return literal(Value::BIGINT(type.id() == Id::DATE ? value.GetValueUnsafe<int32_t>()
+                                                         : value.GetValueUnsafe<int64_t>()));
+    }
     if (type.id() != Id::VARCHAR) return Dialect::literal(value);
     const std::string& text = duckdb::StringValue::Get(value);
     return text.find('\0') == std::string::npos ? Text(quoted(text, '\'')) : std::nullopt;
@@ -61,8 +70,9 @@ class SqliteDialect final : public Dialect {
     const auto& [x, type] = arguments[0];
     if (operation == "exact" && type.id() == Id::VARCHAR)
       return std::format("({} COLLATE BINARY)", x);
-    if (operation == "exact" && type.id() == Id::HUGEINT)
-      return std::format("only_integer({}, 'a sum')", x);
+    if (operation == "exact" && type.id() == Id::HUGEINT) return std::format("no_overflow({})", x);
+    if (operation == "text") return std::format("as_text({})", x);
+    if (operation == "bytes") return std::format("CAST({} AS BLOB)", x);
     if (operation.starts_with("same")) return std::format("({} IS {})", x, arguments[1].text);
     if (auto sql = function(operation, arguments, result)) return sql;
     return Dialect::spell(operation, arguments, result);
@@ -74,35 +84,6 @@ class SqliteDialect final : public Dialect {
 const Dialect& sqlite_dialect() {
   static const SqliteDialect dialect;
   return dialect;
-}
-
-// In the order in which SQLite itself reads a declared type.
-SourceColumn sqlite_column(const std::string& name, const std::string& declared,
-                           bool sorts_as_utf8) {
-  using Use = SourceColumn::Use;
-  const std::string type = duckdb::StringUtil::Upper(declared);
-  const auto has = [&](std::initializer_list<std::string_view> parts) {
-    return std::ranges::any_of(
-        parts, [&](std::string_view part) { return type.find(part) != std::string::npos; });
-  };
-  const auto checked = [label = quoted("the column \"" + name + "\"", '\'')](
-                           const std::string& function, const std::string& after = "") -> Wrapper {
-    return [=](const std::string& value) {
-      return std::format("{}({}, {}){}", function, value, label, after);
-    };
-  };
-  if (has({"INT", "BOOL"})) return {name, Id::BIGINT, Use::index, nullptr, checked("only_integer")};
-  if (has({"CHAR", "CLOB", "TEXT"}))
-    return {name, Id::VARCHAR, sorts_as_utf8 ? Use::index : Use::read, nullptr,
-            checked("only_text", " COLLATE BINARY")};
-  if (has({"BLOB"})) return {name, Id::BLOB, Use::read};
-  if (has({"REAL", "FLOA", "DOUB"}))
-    return {name, Id::DOUBLE, Use::index, nullptr, checked("only_real")};
-  if (has({"NUMERIC", "DECIMAL"}))
-    return {name, Id::DOUBLE, Use::compute, nullptr, checked("only_real")};
-  if (has({"DATETIME", "TIMESTAMP"})) return {name, Id::TIMESTAMP, Use::read};
-  if (has({"DATE"})) return {name, Id::DATE, Use::read};
-  return {name, has({"TIME"}) ? Id::TIME : Id::VARCHAR, Use::read};
 }
 
 }  // namespace scoter

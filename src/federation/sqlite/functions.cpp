@@ -3,31 +3,45 @@
 #include <duckdb/common/types/hugeint.hpp>
 
 #include "federation/sqlite/sqlite.hpp"
+#include "federation/sqlite/values.hpp"
 
 namespace scoter {
 namespace {
 
-std::string_view text_of(sqlite3_value* value) {
-  const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
-  return text ? std::string_view(text, static_cast<size_t>(sqlite3_value_bytes(value))) : "";
-}
-
-void refuse(sqlite3_context* call, sqlite3_value* name) {
-  const auto message = std::format("{} holds a value that doesn't fit its type", text_of(name));
-  sqlite3_result_error(call, message.c_str(), -1);
-}
-
-// (value, name): the value, if it is NULL or of this storage class.
-template <int Class>
-void only(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
-  const int found = sqlite3_value_type(arguments[0]);
-  if (Class == SQLITE_FLOAT && found == SQLITE_INTEGER) {
-    sqlite3_result_double(call, sqlite3_value_double(arguments[0]));
-  } else if (found == Class || found == SQLITE_NULL) {
-    sqlite3_result_value(call, arguments[0]);
+// (value, name of its column)
+template <auto Convert>
+void checked(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) try {
+  if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) return;
+  const auto value = Convert(arguments[0], text_of(arguments[1]));
+  if constexpr (std::is_same_v<decltype(value), const double>) {
+    sqlite3_result_double(call, value);
+  } else if constexpr (std::is_same_v<decltype(value), const int64_t>) {
+    sqlite3_result_int64(call, value);
   } else {
-    refuse(call, arguments[1]);
+    sqlite3_result_text64(call, value.data(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
   }
+} catch (const std::exception& error) {
+  sqlite3_result_error(call, duckdb::ErrorData(error).RawMessage().c_str(), -1);
+  sqlite3_result_error_code(call, SQLITE_MISMATCH);
+}
+
+void no_overflow(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
+  const int found = sqlite3_value_type(arguments[0]);
+  if (found == SQLITE_INTEGER) {
+    sqlite3_result_value(call, arguments[0]);
+  } else if (found != SQLITE_NULL) {
+    sqlite3_result_error(call, "a result doesn't fit 64 bits", -1);
+  }
+}
+
+// SQLite's own cast drops digits of a REAL.
+void as_text(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
+  const int found = sqlite3_value_type(arguments[0]);
+  if (found == SQLITE_NULL) return;
+  const std::string text = found == SQLITE_FLOAT
+                               ? Value::DOUBLE(sqlite3_value_double(arguments[0])).ToString()
+                               : std::string(text_of(arguments[0]));
+  sqlite3_result_text64(call, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 // SQLite doesn't always find the nearest double for a constant.
@@ -112,15 +126,18 @@ void finish_sum(sqlite3_context* call) {
 
 void add_exact_functions(sqlite3* database) {
   constexpr int kFlags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
-  sqlite3_create_function(database, "only_integer", 2, kFlags, nullptr, only<SQLITE_INTEGER>,
-                          nullptr, nullptr);
-  sqlite3_create_function(database, "only_real", 2, kFlags, nullptr, only<SQLITE_FLOAT>, nullptr,
-                          nullptr);
-  sqlite3_create_function(database, "only_text", 2, kFlags, nullptr, only<SQLITE_TEXT>, nullptr,
-                          nullptr);
-  sqlite3_create_function(database, "exact_real", 1, kFlags, nullptr, parse_double, nullptr,
-                          nullptr);
-  sqlite3_create_function(database, "exact_like", 2, kFlags, nullptr, like, nullptr, nullptr);
+  const auto define = [&](const char* name, int arguments, auto* function) {
+    sqlite3_create_function(database, name, arguments, kFlags, nullptr, function, nullptr, nullptr);
+  };
+  define("only_integer", 2, checked<integer_in>);
+  define("only_real", 2, checked<real_in>);
+  define("only_text", 2, checked<text_in>);
+  define("as_days", 2, checked<days_in>);
+  define("as_micros", 2, checked<micros_in>);
+  define("as_text", 1, as_text);
+  define("no_overflow", 1, no_overflow);
+  define("exact_real", 1, parse_double);
+  define("exact_like", 2, like);
   sqlite3_create_function(database, "exact_sum", 1, kFlags, nullptr, nullptr, add, finish_sum);
 }
 

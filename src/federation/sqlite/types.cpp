@@ -1,0 +1,90 @@
+// SQLite's declared types and storage classes as DuckDB's types.
+#include "federation/spelling.hpp"
+#include "federation/sqlite/sqlite.hpp"
+
+namespace scoter {
+namespace {
+
+using Id = LogicalTypeId;
+using Use = SourceColumn::Use;
+
+bool has(const std::string& text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return text.find(part) != std::string::npos; });
+}
+
+// In the order in which SQLite itself reads a declared type. Nothing if that leaves it open.
+std::optional<Id> declared_type(const std::string& declared) {
+  if (has(declared, {"INT", "BOOL"})) return Id::BIGINT;
+  if (has(declared, {"CHAR", "CLOB", "TEXT", "JSON"})) return Id::VARCHAR;
+  if (has(declared, {"BLOB"})) return std::nullopt;
+  if (has(declared, {"REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"})) return Id::DOUBLE;
+  if (has(declared, {"DATETIME", "TIMESTAMP"})) return Id::TIMESTAMP;
+  if (has(declared, {"DATE"})) return Id::DATE;
+  return has(declared, {"TIME"}) ? std::optional(Id::TIME) : std::nullopt;
+}
+
+Id held_type(const SqliteColumn& column) {
+  const std::string& held = column.held;
+  if (has(held, {"integer", "real"}) && !has(held, {"text", "blob"}))
+    return has(held, {"real"}) ? Id::DOUBLE : Id::BIGINT;
+  // A view declares BLOB for whatever it computes.
+  if (has(held, {"text"}) && column.is_in_view) return Id::VARCHAR;
+  const bool has_bytes = has(held, {"blob"}) && !has(held, {"text"});
+  return has_bytes || has(column.declared, {"BLOB"}) ? Id::BLOB : Id::VARCHAR;
+}
+
+// Bytes read as text too, but an index has them apart.
+Lookup text_lookup(const SqliteColumn& column) {
+  if (!column.is_in_view && column.index_collation.empty()) return nullptr;
+  // Naming one keeps SQLite from using indexes for an OR.
+  const bool names_it = !column.is_in_view && column.index_collation != "BINARY";
+  return [collation = names_it ? " COLLATE " + column.index_collation : ""](
+             const std::string& stored, const std::string&, const std::vector<Sql>& values) {
+    return std::format("({}{} IN ({}))", stored, collation,
+                       join(values, ", ", [](const Sql& value) {
+                         return std::format("{0}, CAST({0} AS BLOB)", value.text);
+                       }));
+  };
+}
+
+}  // namespace
+
+bool SqliteColumn::is_typed_by_rows() const { return !declared_type(declared); }
+
+SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
+  const auto call = [label = quoted(column.name, '\'')](const std::string& function,
+                                                        const std::string& after = "") -> Wrapper {
+    return [=](const std::string& value) {
+      return std::format("{}({}, {}){}", function, value, label, after);
+    };
+  };
+  const Id type = declared_type(column.declared).value_or(held_type(column));
+  SourceColumn own{.name = column.name,
+                   .type = type,
+                   .use = Use::index,
+                   .is_indexed = column.is_row_id || !column.index_collation.empty()};
+  if (column.is_row_id) {
+    own.use = Use::key;
+    own.exact = [](const std::string& value) { return "(+" + value + ")"; };
+  } else if (type == Id::BIGINT || type == Id::DOUBLE) {
+    own.exact = call(type == Id::BIGINT ? "only_integer" : "only_real");
+  } else if (type == Id::DATE || type == Id::TIMESTAMP) {
+    own.use = Use::compute;
+    own.read = call(type == Id::DATE ? "as_days" : "as_micros");
+  } else if (type == Id::VARCHAR) {
+    // SQLite stores the JSON text 1 as a number.
+    if (has(column.declared, {"JSON"})) {
+      own.read = [](const std::string& value) { return "as_text(" + value + ")"; };
+    } else {
+      own.lookup = text_lookup(column);
+    }
+    own.use = !sorts_as_utf8 ? Use::read : own.lookup ? Use::index : Use::compute;
+    own.exact = call("only_text", " COLLATE BINARY");
+  } else {
+    own.use = Use::read;
+  }
+  return own;
+}
+
+}  // namespace scoter
