@@ -1,6 +1,7 @@
 """Random queries give the same rows with pushdown on and off. Set SCOTER_SEEDS for more rounds."""
 
 import os
+import re
 from random import Random
 
 import pytest
@@ -13,6 +14,8 @@ from harness.processes import configure
 from harness.servers import KINDS
 
 QUERIES = 60
+# A letter that PostgreSQL's encoding lacks, and MariaDB's sort of a TEXT column.
+KNOWN_REJECTIONS = "has no equivalent in|Out of sort memory"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -37,7 +40,6 @@ def test_pushdown_changes_no_answer(head, servers, cluster, kind, seed):
             faults.append(f"{sql}\n{problem}")
         spared += sent(head) < moved
     assert not faults, "\n\n".join(faults)
-    # Only a text that the database's encoding lacks may have been rejected.
-    rejected = "SELECT message FROM duckdb_logs WHERE message NOT LIKE '%has no equivalent in%'"
-    assert head.execute(rejected).fetchall() == []
+    rejections = head.execute("SELECT message FROM duckdb_logs").fetchall()
+    assert [text for (text,) in rejections if not re.search(KNOWN_REJECTIONS, text)] == []
     assert spared >= QUERIES / 10

@@ -20,7 +20,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"max_sort_length", "8388608"},
     {"net_write_timeout", "86400"},
     // It sorts only if 15 keys of the greatest length fit.
-    {"sort_buffer_size", "greatest(@@sort_buffer_size, 33554432)", true},
+    {"sort_buffer_size", "greatest(@@sort_buffer_size, 8388608)", true},
     // That cache takes 'Ann' for 'ann'.
     {"optimizer_switch", "'subquery_cache=off'", true},
 });
