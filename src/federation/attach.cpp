@@ -59,8 +59,9 @@ Secret create_secret(ClientContext&, duckdb::CreateSecretInput& input) {
   return redacted(std::move(secret));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as DuckDB calls it
 Secret load_secret(duckdb::Deserializer& in, duckdb::BaseSecret base) {
-  return redacted(duckdb::KeyValueSecret::Deserialize<duckdb::KeyValueSecret>(in, std::move(base)));
+  return redacted(duckdb::KeyValueSecret::Deserialize<duckdb::KeyValueSecret>(in, base));
 }
 
 struct Options {

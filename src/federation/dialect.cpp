@@ -13,7 +13,9 @@ LogicalType enum_of(const std::vector<std::string>& labels) {
 }
 
 const LogicalType& leaf_of(const LogicalType& type) {
-  return type.id() == LogicalTypeId::LIST ? leaf_of(duckdb::ListType::GetChildType(type)) : type;
+  const LogicalType* leaf = &type;
+  while (leaf->id() == LogicalTypeId::LIST) leaf = &duckdb::ListType::GetChildType(*leaf);
+  return *leaf;
 }
 
 std::string quoted(const std::string& text, char mark) {

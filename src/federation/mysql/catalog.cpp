@@ -45,7 +45,7 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
                                  : MySqlRows();
   for (const auto& row :
        select("column_name, is_nullable, data_type, column_type, numeric_precision, "
-              "numeric_scale, character_set_name, collation_name "
+              "coalesce(numeric_scale, 30), character_set_name, collation_name "
               "FROM information_schema.columns",
               "ORDER BY ordinal_position")) {
     if (!tables.contains(row[0])) continue;

@@ -114,9 +114,8 @@ class PostgresDialect final : public Dialect {
     if (type.id() == Id::VARCHAR && differs_on_text(operation, arguments)) return std::nullopt;
     if (operation == "output") {
       // Sums may have any number of digits, which the reader checks with the column's name at hand.
-      const auto name = leaf_of(type).id() != Id::DECIMAL ? postgres_type(type)
-                        : type.IsNested()                 ? "numeric[]"
-                                                          : "numeric";
+      const Text numeric = type.IsNested() ? "numeric[]" : "numeric";
+      const auto name = leaf_of(type).id() == Id::DECIMAL ? numeric : postgres_type(type);
       if (!name || x.ends_with("::" + *name)) return name ? Text(x) : std::nullopt;
       return std::format("{}::{}", x, *name);
     }

@@ -79,7 +79,8 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
     } else {
       own.lookup = text_lookup(column);
     }
-    own.use = !sorts_as_utf8 ? Use::read : own.lookup ? Use::index : Use::compute;
+    if (!own.lookup) own.use = Use::compute;
+    if (!sorts_as_utf8) own.use = Use::read;
     own.exact = call("only_text", " COLLATE BINARY");
   } else {
     own.use = Use::read;
