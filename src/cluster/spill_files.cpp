@@ -49,7 +49,7 @@ class SpillFiles final : public duckdb::LocalFileSystem {
   }
 
   bool CanHandleFile(const std::string& path) override {
-    if (has_spill_name(path)) return !is_url(path);
+    if (has_spill_name(path) || is_moved_spill(path)) return !is_url(path);
     const std::scoped_lock lock(mutex_);
     return path == directory_;
   }
@@ -58,7 +58,7 @@ class SpillFiles final : public duckdb::LocalFileSystem {
   duckdb::unique_ptr<duckdb::FileHandle> OpenFile(const std::string& path,
                                                   duckdb::FileOpenFlags flags,
                                                   Opener opener) override {
-    if (is_for_statement(opener) && path.find(kMark) != std::string::npos)
+    if (is_for_statement(opener) && is_moved_spill(path))
       throw duckdb::PermissionException("No statement can open the spill file \"%s\"", path);
     const bool is_new = flags.CreateFileIfNotExists() && is_spill(path, opener);
     return LocalFileSystem::OpenFile(is_new ? place_for(path, opener) : find(path, opener), flags,
@@ -110,6 +110,11 @@ class SpillFiles final : public duckdb::LocalFileSystem {
 
  private:
   static constexpr const char* kMark = ".scoter-spill-";
+
+  static bool is_moved_spill(const std::string& path) {
+    const size_t mark = path.rfind(kMark);
+    return mark != std::string::npos && has_spill_name(path.substr(0, mark));
+  }
 
   static bool is_spill(const std::string& path, Opener opener) {
     return has_spill_name(path) && !is_for_statement(opener);

@@ -19,7 +19,7 @@ EXPECTED = {
     ("writing.md#writing-files", "python"): r"by_day/day=2024-01-02/data_0\.parquet",
     ("federation.md#databases-as-sources", "sql"): r"(?s)Ann,12\n.*shop,.*SELECT",
     ("federation.md#connecting", "sql"): r"Success\ntrue",
-    ("federation.md#types", "sql"): r"Success\ntrue",
+    ("federation.md#types", "sql"): r"id,VARCHAR",
     ("install.md#stock-duckdb", "sh"): r"(?s)Scoter .* on DuckDB v1\.5\.1.*broadcast_join",
 }
 ELSEWHERE = {
@@ -52,7 +52,7 @@ def with_sources(text, servers):
     for written, real in {
         "host=127.0.0.1 user=me dbname=shop": shop.location,
         "host=127.0.0.1 user=me database=crm": servers.create("mysql", customers).location,
-        "notes.db": servers.create("sqlite", customers).location,
+        "notes.db": servers.create("sqlite", "CREATE TABLE notes (id int)").location,
         "HOST 'db', DATABASE 'shop', USER 'me'": login,
     }.items():
         text = text.replace(written, real)
