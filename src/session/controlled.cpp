@@ -1,5 +1,7 @@
 #include "session/controlled.hpp"
 
+#include "session/stream_error.hpp"
+
 namespace scoter {
 
 struct Control::State {
@@ -60,6 +62,8 @@ duckdb::unique_ptr<duckdb::PendingQueryResult> Controlled::plan(
 duckdb::unique_ptr<duckdb::QueryResult> Controlled::finish(duckdb::PendingQueryResult& pending) {
   auto result = pending.Execute();
   if (result->HasError()) result->ThrowError();
+  if (result->type == duckdb::QueryResultType::STREAM_RESULT)
+    keep_stream_error(*result->Cast<duckdb::StreamQueryResult>().context);
   return result;
 }
 

@@ -192,6 +192,13 @@ def test_stream_runs_only_ahead_of_its_reader(session, pair):
     assert 0 < counts(session)[0] < 30
 
 
+def test_stream_ends_with_the_error_of_whichever_thread_met_it(session):
+    for last in range(300_000, 500_000, 2048):
+        frame = session.sql(f"SELECT if(i < {last}, i, error('late')) FROM range(1000000) r(i)")
+        with pytest.raises((OSError, pa.ArrowException, duckdb.Error), match="late"):
+            frame.to_reader().read_all()
+
+
 def test_open_transaction_is_seen(session):
     session.execute("BEGIN; CREATE TABLE t AS SELECT 1 AS i")
     assert pa.table(session.sql("FROM t").select("i + 1 AS j")).to_pylist() == [{"j": 2}]
