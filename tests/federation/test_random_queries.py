@@ -41,5 +41,6 @@ def test_pushdown_changes_no_answer(head, servers, cluster, kind, seed):
         spared += sent(head) < moved
     assert not faults, "\n\n".join(faults)
     rejections = head.execute("SELECT message FROM duckdb_logs").fetchall()
-    assert [text for (text,) in rejections if not re.search(KNOWN_REJECTIONS, text)] == []
+    unknown = [text for (text,) in rejections if not re.search(KNOWN_REJECTIONS, text)]
+    assert not unknown, "\n\n".join(unknown)
     assert spared >= QUERIES / 10

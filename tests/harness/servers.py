@@ -128,13 +128,17 @@ class Servers(ExitStack):
 
     def _start(self, kind: str) -> Database:
         first, data = Database(kind, kind, free_port()), self.folder / kind
+        # MySQL and MariaDB start by deleting temporary tables, other servers' too.
+        scratch = self.folder / f"{kind}-scratch"
+        scratch.mkdir(exist_ok=True)
+        scratch.chmod(0o777)
         if kind == "postgres":
             create = ["initdb", "-Upostgres", "-Atrust", "-EUTF8", "--no-sync", f"-D{data}"]
             create += ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
             serve = ["postgres", f"-D{data}", "-h127.0.0.1", f"-p{first.port}", f"-k{data}", "-F"]
         elif kind == "mariadb":
             first.name = "mysql"
-            own = ["--no-defaults", f"--datadir={data}"]
+            own = ["--no-defaults", f"--datadir={data}", f"--tmpdir={scratch}"]
             create = ["mariadb-install-db", *own, "--auth-root-authentication-method=normal"]
             create += ["--skip-test-db"]
             serve = ["mariadbd", *own, "--bind-address=127.0.0.1", f"--port={first.port}"]
@@ -142,6 +146,7 @@ class Servers(ExitStack):
             serve += ["--innodb-flush-log-at-trx-commit=0"]
         else:
             mysqld = ["mysqld", "--no-defaults", f"--datadir={data}", "--skip-log-bin"]
+            mysqld += [f"--tmpdir={scratch}"]
             create = [*mysqld, "--initialize-insecure"]
             serve = [*mysqld, "--bind-address=127.0.0.1", f"--port={first.port}", "--mysqlx=OFF"]
             serve += [
