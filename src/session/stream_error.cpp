@@ -25,17 +25,17 @@ class Witness final : public duckdb::Event {
  public:
   explicit Witness(ClientContext& context)
       : Event(duckdb::Executor::Get(context)),
-        failure_(context.registered_state->GetOrCreate<Failure>("scoter_stream_error")) {}
+        failure_(*context.registered_state->GetOrCreate<Failure>("scoter_stream_error")) {}
   Witness(const Witness&) = delete;
   Witness& operator=(const Witness&) = delete;
   ~Witness() override {
-    if (executor.HasError()) failure_->error = executor.GetError();
+    if (executor.HasError()) failure_.error = executor.GetError();
   }
 
   void Schedule() override {}
 
  private:
-  duckdb::shared_ptr<Failure> failure_;
+  Failure& failure_;  // the context owns it, and outlives its executor
 };
 
 }  // namespace
