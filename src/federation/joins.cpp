@@ -27,8 +27,12 @@ bool equates(const Join::Condition& condition) {
 struct Sides {
   Sides(const Select& left_input, const Select& right_input) {
     const size_t number = std::max(left_input.joins, right_input.joins) + 1;
-    left = left_input.nested(std::format("l{}", number));
-    right = right_input.nested(std::format("r{}", number));
+    // MariaDB forgets a column's table when it moves a condition into a subquery.
+    const auto side = [](const Select& input, const std::string& name) {
+      return input.nested(name, name + "_");
+    };
+    left = side(left_input, std::format("l{}", number));
+    right = side(right_input, std::format("r{}", number));
     both = {.source = left.source,
             .columns = left.columns,
             .tables = left.tables,

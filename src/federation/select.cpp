@@ -6,10 +6,10 @@ namespace scoter {
 namespace {
 
 std::string render(const Select& select, const std::function<std::string(const Term&)>& show,
-                   bool ordered) {
+                   bool ordered, std::string_view prefix = "c") {
   std::string text = "SELECT ";
   for (size_t i = 0; i < select.columns.size(); ++i) {
-    text += std::format("{}{} AS c{}", i > 0 ? ", " : "", show(select.columns[i]), i);
+    text += std::format("{}{} AS {}{}", i > 0 ? ", " : "", show(select.columns[i]), prefix, i);
   }
   text += " FROM " + select.from;
   if (!select.where.empty()) text += " WHERE " + join(select.where, " AND ");
@@ -116,7 +116,9 @@ void Select::materialize(Term& term) const {
                     (limits.indexes_text || !term.is_text());
 }
 
-std::string Select::inner_text() const { return render(*this, &Term::sql, false); }
+std::string Select::inner_text(std::string_view prefix) const {
+  return render(*this, &Term::sql, false, prefix);
+}
 
 std::string Select::text() const {
   const auto output = [&](const Term& term) {
@@ -127,12 +129,12 @@ std::string Select::text() const {
   return render(groups > 0U ? nested() : *this, output, true);
 }
 
-Select Select::nested(const std::string& alias) const {
+Select Select::nested(const std::string& alias, std::string_view prefix) const {
   Select inner = *this;
   for (const auto& key : order) inner.columns.push_back(key.term);
   Select outer{.source = source,
                .columns = inner.columns,
-               .from = std::format("({}) AS {}", inner.inner_text(), alias),
+               .from = std::format("({}) AS {}", inner.inner_text(prefix), alias),
                .tables = tables,
                .most_rows = most_rows,
                .tables_joined = groups || is_limited() ? 1 : tables_joined,
@@ -140,7 +142,7 @@ Select Select::nested(const std::string& alias) const {
                .joins = joins};
   for (size_t i = 0; i < outer.columns.size(); ++i) {
     Term& term = outer.columns[i];
-    term.sql = std::format("{}.c{}", alias, i);
+    term.sql = std::format("{}.{}{}", alias, prefix, i);
     term.is_plain = true;
     term.is_constant = false;
     term.day_of = nullptr;

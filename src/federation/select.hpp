@@ -86,12 +86,12 @@ struct Select {
   /// Notes that a column of a subquery lies in a temporary table, and no longer in an indexed one.
   void materialize(Term& term) const;
 
-  /// As a subquery, whose columns are c0, c1 and so on.
-  std::string inner_text() const;
+  /// As a subquery, whose columns are the prefix and a number from 0.
+  std::string inner_text(std::string_view prefix = "c") const;
   /// As a statement, in the types that the source sends.
   std::string text() const;
   /// The same rows and order, selected from this as a subquery with that name.
-  Select nested(const std::string& alias = "s") const;
+  Select nested(const std::string& alias = "s", std::string_view prefix = "c") const;
   Select opened() const { return is_open() ? *this : nested(); }
   /// The same rows, from a statement whose WHERE applies to them.
   Select filterable() const { return groups || is_limited() ? nested() : *this; }

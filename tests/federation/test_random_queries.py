@@ -14,12 +14,14 @@ from harness.processes import configure
 from harness.servers import KINDS
 
 QUERIES = 60
+# In round 84, MariaDB moves a condition into a join and needs its columns to differ in name.
+SEEDS = sorted({*range(int(os.environ.get("SCOTER_SEEDS", "3"))), 84})
 # A letter that PostgreSQL's encoding lacks, and MariaDB's sort of a TEXT column.
 KNOWN_REJECTIONS = "has no equivalent in|Out of sort memory"
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SCOTER_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_pushdown_changes_no_answer(head, servers, cluster, kind, seed):
     random = Random(f"{kind} {seed}")
     head.execute(create_sources(random, servers, kind))
