@@ -12,6 +12,7 @@
 #include "federation/source_scan.hpp"
 #include "plan/pipeline.hpp"
 #include "plan/print.hpp"
+#include "plan/range_joins.hpp"
 #include "plan/repartition.hpp"
 #include "plan/timeout.hpp"
 #include "scan/file_table.hpp"
@@ -218,7 +219,10 @@ void register_hook(duckdb::DBConfig& config) {
                                        OwnedOperator& plan) {
     keep_orders_of_sources(input.context, *plan);
   };
-  extension.optimize_function = distribute;
+  extension.optimize_function = [](duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
+    distribute(input, plan);
+    guard_range_joins(input.context, plan);
+  };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }
 

@@ -11,6 +11,7 @@
 #include "plan/lower_custom.hpp"
 #include "plan/lower_key_filter.hpp"
 #include "plan/random_name.hpp"
+#include "plan/range_joins.hpp"
 
 namespace scoter {
 namespace {
@@ -379,7 +380,9 @@ OwnedOperator as_optimized(OwnedOperator plan) {
 
 OwnedOperator lower(const Plan& fragment, Lowering& lowering) {
   Builder builder(lowering);
-  return builder.connect_filters(builder.build(*fragment).op);
+  OwnedOperator lowered = builder.connect_filters(builder.build(*fragment).op);
+  guard_range_joins(lowering.binder.context, lowered);
+  return lowered;
 }
 
 }  // namespace scoter

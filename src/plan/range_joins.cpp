@@ -1,0 +1,126 @@
+#include "plan/range_joins.hpp"
+
+#include <duckdb/execution/operator/projection/physical_projection.hpp>
+#include <duckdb/main/settings.hpp>
+
+#include "scoter/expression.hpp"
+
+namespace scoter {
+namespace {
+
+// A projection whose columns keep their names.
+class InPlace final : public duckdb::LogicalExtensionOperator {
+ public:
+  InPlace(OwnedOperator child, const std::function<OwnedExpression(OwnedExpression)>& change) {
+    for (size_t i = 0; i < child->types.size(); ++i)
+      expressions.push_back(change(reference(child->types, i)));
+    children.push_back(std::move(child));
+    SetEstimatedCardinality(children[0]->estimated_cardinality);
+    ResolveTypes();
+  }
+
+  Bindings GetColumnBindings() override { return children[0]->GetColumnBindings(); }
+  std::string GetName() const override { return "PROJECTION"; }
+  bool SupportSerialization() const override { return false; }
+  duckdb::PhysicalOperator& CreatePlan(ClientContext&,
+                                       duckdb::PhysicalPlanGenerator& planner) override {
+    auto& child = planner.CreatePlan(*children[0]);
+    auto& projection = planner.Make<duckdb::PhysicalProjection>(types, std::move(expressions),
+                                                                estimated_cardinality);
+    projection.children.push_back(child);
+    return projection;
+  }
+
+ protected:
+  void ResolveTypes() override {
+    types.clear();
+    for (const auto& expression : expressions) types.push_back(expression->return_type);
+  }
+};
+
+bool is_outer_range_join(ClientContext& context, LogicalOperator& op) {
+  if (op.type != LogicalOperatorType::LOGICAL_COMPARISON_JOIN) return false;
+  const auto& join = op.Cast<duckdb::LogicalComparisonJoin>();
+  const bool pads = join.join_type == JoinType::LEFT || join.join_type == JoinType::RIGHT ||
+                    join.join_type == JoinType::OUTER;
+  idx_t ranges = 0;
+  const bool hashes =
+      join.HasEquality(ranges) && !duckdb::Settings::Get<duckdb::PreferRangeJoinsSetting>(context);
+  return pads && !hashes && ranges >= 2;
+}
+
+void renew_nulls(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
+  const Vector& column = input.data[0];
+  if (column.GetVectorType() == duckdb::VectorType::CONSTANT_VECTOR &&
+      duckdb::ConstantVector::IsNull(column)) {
+    result.Reference(Value(column.GetType()));
+  } else {
+    result.Reference(column);
+  }
+}
+
+duckdb::vector<OwnedExpression> only(OwnedExpression argument) {
+  duckdb::vector<OwnedExpression> arguments;
+  arguments.push_back(std::move(argument));
+  return arguments;
+}
+
+OwnedExpression with_new_nulls(OwnedExpression column) {
+  const LogicalType type = column->return_type;
+  return make_uniq<duckdb::BoundFunctionExpression>(
+      type, duckdb::ScalarFunction("scoter_padded", {type}, type, renew_nulls),
+      only(std::move(column)), nullptr);
+}
+
+// The join itself fails on making these NULL, so they pass through it inside a list.
+bool needs_list(const LogicalType& type) {
+  return type.InternalType() == duckdb::PhysicalType::STRUCT ||
+         type.InternalType() == duckdb::PhysicalType::ARRAY;
+}
+
+OwnedExpression unwrapped(ClientContext& context, OwnedExpression list) {
+  auto arguments = only(std::move(list));
+  arguments.push_back(make_uniq<duckdb::BoundConstantExpression>(Value::BIGINT(1)));
+  return bind_scalar(context, "list_extract", std::move(arguments));
+}
+
+void wrap_inputs(ClientContext& context, LogicalOperator& join) {
+  for (auto& side : join.children) {
+    if (std::ranges::none_of(side->types, needs_list)) continue;
+    side->EstimateCardinality(context);
+    side = make_uniq<InPlace>(std::move(side), [&](OwnedExpression column) {
+      if (!needs_list(column->return_type)) return column;
+      return bind_scalar(context, "list_value", only(std::move(column)));
+    });
+  }
+  duckdb::LogicalOperatorVisitor::EnumerateExpressions(join, [&](OwnedExpression* expression) {
+    duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundColumnRefExpression>(
+        *expression, [&](duckdb::BoundColumnRefExpression& column, OwnedExpression& owner) {
+          if (!needs_list(column.return_type)) return;
+          column.return_type = LogicalType::LIST(column.return_type);
+          owner = unwrapped(context, std::move(owner));
+        });
+  });
+}
+
+}  // namespace
+
+void guard_range_joins(ClientContext& context, OwnedOperator& plan) {
+  if (plan->type == LogicalOperatorType::LOGICAL_EXTENSION_OPERATOR &&
+      dynamic_cast<const InPlace*>(plan.get()))
+    return;
+  for (auto& child : plan->children) guard_range_joins(context, child);
+  if (!is_outer_range_join(context, *plan)) return;
+  plan->EstimateCardinality(context);
+  plan->ResolveOperatorTypes();
+  const Types types = plan->types;
+  wrap_inputs(context, *plan);
+  plan->ResolveOperatorTypes();
+  size_t position = 0;
+  plan = make_uniq<InPlace>(std::move(plan), [&](OwnedExpression column) {
+    auto safe = with_new_nulls(std::move(column));
+    return needs_list(types[position++]) ? unwrapped(context, std::move(safe)) : std::move(safe);
+  });
+}
+
+}  // namespace scoter
