@@ -10,9 +10,9 @@
 #include "extension/seeds.hpp"
 #include "federation/column_orders.hpp"
 #include "federation/source_scan.hpp"
+#include "plan/null_guards.hpp"
 #include "plan/pipeline.hpp"
 #include "plan/print.hpp"
-#include "plan/range_joins.hpp"
 #include "plan/repartition.hpp"
 #include "plan/timeout.hpp"
 #include "scan/file_table.hpp"
@@ -221,7 +221,7 @@ void register_hook(duckdb::DBConfig& config) {
   };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     distribute(input, plan);
-    guard_range_joins(input.context, plan);
+    guard_nulls(input.context, plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

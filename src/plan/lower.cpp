@@ -10,8 +10,8 @@
 #include "plan/lift.hpp"
 #include "plan/lower_custom.hpp"
 #include "plan/lower_key_filter.hpp"
+#include "plan/null_guards.hpp"
 #include "plan/random_name.hpp"
-#include "plan/range_joins.hpp"
 
 namespace scoter {
 namespace {
@@ -381,7 +381,7 @@ OwnedOperator as_optimized(OwnedOperator plan) {
 OwnedOperator lower(const Plan& fragment, Lowering& lowering) {
   Builder builder(lowering);
   OwnedOperator lowered = builder.connect_filters(builder.build(*fragment).op);
-  guard_range_joins(lowering.binder.context, lowered);
+  guard_nulls(lowering.binder.context, lowered);
   return lowered;
 }
 

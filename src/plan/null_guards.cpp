@@ -1,4 +1,4 @@
-#include "plan/range_joins.hpp"
+#include "plan/null_guards.hpp"
 
 #include <duckdb/execution/operator/projection/physical_projection.hpp>
 #include <duckdb/main/settings.hpp>
@@ -49,14 +49,18 @@ bool is_outer_range_join(ClientContext& context, LogicalOperator& op) {
   return pads && !hashes && ranges >= 2;
 }
 
-void renew_nulls(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
+void flatten_nulls(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
   const Vector& column = input.data[0];
-  if (column.GetVectorType() == duckdb::VectorType::CONSTANT_VECTOR &&
-      duckdb::ConstantVector::IsNull(column)) {
+  const bool is_null = column.GetVectorType() == duckdb::VectorType::CONSTANT_VECTOR &&
+                       duckdb::ConstantVector::IsNull(column);
+  if (is_null) {
     result.Reference(Value(column.GetType()));
   } else {
     result.Reference(column);
   }
+  // A struct's fields may be such NULLs.
+  if (is_null || column.GetType().InternalType() == duckdb::PhysicalType::STRUCT)
+    result.Flatten(input.size());
 }
 
 duckdb::vector<OwnedExpression> only(OwnedExpression argument) {
@@ -65,10 +69,10 @@ duckdb::vector<OwnedExpression> only(OwnedExpression argument) {
   return arguments;
 }
 
-OwnedExpression with_new_nulls(OwnedExpression column) {
+OwnedExpression with_flat_nulls(OwnedExpression column) {
   const LogicalType type = column->return_type;
   return make_uniq<duckdb::BoundFunctionExpression>(
-      type, duckdb::ScalarFunction("scoter_padded", {type}, type, renew_nulls),
+      type, duckdb::ScalarFunction("scoter_flat_nulls", {type}, type, flatten_nulls),
       only(std::move(column)), nullptr);
 }
 
@@ -103,24 +107,39 @@ void wrap_inputs(ClientContext& context, LogicalOperator& join) {
   });
 }
 
-}  // namespace
-
-void guard_range_joins(ClientContext& context, OwnedOperator& plan) {
-  if (plan->type == LogicalOperatorType::LOGICAL_EXTENSION_OPERATOR &&
-      dynamic_cast<const InPlace*>(plan.get()))
-    return;
-  for (auto& child : plan->children) guard_range_joins(context, child);
-  if (!is_outer_range_join(context, *plan)) return;
-  plan->EstimateCardinality(context);
-  plan->ResolveOperatorTypes();
-  const Types types = plan->types;
-  wrap_inputs(context, *plan);
-  plan->ResolveOperatorTypes();
+void guard_range_join(ClientContext& context, OwnedOperator& join) {
+  join->EstimateCardinality(context);
+  join->ResolveOperatorTypes();
+  const Types types = join->types;
+  wrap_inputs(context, *join);
+  join->ResolveOperatorTypes();
   size_t position = 0;
-  plan = make_uniq<InPlace>(std::move(plan), [&](OwnedExpression column) {
-    auto safe = with_new_nulls(std::move(column));
+  join = make_uniq<InPlace>(std::move(join), [&](OwnedExpression column) {
+    auto safe = with_flat_nulls(std::move(column));
     return needs_list(types[position++]) ? unwrapped(context, std::move(safe)) : std::move(safe);
   });
+}
+
+bool has_several_sets(LogicalOperator& op) {
+  return op.type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY &&
+         op.Cast<duckdb::LogicalAggregate>().grouping_sets.size() > 1;
+}
+
+bool is_guard(const LogicalOperator& op) { return dynamic_cast<const InPlace*>(&op) != nullptr; }
+
+}  // namespace
+
+void guard_nulls(ClientContext& context, OwnedOperator& plan) {
+  if (is_guard(*plan)) return;
+  for (auto& child : plan->children) guard_nulls(context, child);
+  if (is_outer_range_join(context, *plan)) {
+    guard_range_join(context, plan);
+  } else if (has_several_sets(*plan) && !is_guard(*plan->children[0])) {
+    OwnedOperator& input = plan->children[0];
+    input->EstimateCardinality(context);
+    input->ResolveOperatorTypes();
+    input = make_uniq<InPlace>(std::move(input), with_flat_nulls);
+  }
 }
 
 }  // namespace scoter

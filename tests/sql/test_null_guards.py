@@ -1,7 +1,4 @@
-"""Outer joins on two inequalities pad their rows, also where nothing matches.
-
-Plain DuckDB crashes on these, so its nested loop gives the expected rows.
-"""
+"""The NULLs that pad an outer join's rows stay NULLs, where plain DuckDB crashes or errs."""
 
 import pytest
 
@@ -28,7 +25,7 @@ CONDITIONS = ["a.i > b.i AND a.i + 1 < b.i", "a.span.low > b.i + 1490 AND a.i < 
 @pytest.mark.parametrize("distributed", [False, True])
 def test_unmatched_rows_are_padded(pair, kind, distributed):
     pair.table("t", ROWS)
-    pair.plain.execute("SET nested_loop_join_threshold = 1000000")
+    pair.plain.execute("SET nested_loop_join_threshold = 1000000")  # that join is sound
     if not distributed:
         processes.configure(pair.head, workers="")
     columns = ", ".join(f"{v} AS v{n}" for n, v in enumerate(VALUES))
@@ -48,3 +45,25 @@ def test_condition_may_compare_structs(pair):
     assert "IE_JOIN" in explain(pair.head, sql)
     rows = pair.head.execute(f"{sql} ORDER BY 1").fetchall()
     assert rows == [(i, {"low": i}, None, None) for i in range(1500)]
+
+
+@pytest.mark.parametrize("distributed", [False, True])
+@pytest.mark.parametrize("value", VALUES[:-1])
+def test_padded_group_stays_null_in_an_argument(pair, distributed, value):
+    pair.table("a", "FROM range(30) AS r(i)")
+    pair.table("b", "SELECT i AS c FROM range(20) AS r(i)")
+    if not distributed:
+        processes.configure(pair.head, workers="")
+    left = f"(SELECT i + 100 AS k, {value} AS v FROM a)"
+    joined = f"SELECT *, {{'c': c, 'v': v}} AS t FROM {left} FULL JOIN b ON k = c"
+    pair.plain.execute(f"CREATE TABLE stored AS {joined}")
+    for query in (
+        "SELECT v, max((c, v)) FROM {} GROUP BY GROUPING SETS ((), (v))",
+        "SELECT v, c % 1 AS x, max((c, v)), count(v) FROM {} GROUP BY CUBE (x, v)",
+        "SELECT t.v, max(t) FROM {} GROUP BY GROUPING SETS ((t.v), (t.v))",
+    ):
+        expected = ask(pair.plain, query.format("stored"))
+        assert expected.rows
+        actual = ask(pair.head, query.format(f"({joined})"))
+        assert difference(expected, actual, ordered=False) is None, query
+        assert bool(tasks(pair.head)) == distributed

@@ -1,0 +1,15 @@
+// DuckDB mishandles the constant NULL vectors with which outer joins pad their rows.
+// - A join on two inequalities gives them no memory, unless its thread has found a match before.
+//   Reading one ends the process.
+// - An aggregate with several grouping sets flattens one for a single row, which makes the other
+//   rows valid in each argument that shares its mask. Those then hold stale memory.
+#pragma once
+
+#include "scoter/duckdb.hpp"
+
+namespace scoter {
+
+/// Makes those operators of an optimized plan safe. A second call changes nothing.
+void guard_nulls(ClientContext& context, OwnedOperator& plan);
+
+}  // namespace scoter
