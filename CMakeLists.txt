@@ -34,17 +34,11 @@ find_package(SQLite3 REQUIRED)
 find_path(MARIADB_INCLUDE_DIR mariadb_version.h PATH_SUFFIXES mariadb REQUIRED)
 find_library(MARIADB_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
 
-# The built-in rules see only the public headers, as a user's rules do. This target also compiles
-# the header that all others reuse.
-file(GLOB rule_sources CONFIGURE_DEPENDS src/rules/*.cpp)
-add_library(scoter_rules OBJECT ${rule_sources})
-target_include_directories(scoter_rules PRIVATE include)
-target_link_libraries(scoter_rules PRIVATE duckdb)
-target_precompile_headers(scoter_rules PRIVATE include/scoter/duckdb.hpp)
+include(cmake/CompileTime.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "src/(rules/.*|extension/entry.cpp)$")
-add_library(scoter SHARED ${sources} $<TARGET_OBJECTS:scoter_rules>)
+list(FILTER sources EXCLUDE REGEX "src/extension/entry.cpp$")
+add_library(scoter SHARED ${sources})
 add_library(scoter::scoter ALIAS scoter)
 target_include_directories(scoter PUBLIC include PRIVATE src)
 target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${MARIADB_INCLUDE_DIR})
@@ -56,18 +50,11 @@ target_link_libraries(scoter
 get_filename_component(mariadb_folder ${MARIADB_LIBRARY} DIRECTORY)
 target_link_options(scoter INTERFACE -Wl,-rpath-link,${mariadb_folder})
 target_link_options(scoter PRIVATE -Wl,--no-undefined -Wl,--as-needed)
-target_precompile_headers(scoter REUSE_FROM scoter_rules)
-set_source_files_properties(src/scan/json_format.cpp src/service/recursion.cpp
+compile_by_folder(scoter)
+set_source_files_properties(src/sources/files/formats/json_format.cpp src/service/recursion.cpp
   PROPERTIES COMPILE_OPTIONS "${DUCKDB_JSON_FLAGS}")
-set_source_files_properties(src/plan/version.cpp PROPERTIES
+set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SCOTER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
-
-# A precompiled header fits only code that is compiled for a library, as the rules are.
-function(reuse_precompiled_header target)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${target} PRIVATE -fPIC)
-  target_precompile_headers(${target} REUSE_FROM scoter_rules)
-endfunction()
 
 add_duckdb_extension(scoter_extension NAME scoter SOURCES src/extension/entry.cpp)
 target_include_directories(scoter_extension PRIVATE src)
@@ -77,7 +64,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(scoter_command ${command_sources})
 set_target_properties(scoter_command PROPERTIES OUTPUT_NAME scoter)
 target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11)
-reuse_precompiled_header(scoter_command)
+compile_by_folder(scoter_command)
 
 add_subdirectory(python)
 

@@ -33,6 +33,7 @@ dependencies:
   - nanobind=2.12
   - scikit-build-core=1.1
   - pytest=9.1
+  - pytest-xdist=3
   - psutil=7
   - pytz
   - pyarrow=23

@@ -7,13 +7,13 @@
 namespace scoter::cli {
 namespace {
 
-struct Arguments {
+struct ServerArguments {
   ServerOptions server;
   Ending ending;
   std::string init_file;
 };
 
-void serve(Arguments& arguments) {
+void serve(ServerArguments& arguments) {
   prepare_signals();
   if (!arguments.init_file.empty()) {
     arguments.server.init = read_script(arguments.init_file);
@@ -28,7 +28,7 @@ void serve(Arguments& arguments) {
 }  // namespace
 
 void add_serve_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ServerArguments>();
   auto& server = arguments->server;
   auto* command = app.add_subcommand("serve", "Answer Flight SQL clients until stopped");
   add_listening_options(*command, server.listening, arguments->ending);

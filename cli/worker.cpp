@@ -8,12 +8,12 @@
 namespace scoter::cli {
 namespace {
 
-struct Arguments {
+struct WorkerArguments {
   WorkerOptions worker;
   Ending ending;
 };
 
-void serve(Arguments& arguments) {
+void serve(WorkerArguments& arguments) {
   prepare_signals();
   arguments.worker.heads_load_operators = arguments.ending.parent != 0;
   WorkerServer server(arguments.worker);
@@ -26,7 +26,7 @@ void serve(Arguments& arguments) {
 
 void add_worker_command(CLI::App& app) {
   constexpr size_t kMostThreads = 4096;
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<WorkerArguments>();
   auto& worker = arguments->worker;
   auto* command = app.add_subcommand("worker", "Run tasks for heads until stopped");
   add_listening_options(*command, worker.listening, arguments->ending);

@@ -13,11 +13,11 @@ from lint import ROOT, clang_flags
 # The target, and what a message passes through. All else comes from the library.
 SOURCES = [
     "tests/fuzz/decoders.cpp",
-    "src/cluster/task.cpp",
-    "src/cluster/compression.cpp",
-    "src/exchange/page_codec.cpp",
+    "src/cluster/worker/task.cpp",
+    "src/cluster/transport/compression.cpp",
+    "src/execution/exchange/page_codec.cpp",
     *(f"src/plan/{name}.cpp" for name in ("archive", "checks", "operators", "plan", "wire")),
-    "src/scan/split.cpp",
+    "src/sources/files/read/split.cpp",
 ]
 CLANG = [
     "clang",

@@ -110,7 +110,7 @@ def tidy_all(build: Path, cache: Path) -> bool:
         ThreadPoolExecutor(os.process_cpu_count()) as threads,
     ):
         header = precompile(
-            ROOT / "include/scoter/duckdb.hpp", commands[ROOT / "src/rules/rules.cpp"], Path(folder)
+            ROOT / "include/scoter/duckdb.hpp", commands[ROOT / "src/planner/rules/rules.cpp"], Path(folder)
         )
         results = list(
             threads.map(lambda source: tidy(source, commands[source], cache, header), sources)

@@ -9,8 +9,10 @@ target_include_directories(scoter_tests SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(scoter_tests
   PRIVATE scoter ArrowFlightSql::arrow_flight_sql_shared SQLite3::SQLite3 GTest::gmock GTest::gtest_main)
 reuse_precompiled_header(scoter_tests)
+set_target_properties(scoter_tests PROPERTIES UNITY_BUILD ON)
 
 add_duckdb_extension(other_extension NAME other SOURCES harness/other_extension.cpp)
+reuse_precompiled_header(other_extension)
 
 add_library(stop_at_step MODULE harness/stop_at_step.cpp)
 target_link_libraries(stop_at_step PRIVATE ${CMAKE_DL_LIBS})

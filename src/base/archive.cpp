@@ -1,4 +1,4 @@
-#include "plan/archive.hpp"
+#include "base/archive.hpp"
 
 namespace scoter {
 namespace {

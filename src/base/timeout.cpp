@@ -1,6 +1,6 @@
-#include "plan/timeout.hpp"
+#include "base/timeout.hpp"
 
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
 
 namespace scoter {
 namespace {

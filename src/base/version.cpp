@@ -1,4 +1,4 @@
-#include "plan/version.hpp"
+#include "base/version.hpp"
 
 #include <duckdb.h>
 

@@ -1,4 +1,4 @@
-#include "plan/key_summary.hpp"
+#include "execution/key_summary.hpp"
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include "cluster/profile.hpp"
+#include "execution/profile.hpp"
 
 #include <duckdb/main/query_profiler.hpp>
 

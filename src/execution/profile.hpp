@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/worker.hpp"
+#include "cluster/protocol/worker.hpp"
 
 namespace scoter {
 

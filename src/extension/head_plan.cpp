@@ -3,9 +3,9 @@
 #include <duckdb/parallel/meta_pipeline.hpp>
 #include <duckdb/parallel/pipeline.hpp>
 
-#include "cluster/head_input.hpp"
-#include "exchange/sink.hpp"
-#include "plan/lower.hpp"
+#include "cluster/head/head_input.hpp"
+#include "execution/exchange/sink.hpp"
+#include "execution/lower/lower.hpp"
 #include "plan/print.hpp"
 
 namespace scoter {

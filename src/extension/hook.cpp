@@ -3,22 +3,22 @@
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 
-#include "cluster/environment.hpp"
-#include "extension/analyze.hpp"
-#include "extension/explain.hpp"
+#include "base/timeout.hpp"
+#include "cluster/protocol/environment.hpp"
+#include "execution/lower/null_guards.hpp"
+#include "extension/explain/analyze.hpp"
+#include "extension/explain/explain.hpp"
 #include "extension/head_plan.hpp"
 #include "extension/seeds.hpp"
-#include "federation/column_orders.hpp"
-#include "federation/source_scan.hpp"
-#include "plan/null_guards.hpp"
-#include "plan/pipeline.hpp"
 #include "plan/print.hpp"
-#include "plan/repartition.hpp"
-#include "plan/timeout.hpp"
-#include "scan/file_table.hpp"
-#include "scan/write/copy.hpp"
+#include "planner/lift/repartition.hpp"
+#include "planner/pipeline.hpp"
 #include "scoter/placement.hpp"
 #include "session/settings.hpp"
+#include "sources/databases/catalog/column_orders.hpp"
+#include "sources/databases/catalog/source_scan.hpp"
+#include "sources/files/read/file_table.hpp"
+#include "sources/files/write/copy.hpp"
 
 namespace scoter {
 namespace {

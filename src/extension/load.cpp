@@ -1,18 +1,18 @@
 #include "extension/load.hpp"
 
-#include "cluster/spill_files.hpp"
+#include "base/version.hpp"
+#include "cluster/worker/spill_files.hpp"
 #include "extension/hook.hpp"
 #include "extension/repartition_function.hpp"
 #include "extension/table_functions.hpp"
-#include "federation/built_in_sources.hpp"
-#include "federation/source_scan.hpp"
-#include "plan/version.hpp"
-#include "scan/whole_reads.hpp"
 #include "scoter/scoter.hpp"
 #include "service/database.hpp"
 #include "service/installation.hpp"
-#include "session/frame_scan.hpp"
+#include "session/frames/frame_scan.hpp"
 #include "session/settings.hpp"
+#include "sources/databases/catalog/source_scan.hpp"
+#include "sources/databases/driver/built_in_sources.hpp"
+#include "sources/files/read/consistent_reads.hpp"
 
 namespace scoter {
 namespace {

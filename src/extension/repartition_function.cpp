@@ -5,7 +5,7 @@
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/operator_extension.hpp>
 
-#include "plan/repartition.hpp"
+#include "planner/lift/repartition.hpp"
 #include "session/repartition_arguments.hpp"
 
 namespace scoter {

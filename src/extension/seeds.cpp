@@ -1,6 +1,6 @@
 #include "extension/seeds.hpp"
 
-#include "plan/portability.hpp"
+#include "planner/lift/portability.hpp"
 
 namespace scoter {
 namespace {

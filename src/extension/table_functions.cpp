@@ -2,8 +2,8 @@
 
 #include <duckdb/planner/planner_extension.hpp>
 
-#include "plan/timeout.hpp"
-#include "scan/side_by_side.hpp"
+#include "base/parallel_for.hpp"
+#include "base/timeout.hpp"
 #include "session/connection_state.hpp"
 #include "session/settings.hpp"
 
@@ -18,8 +18,8 @@ struct Listing final : duckdb::TableFunctionInfo {
   std::vector<Row> (*rows)(ClientContext&) = nullptr;
 };
 
-struct Bound final : duckdb::TableFunctionData {
-  explicit Bound(const Listing& own) : listing(own) {}
+struct BoundListing final : duckdb::TableFunctionData {
+  explicit BoundListing(const Listing& own) : listing(own) {}
   // Each execution must be bound, to be seen as one that only reads these functions.
   bool SupportStatementCache() const override { return false; }
 
@@ -31,20 +31,22 @@ struct Cursor final : duckdb::GlobalTableFunctionState {
   size_t next = 0;
 };
 
-duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext&, duckdb::TableFunctionBindInput& input,
-                                              Types& types, duckdb::vector<std::string>& names) {
+duckdb::unique_ptr<duckdb::FunctionData> bind_listing(ClientContext&,
+                                                      duckdb::TableFunctionBindInput& input,
+                                                      Types& types,
+                                                      duckdb::vector<std::string>& names) {
   const auto& listing = input.info->Cast<Listing>();
   for (const auto& [name, type] : listing.columns) {
     names.push_back(name);
     types.emplace_back(type);
   }
-  return make_uniq<Bound>(listing);
+  return make_uniq<BoundListing>(listing);
 }
 
 duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
                                                            duckdb::TableFunctionInitInput& input) {
   auto cursor = make_uniq<Cursor>();
-  cursor->rows = input.bind_data->Cast<Bound>().listing.rows(context);
+  cursor->rows = input.bind_data->Cast<BoundListing>().listing.rows(context);
   return cursor;
 }
 
@@ -64,7 +66,7 @@ void add(duckdb::ExtensionLoader& loader, const std::string& name,
   auto listing = duckdb::make_shared_ptr<Listing>();
   listing->columns = std::move(columns);
   listing->rows = rows;
-  duckdb::TableFunction function(name, {}, scan, bind, start);
+  duckdb::TableFunction function(name, {}, scan, bind_listing, start);
   function.function_info = std::move(listing);
   loader.RegisterFunction(std::move(function));
 }

@@ -2,10 +2,10 @@
 
 #include <duckdb/common/enum_util.hpp>
 
+#include "base/text.hpp"
 #include "plan/aggregate_steps.hpp"
 #include "plan/recoding.hpp"
 #include "plan/table.hpp"
-#include "plan/text.hpp"
 
 namespace scoter {
 namespace {

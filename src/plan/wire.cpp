@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "plan/archive.hpp"
+#include "base/archive.hpp"
+#include "base/version.hpp"
 #include "plan/checks.hpp"
-#include "plan/version.hpp"
 
 namespace scoter {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/pipeline.hpp"
+#include "planner/pipeline.hpp"
 
 #include "plan/checks.hpp"
 

@@ -1,7 +1,7 @@
 #include "server/activity.hpp"
 
-#include "plan/clock.hpp"
-#include "plan/random_name.hpp"
+#include "base/clock.hpp"
+#include "base/random_name.hpp"
 #include "server/errors.hpp"
 
 namespace scoter {

@@ -2,7 +2,7 @@
 
 #include <arrow/flight/types.h>
 
-#include "plan/text.hpp"
+#include "base/text.hpp"
 #include "server/passwords.hpp"
 
 namespace scoter {

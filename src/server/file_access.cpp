@@ -6,7 +6,7 @@
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/planner/extension_callback.hpp>
 
-#include "plan/setting.hpp"
+#include "base/setting.hpp"
 #include "service/tokens.hpp"
 
 namespace scoter {

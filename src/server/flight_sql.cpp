@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
 #include "server/catalog.hpp"
 #include "server/errors.hpp"
 #include "server/gate.hpp"

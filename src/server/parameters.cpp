@@ -9,7 +9,7 @@
 #include <arrow/visit_array_inline.h>
 
 #include "server/errors.hpp"
-#include "session/arrow_input.hpp"
+#include "session/frames/arrow_input.hpp"
 
 namespace scoter {
 namespace {

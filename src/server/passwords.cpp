@@ -3,8 +3,8 @@
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/main/secret/secret_manager.hpp>
 
-#include "plan/setting.hpp"
-#include "session/moment.hpp"
+#include "base/setting.hpp"
+#include "session/connection_snapshot.hpp"
 
 namespace scoter {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 
-#include "plan/clock.hpp"
-#include "plan/random_name.hpp"
+#include "base/clock.hpp"
+#include "base/random_name.hpp"
 #include "server/errors.hpp"
 #include "server/peers.hpp"
 

@@ -1,6 +1,6 @@
 #include "server/stalls.hpp"
 
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
 
 namespace scoter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "plan/text.hpp"
+#include "base/text.hpp"
 
 namespace scoter {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "plan/random_name.hpp"
+#include "base/random_name.hpp"
 #include "scoter/duckdb.hpp"
 
 namespace scoter {

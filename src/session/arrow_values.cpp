@@ -4,7 +4,7 @@
 #include <duckdb/common/exception/conversion_exception.hpp>
 #include <duckdb/common/type_visitor.hpp>
 
-#include "plan/text.hpp"
+#include "base/text.hpp"
 
 namespace scoter {
 namespace {

@@ -1,9 +1,9 @@
-#include "session/moment.hpp"
+#include "session/connection_snapshot.hpp"
 
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
-#include "plan/setting.hpp"
+#include "base/setting.hpp"
 #include "session/connection_state.hpp"
 
 namespace scoter {

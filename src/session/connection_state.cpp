@@ -1,8 +1,8 @@
 #include "session/connection_state.hpp"
 
-#include "federation/prefetch.hpp"
-#include "plan/clock.hpp"
-#include "scan/write/commit.hpp"
+#include "base/clock.hpp"
+#include "sources/databases/read/prefetch.hpp"
+#include "sources/files/write/commit.hpp"
 
 namespace scoter {
 

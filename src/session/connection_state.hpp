@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/cpu_clock.hpp"
+#include "execution/cpu_clock.hpp"
 #include "session/session_state.hpp"
 
 namespace scoter {

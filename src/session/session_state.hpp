@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/coordinator.hpp"
-#include "plan/random_name.hpp"
+#include "base/random_name.hpp"
+#include "cluster/head/coordinator.hpp"
 #include "session/relation.hpp"
 
 namespace scoter {

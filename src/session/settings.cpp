@@ -4,9 +4,9 @@
 #include <duckdb/main/settings.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
-#include "cluster/local_pool.hpp"
-#include "plan/setting.hpp"
-#include "plan/timeout.hpp"
+#include "base/setting.hpp"
+#include "base/timeout.hpp"
+#include "cluster/membership/local_pool.hpp"
 #include "session/connection_state.hpp"
 
 namespace scoter {

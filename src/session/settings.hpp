@@ -1,7 +1,7 @@
 // The scoter_* settings, and the snapshot that a query takes of them.
 #pragma once
 
-#include "cluster/discovery.hpp"
+#include "cluster/membership/discovery.hpp"
 
 namespace scoter {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "scoter/session.hpp"
-#include "session/moment.hpp"
+#include "session/connection_snapshot.hpp"
 #include "session/session_state.hpp"
 
 namespace scoter {

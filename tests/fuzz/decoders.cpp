@@ -1,10 +1,10 @@
 // A libFuzzer target. The first byte picks a task's order, or the type of a page's one column.
 #include <fstream>
 
-#include "cluster/compression.hpp"
-#include "cluster/task.hpp"
-#include "exchange/page_codec.hpp"
-#include "plan/archive.hpp"
+#include "base/archive.hpp"
+#include "cluster/transport/compression.hpp"
+#include "cluster/worker/task.hpp"
+#include "execution/exchange/page_codec.hpp"
 #include "plan/wire.hpp"
 #include "scoter/scoter.hpp"
 #include "session/connection_state.hpp"

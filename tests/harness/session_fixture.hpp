@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cluster/spill_folder.hpp"
+#include "cluster/worker/spill_folder.hpp"
 #include "scoter/session.hpp"
 
 namespace scoter {

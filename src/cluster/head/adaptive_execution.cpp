@@ -1,7 +1,7 @@
-#include "cluster/adaptation.hpp"
+#include "cluster/head/adaptive_execution.hpp"
 
-#include "plan/key_filters.hpp"
-#include "plan/replan.hpp"
+#include "planner/stages/replan.hpp"
+#include "planner/stages/runtime_filters.hpp"
 
 namespace scoter {
 namespace {

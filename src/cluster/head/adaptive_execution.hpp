@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/schedule.hpp"
+#include "cluster/head/schedule.hpp"
 
 namespace scoter {
 

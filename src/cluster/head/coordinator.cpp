@@ -1,11 +1,11 @@
-#include "cluster/coordinator.hpp"
+#include "cluster/head/coordinator.hpp"
 
-#include "cluster/source_ranges.hpp"
-#include "cluster/task.hpp"
-#include "cluster/task_error.hpp"
-#include "federation/split_reads.hpp"
-#include "plan/random_name.hpp"
+#include "base/random_name.hpp"
+#include "cluster/head/source_ranges.hpp"
+#include "cluster/protocol/task_error.hpp"
+#include "cluster/worker/task.hpp"
 #include "plan/wire.hpp"
+#include "sources/databases/read/split_reads.hpp"
 
 namespace scoter {
 namespace {

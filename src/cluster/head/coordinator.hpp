@@ -3,12 +3,12 @@
 #include <condition_variable>
 #include <duckdb/parallel/interrupt.hpp>
 
-#include "cluster/adaptation.hpp"
-#include "cluster/discovery.hpp"
-#include "cluster/retries.hpp"
-#include "cluster/schedule.hpp"
-#include "exchange/source.hpp"
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
+#include "cluster/head/adaptive_execution.hpp"
+#include "cluster/head/retries.hpp"
+#include "cluster/head/schedule.hpp"
+#include "cluster/membership/discovery.hpp"
+#include "execution/exchange/source.hpp"
 #include "plan/table.hpp"
 
 namespace scoter {

@@ -1,6 +1,6 @@
-#include "cluster/head_input.hpp"
+#include "cluster/head/head_input.hpp"
 
-#include "cluster/spool.hpp"
+#include "cluster/head/page_buffer.hpp"
 
 namespace scoter {
 namespace {

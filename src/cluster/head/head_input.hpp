@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/coordinator.hpp"
+#include "cluster/head/coordinator.hpp"
 
 namespace scoter {
 

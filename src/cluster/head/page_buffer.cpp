@@ -1,4 +1,4 @@
-#include "cluster/spool.hpp"
+#include "cluster/head/page_buffer.hpp"
 
 namespace scoter {
 

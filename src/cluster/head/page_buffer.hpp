@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 
 namespace scoter {
 

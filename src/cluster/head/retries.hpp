@@ -2,7 +2,7 @@
 
 #include <duckdb/common/random_engine.hpp>
 
-#include "cluster/worker.hpp"
+#include "cluster/protocol/worker.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "cluster/schedule.hpp"
+#include "cluster/head/schedule.hpp"
 
 namespace scoter {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <chrono>
 
-#include "cluster/worker.hpp"
-#include "plan/repeatability.hpp"
+#include "cluster/protocol/worker.hpp"
+#include "planner/stages/repeatability.hpp"
 
 namespace scoter {
 

@@ -1,7 +1,7 @@
-#include "cluster/source_ranges.hpp"
+#include "cluster/head/source_ranges.hpp"
 
-#include "exchange/partitioner.hpp"
-#include "federation/reader.hpp"
+#include "execution/exchange/partitioner.hpp"
+#include "sources/databases/read/reader.hpp"
 
 namespace scoter {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/worker.hpp"
-#include "federation/remote.hpp"
+#include "cluster/protocol/worker.hpp"
+#include "sources/databases/read/remote.hpp"
 
 namespace scoter {
 

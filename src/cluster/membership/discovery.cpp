@@ -1,10 +1,10 @@
-#include "cluster/discovery.hpp"
+#include "cluster/membership/discovery.hpp"
 
 #include <charconv>
 
-#include "cluster/engine.hpp"
-#include "cluster/local_pool.hpp"
-#include "plan/warning.hpp"
+#include "base/warning.hpp"
+#include "cluster/membership/local_pool.hpp"
+#include "cluster/worker/engine.hpp"
 #include "service/connections.hpp"
 #include "service/tokens.hpp"
 

@@ -1,9 +1,9 @@
 // From the value of `scoter_workers` to workers that have answered.
 #pragma once
 
-#include "cluster/remote_worker.hpp"
-#include "plan/errand.hpp"
-#include "plan/operator_registry.hpp"
+#include "base/background_call.hpp"
+#include "cluster/transport/remote_worker.hpp"
+#include "execution/lower/operator_registry.hpp"
 #include "service/address.hpp"
 
 namespace scoter {

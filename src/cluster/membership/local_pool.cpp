@@ -1,4 +1,4 @@
-#include "cluster/local_pool.hpp"
+#include "cluster/membership/local_pool.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,8 +8,8 @@
 
 #include <csignal>
 
-#include "plan/errand.hpp"
-#include "plan/random_name.hpp"
+#include "base/background_call.hpp"
+#include "base/random_name.hpp"
 #include "scoter/duckdb.hpp"
 #include "service/installation.hpp"
 

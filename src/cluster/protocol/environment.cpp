@@ -1,4 +1,4 @@
-#include "cluster/environment.hpp"
+#include "cluster/protocol/environment.hpp"
 
 #include <duckdb/transaction/meta_transaction.hpp>
 #include "service/database.hpp"

@@ -1,10 +1,10 @@
-#include "cluster/storage_access.hpp"
+#include "cluster/protocol/storage_access.hpp"
 
 #include <duckdb/main/secret/secret_manager.hpp>
 #include <duckdb/main/secret/secret_storage.hpp>
 
-#include "plan/archive.hpp"
-#include "plan/setting.hpp"
+#include "base/archive.hpp"
+#include "base/setting.hpp"
 #include "plan/table.hpp"
 
 namespace scoter {

@@ -1,7 +1,7 @@
 // Lends the head's S3 and HTTP credentials to the tasks of one query.
 #pragma once
 
-#include "cluster/environment.hpp"
+#include "cluster/protocol/environment.hpp"
 #include "plan/stages.hpp"
 
 namespace scoter {

@@ -1,4 +1,4 @@
-#include "cluster/task_error.hpp"
+#include "cluster/protocol/task_error.hpp"
 
 namespace scoter {
 

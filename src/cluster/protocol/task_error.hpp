@@ -1,7 +1,7 @@
 // Carries an error from a worker to the user, with DuckDB's own type and message.
 #pragma once
 
-#include "cluster/worker.hpp"
+#include "cluster/protocol/worker.hpp"
 
 namespace scoter {
 

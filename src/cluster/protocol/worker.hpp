@@ -1,15 +1,15 @@
 // What a head and the other workers can ask of a worker, wherever it runs.
 #pragma once
 
-#include "cluster/environment.hpp"
-#include "cluster/storage_access.hpp"
-#include "exchange/page.hpp"
-#include "exchange/row_range.hpp"
-#include "federation/remote_log.hpp"
+#include "cluster/protocol/environment.hpp"
+#include "cluster/protocol/storage_access.hpp"
+#include "execution/exchange/page.hpp"
+#include "execution/exchange/row_range.hpp"
+#include "execution/key_summary.hpp"
 #include "plan/features.hpp"
-#include "plan/key_summary.hpp"
-#include "plan/portability.hpp"
-#include "plan/portions.hpp"
+#include "planner/lift/portability.hpp"
+#include "planner/stages/assignments.hpp"
+#include "sources/databases/read/remote_log.hpp"
 
 namespace scoter {
 

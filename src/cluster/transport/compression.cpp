@@ -1,9 +1,9 @@
-#include "cluster/compression.hpp"
+#include "cluster/transport/compression.hpp"
 
 #include <arrow/util/compression.h>
 
-#include "plan/archive.hpp"
-#include "plan/clock.hpp"
+#include "base/archive.hpp"
+#include "base/clock.hpp"
 
 namespace scoter {
 namespace {

@@ -2,7 +2,7 @@
 // its true size, and then LZ4.
 #pragma once
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 #include "plan/features.hpp"
 
 namespace scoter {

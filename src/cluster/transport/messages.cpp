@@ -1,4 +1,4 @@
-#include "cluster/protocol.hpp"
+#include "cluster/transport/messages.hpp"
 
 #include <arrow/buffer.h>
 #include <arrow/flight/types.h>

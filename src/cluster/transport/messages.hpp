@@ -17,7 +17,7 @@
 #include <chrono>
 #include <filesystem>
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 
 namespace scoter {
 

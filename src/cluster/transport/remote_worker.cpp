@@ -1,15 +1,15 @@
-#include "cluster/remote_worker.hpp"
+#include "cluster/transport/remote_worker.hpp"
 
 #include <absl/log/globals.h>
 #include <arrow/flight/client.h>
 #include <grpc/grpc.h>
 
-#include "cluster/compression.hpp"
-#include "cluster/protocol.hpp"
-#include "cluster/task_error.hpp"
-#include "plan/archive.hpp"
-#include "plan/errand.hpp"
-#include "plan/version.hpp"
+#include "base/archive.hpp"
+#include "base/background_call.hpp"
+#include "base/version.hpp"
+#include "cluster/protocol/task_error.hpp"
+#include "cluster/transport/compression.hpp"
+#include "cluster/transport/messages.hpp"
 #include "service/connections.hpp"
 
 namespace scoter {

@@ -1,4 +1,4 @@
-#include "cluster/admission.hpp"
+#include "cluster/worker/admission.hpp"
 
 namespace scoter {
 namespace {

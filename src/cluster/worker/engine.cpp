@@ -1,14 +1,14 @@
-#include "cluster/engine.hpp"
+#include "cluster/worker/engine.hpp"
 
 #include <malloc.h>
 #include <unistd.h>
 
 #include <duckdb/main/valid_checker.hpp>
 
-#include "cluster/task.hpp"
-#include "cluster/task_error.hpp"
-#include "cluster/worker_database.hpp"
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
+#include "cluster/protocol/task_error.hpp"
+#include "cluster/worker/task.hpp"
+#include "cluster/worker/worker_database.hpp"
 
 namespace scoter {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cluster/shelf.hpp"
-#include "cluster/spill_folder.hpp"
-#include "plan/operator_registry.hpp"
+#include "cluster/worker/page_store.hpp"
+#include "cluster/worker/spill_folder.hpp"
+#include "execution/lower/operator_registry.hpp"
 #include "scoter/worker.hpp"
 #include "service/monitor.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/admission.hpp"
-#include "cluster/worker.hpp"
+#include "cluster/protocol/worker.hpp"
+#include "cluster/worker/admission.hpp"
 
 namespace scoter {
 

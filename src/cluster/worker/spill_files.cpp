@@ -1,17 +1,17 @@
-#include "cluster/spill_files.hpp"
+#include "cluster/worker/spill_files.hpp"
 
 #include <unistd.h>
 
 #include <duckdb/common/file_opener.hpp>
 #include <duckdb/common/local_file_system.hpp>
 
-#include "plan/random_name.hpp"
-#include "plan/text.hpp"
+#include "base/random_name.hpp"
+#include "base/text.hpp"
 
 namespace scoter {
 namespace {
 
-using Opener = duckdb::optional_ptr<duckdb::FileOpener>;
+using FileOpener = duckdb::optional_ptr<duckdb::FileOpener>;
 
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
@@ -23,7 +23,7 @@ bool has_spill_name(const std::string& path) {
 }
 
 // The buffer manager asks in the database's name, and a statement in its connection's.
-bool is_for_statement(Opener opener) {
+bool is_for_statement(FileOpener opener) {
   return static_cast<bool>(duckdb::FileOpener::TryGetClientContext(opener));
 }
 
@@ -57,7 +57,7 @@ class SpillFiles final : public duckdb::LocalFileSystem {
   using LocalFileSystem::OpenFile;
   duckdb::unique_ptr<duckdb::FileHandle> OpenFile(const std::string& path,
                                                   duckdb::FileOpenFlags flags,
-                                                  Opener opener) override {
+                                                  FileOpener opener) override {
     if (is_for_statement(opener) && is_moved_spill(path))
       throw duckdb::PermissionException("No statement can open the spill file \"%s\"", path);
     const bool is_new = flags.CreateFileIfNotExists() && is_spill(path, opener);
@@ -65,12 +65,12 @@ class SpillFiles final : public duckdb::LocalFileSystem {
                                      opener);
   }
 
-  bool FileExists(const std::string& path, Opener opener) override {
+  bool FileExists(const std::string& path, FileOpener opener) override {
     return LocalFileSystem::FileExists(find(path, opener), opener);
   }
 
   // DuckDB removes them in destructors, where an error for one that is gone would end the process.
-  void RemoveFile(const std::string& path, Opener opener) override {
+  void RemoveFile(const std::string& path, FileOpener opener) override {
     if (is_spill(path, opener)) {
       unlink(find(path, opener).c_str());
     } else {
@@ -78,13 +78,13 @@ class SpillFiles final : public duckdb::LocalFileSystem {
     }
   }
 
-  bool DirectoryExists(const std::string& path, Opener opener) override {
+  bool DirectoryExists(const std::string& path, FileOpener opener) override {
     if (const auto own = folder_for(path, opener)) own->restore();
     return LocalFileSystem::DirectoryExists(path, opener);
   }
 
   // DuckDB would also remove what other processes have put into a folder that it made.
-  void RemoveDirectory(const std::string& path, Opener opener) override {
+  void RemoveDirectory(const std::string& path, FileOpener opener) override {
     if (!folder_for(path, opener)) {
       LocalFileSystem::RemoveDirectory(path, opener);
       return;
@@ -97,7 +97,7 @@ class SpillFiles final : public duckdb::LocalFileSystem {
  protected:
   bool ListFilesExtended(const std::string& path,
                          const std::function<void(duckdb::OpenFileInfo&)>& visit,
-                         Opener opener) override {
+                         FileOpener opener) override {
     const auto own = folder_for(path, opener);
     if (!own) return LocalFileSystem::ListFilesExtended(path, visit, opener);
     const auto visit_own = [&](duckdb::OpenFileInfo& file) {
@@ -116,16 +116,16 @@ class SpillFiles final : public duckdb::LocalFileSystem {
     return mark != std::string::npos && has_spill_name(path.substr(0, mark));
   }
 
-  static bool is_spill(const std::string& path, Opener opener) {
+  static bool is_spill(const std::string& path, FileOpener opener) {
     return has_spill_name(path) && !is_for_statement(opener);
   }
 
-  std::shared_ptr<SpillFolder> folder_for(const std::string& directory, Opener opener) {
+  std::shared_ptr<SpillFolder> folder_for(const std::string& directory, FileOpener opener) {
     const std::scoped_lock lock(mutex_);
     return directory == directory_ && !is_for_statement(opener) ? folder_ : nullptr;
   }
 
-  std::string place_for(const std::string& path, Opener opener) {
+  std::string place_for(const std::string& path, FileOpener opener) {
     const std::scoped_lock lock(mutex_);
     if (!folder_) {
       directory_ = path.substr(0, path.rfind('/'));
@@ -140,7 +140,7 @@ class SpillFiles final : public duckdb::LocalFileSystem {
     return folder_->path() / (name_of(path) + suffix_);
   }
 
-  std::string find(const std::string& path, Opener opener) {
+  std::string find(const std::string& path, FileOpener opener) {
     if (!is_spill(path, opener)) return path;
     const std::scoped_lock lock(mutex_);
     if (!folder_) return path;

@@ -1,7 +1,7 @@
 // Keeps DuckDB's spill files in a `SpillFolder`, where no other process, user or query meets them.
 #pragma once
 
-#include "cluster/spill_folder.hpp"
+#include "cluster/worker/spill_folder.hpp"
 
 namespace scoter {
 

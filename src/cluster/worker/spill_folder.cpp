@@ -1,4 +1,4 @@
-#include "cluster/spill_folder.hpp"
+#include "cluster/worker/spill_folder.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,7 +8,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "plan/random_name.hpp"
+#include "base/random_name.hpp"
 
 namespace scoter {
 

@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
-#include "cluster/task_input.hpp"
-#include "plan/operator_registry.hpp"
+#include "cluster/worker/task_input.hpp"
+#include "execution/lower/operator_registry.hpp"
 
 namespace scoter {
 

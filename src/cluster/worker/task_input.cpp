@@ -1,6 +1,6 @@
-#include "cluster/task_input.hpp"
+#include "cluster/worker/task_input.hpp"
 
-#include "cluster/task_error.hpp"
+#include "cluster/protocol/task_error.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/worker.hpp"
-#include "exchange/source.hpp"
+#include "cluster/protocol/worker.hpp"
+#include "execution/exchange/source.hpp"
 
 namespace scoter {
 

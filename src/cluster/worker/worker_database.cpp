@@ -1,7 +1,7 @@
-#include "cluster/worker_database.hpp"
+#include "cluster/worker/worker_database.hpp"
 
-#include "cluster/spill_files.hpp"
-#include "cluster/storage_access.hpp"
+#include "cluster/protocol/storage_access.hpp"
+#include "cluster/worker/spill_files.hpp"
 #include "service/database.hpp"
 #include "service/recursion.hpp"
 

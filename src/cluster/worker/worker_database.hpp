@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/spill_folder.hpp"
+#include "cluster/worker/spill_folder.hpp"
 #include "scoter/worker.hpp"
 
 namespace scoter {

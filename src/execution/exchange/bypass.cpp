@@ -1,4 +1,4 @@
-#include "exchange/bypass.hpp"
+#include "execution/exchange/bypass.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <list>
 
-#include "exchange/partitioner.hpp"
+#include "execution/exchange/partitioner.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
-#include "exchange/merger.hpp"
+#include "execution/exchange/merger.hpp"
 
-#include "exchange/page_codec.hpp"
+#include "execution/exchange/page_codec.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 
 namespace scoter {
 namespace {

@@ -1,4 +1,4 @@
-#include "exchange/page_codec.hpp"
+#include "execution/exchange/page_codec.hpp"
 
 #include <bit>
 

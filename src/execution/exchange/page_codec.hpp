@@ -4,7 +4,7 @@
 // ends know them from the plan.
 #pragma once
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 
 namespace scoter {
 

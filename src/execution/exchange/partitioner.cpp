@@ -1,8 +1,8 @@
-#include "exchange/partitioner.hpp"
+#include "execution/exchange/partitioner.hpp"
 
 #include <duckdb/function/create_sort_key.hpp>
 
-#include "exchange/page_codec.hpp"
+#include "execution/exchange/page_codec.hpp"
 #include "plan/recoding.hpp"
 
 namespace scoter {

@@ -2,7 +2,7 @@
 
 #include <duckdb/execution/expression_executor.hpp>
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 #include "plan/plain_keys.hpp"
 #include "plan/stages.hpp"
 

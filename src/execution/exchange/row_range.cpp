@@ -1,6 +1,6 @@
-#include "exchange/row_range.hpp"
+#include "execution/exchange/row_range.hpp"
 
-#include "exchange/page_codec.hpp"
+#include "execution/exchange/page_codec.hpp"
 
 namespace scoter {
 namespace {

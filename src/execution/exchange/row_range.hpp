@@ -1,7 +1,7 @@
 // The part of a partition that one task takes in a split.
 #pragma once
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "exchange/sink.hpp"
+#include "execution/exchange/sink.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exchange/partitioner.hpp"
+#include "execution/exchange/partitioner.hpp"
 
 namespace scoter {
 

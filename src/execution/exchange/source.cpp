@@ -1,7 +1,7 @@
-#include "exchange/source.hpp"
+#include "execution/exchange/source.hpp"
 
-#include "exchange/merger.hpp"
-#include "exchange/page_codec.hpp"
+#include "execution/exchange/merger.hpp"
+#include "execution/exchange/page_codec.hpp"
 
 namespace scoter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <duckdb/parallel/interrupt.hpp>
 
-#include "exchange/page.hpp"
+#include "execution/exchange/page.hpp"
 #include "plan/table.hpp"
 #include "scoter/plan.hpp"
 

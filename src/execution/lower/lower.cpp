@@ -1,17 +1,17 @@
-#include "plan/lower.hpp"
+#include "execution/lower/lower.hpp"
 
 #include <duckdb/main/settings.hpp>
 #include <duckdb/optimizer/join_filter_pushdown_optimizer.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/topn_optimizer.hpp>
 
+#include "base/archive.hpp"
+#include "base/random_name.hpp"
+#include "execution/lower/lower_custom.hpp"
+#include "execution/lower/lower_key_filter.hpp"
+#include "execution/lower/null_guards.hpp"
 #include "plan/aggregate_steps.hpp"
-#include "plan/archive.hpp"
-#include "plan/lift.hpp"
-#include "plan/lower_custom.hpp"
-#include "plan/lower_key_filter.hpp"
-#include "plan/null_guards.hpp"
-#include "plan/random_name.hpp"
+#include "planner/lift/lift.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/key_summary.hpp"
-#include "plan/operator_registry.hpp"
+#include "execution/key_summary.hpp"
+#include "execution/lower/operator_registry.hpp"
 #include "plan/table.hpp"
 #include "scoter/plan.hpp"
 

@@ -1,4 +1,4 @@
-#include "plan/lower_custom.hpp"
+#include "execution/lower/lower_custom.hpp"
 
 #include <duckdb/parallel/pipeline.hpp>
 

@@ -1,4 +1,4 @@
-#include "plan/lower_key_filter.hpp"
+#include "execution/lower/lower_key_filter.hpp"
 
 #include <duckdb/execution/expression_executor_state.hpp>
 #include <duckdb/planner/filter/constant_filter.hpp>

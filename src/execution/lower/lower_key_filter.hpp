@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/key_summary.hpp"
+#include "execution/key_summary.hpp"
 #include "scoter/operators.hpp"
 
 namespace scoter {

@@ -1,4 +1,4 @@
-#include "plan/null_guards.hpp"
+#include "execution/lower/null_guards.hpp"
 
 #include <duckdb/execution/operator/projection/physical_projection.hpp>
 #include <duckdb/main/settings.hpp>

@@ -1,4 +1,4 @@
-#include "plan/operator_registry.hpp"
+#include "execution/lower/operator_registry.hpp"
 
 #include <dlfcn.h>
 

@@ -1,9 +1,9 @@
-#include "extension/analysis.hpp"
+#include "extension/explain/analysis.hpp"
 
 #include <utf8proc_wrapper.hpp>
 
+#include "base/text.hpp"
 #include "plan/print.hpp"
-#include "plan/text.hpp"
 
 namespace scoter {
 namespace {

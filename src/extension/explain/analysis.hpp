@@ -1,7 +1,7 @@
 // What EXPLAIN ANALYZE found out about a distributed query.
 #pragma once
 
-#include "cluster/coordinator.hpp"
+#include "cluster/head/coordinator.hpp"
 
 namespace scoter {
 

@@ -1,5 +1,5 @@
 // Draws an analysis as HTML.
-#include "extension/analysis.hpp"
+#include "extension/explain/analysis.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
-#include "extension/analyze.hpp"
+#include "extension/explain/analyze.hpp"
 
-#include "cluster/profile.hpp"
-#include "extension/analysis.hpp"
+#include "execution/profile.hpp"
+#include "extension/explain/analysis.hpp"
 #include "session/settings.hpp"
 
 namespace scoter {

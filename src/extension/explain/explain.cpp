@@ -1,4 +1,4 @@
-#include "extension/explain.hpp"
+#include "extension/explain/explain.hpp"
 
 #include <duckdb/planner/operator/logical_column_data_get.hpp>
 #include <duckdb/planner/operator/logical_explain.hpp>

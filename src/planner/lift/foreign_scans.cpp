@@ -1,9 +1,9 @@
-#include "plan/strangers.hpp"
+#include "planner/lift/foreign_scans.hpp"
 
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 
-#include "plan/lift.hpp"
+#include "planner/lift/lift.hpp"
 
 namespace scoter {
 

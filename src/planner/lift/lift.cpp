@@ -1,7 +1,7 @@
-#include "plan/lifter.hpp"
+#include "planner/lift/lifter.hpp"
 
-#include "plan/repartition.hpp"
-#include "plan/strangers.hpp"
+#include "planner/lift/foreign_scans.hpp"
+#include "planner/lift/repartition.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/portability.hpp"
 #include "plan/table.hpp"
+#include "planner/lift/portability.hpp"
 #include "scoter/plan.hpp"
 #include "scoter/rules.hpp"
 

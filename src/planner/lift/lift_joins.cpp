@@ -1,7 +1,7 @@
 #include <duckdb/main/settings.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 
-#include "plan/lifter.hpp"
+#include "planner/lift/lifter.hpp"
 
 namespace scoter {
 namespace {

@@ -1,9 +1,9 @@
 #include <duckdb/optimizer/rule/ordered_aggregate_optimizer.hpp>
 
-#include "plan/archive.hpp"
-#include "plan/lifter.hpp"
-#include "plan/repartition.hpp"
-#include "plan/value_count.hpp"
+#include "base/archive.hpp"
+#include "planner/lift/lifter.hpp"
+#include "planner/lift/repartition.hpp"
+#include "planner/lift/value_count.hpp"
 #include "scoter/placement.hpp"
 
 namespace scoter {

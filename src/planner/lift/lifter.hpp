@@ -2,7 +2,7 @@
 // translate the operators of the allowlist.
 #pragma once
 
-#include "plan/lift.hpp"
+#include "planner/lift/lift.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "plan/portability.hpp"
+#include "planner/lift/portability.hpp"
 
 #include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
@@ -10,7 +10,7 @@
 #include <duckdb/planner/filter/optional_filter.hpp>
 #include <duckdb/planner/filter/struct_filter.hpp>
 
-#include "plan/archive.hpp"
+#include "base/archive.hpp"
 
 namespace scoter {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/value_count.hpp"
+#include "planner/lift/value_count.hpp"
 
 #include "plan/plain_keys.hpp"
 

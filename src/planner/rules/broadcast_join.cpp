@@ -5,7 +5,7 @@
 //     large      =>       large
 //     small               Broadcast
 //                           small
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

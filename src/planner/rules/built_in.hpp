@@ -1,4 +1,4 @@
-// The built-in rules that need only public headers, one to a file. Each opens with what it does.
+// The built-in rules, one to a file. Each opens with what it does.
 #pragma once
 
 #include "scoter/rules.hpp"
@@ -21,6 +21,16 @@ Plan reduce_in_levels(const Plan& plan, const Snapshot& snapshot);
 Plan shuffle_partitioned_write(const Plan& plan, const Snapshot& snapshot);
 Plan shuffle_by_keys(const Plan& plan, const Snapshot& snapshot);
 Plan enforce(const Plan& plan, const Snapshot& snapshot);
+
+// In databases/ and files/, as they need more than the public headers.
+Plan regroup_unions(const Plan& plan, const Snapshot& snapshot);
+Plan push_into_unions(const Plan& plan, const Snapshot& snapshot);
+Plan bound_date_casts(const Plan& plan, const Snapshot& snapshot);
+Plan push_down(const Plan& plan, const Snapshot& snapshot);
+Plan send_join_keys(const Plan& plan, const Snapshot& snapshot);
+Plan split_source_scans(const Plan& plan, const Snapshot& snapshot);
+Plan use_file_layout(const Plan& plan, const Snapshot& snapshot);
+Plan stripe_scans(const Plan& plan, const Snapshot& snapshot);
 
 // Two steps of `enforce`, each for one node whose inputs are placed.
 Plan translate_repartition(const Plan& node, const Snapshot& snapshot);

@@ -4,7 +4,7 @@
 //   Repartition by b                Repartition into 8 by b
 //     Repartition into 8     =>       input
 //       input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

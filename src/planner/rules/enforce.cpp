@@ -1,6 +1,6 @@
 // Places every exchange that an operator still needs, and gathers the result into one partition.
 // Because this always runs, no other rule is needed for a right answer.
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 

@@ -3,7 +3,7 @@
 //   Join                  Join
 //     Shared       =>       input
 //       input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 

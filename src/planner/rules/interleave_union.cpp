@@ -3,7 +3,7 @@
 //
 //   Aggregate                  Aggregate
 //     Union (ordered)    =>      Union
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -5,7 +5,7 @@
 //       Aggregate (partial)             Aggregate (merge)
 //                                         Gather 16 into 4
 //                                           Aggregate (partial)
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 //   Join a.x = b.y          Join a.x = b.y
 //     a              =>       Shuffle on x (a)
 //     b                       Shuffle on y (b)
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 

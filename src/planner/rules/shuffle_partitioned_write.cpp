@@ -5,7 +5,7 @@
 //     input        =>       Sort (partial) by day
 //                             Shuffle on day
 //                               input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 //   Aggregate             Aggregate (final)
 //     input        =>       Aggregate (partial)
 //                             input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 

@@ -5,7 +5,7 @@
 //     input                              =>      Aggregate count(x)
 //                                                  Aggregate by x (Shared input)
 //                                                Aggregate sum(y) (Shared input)
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

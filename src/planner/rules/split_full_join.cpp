@@ -5,7 +5,7 @@
 //     a           =>       Join left (a, b)
 //     b                    Filter (no row of a matched)
 //                            Join right (a, b)
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 //   Aggregate ROLLUP(a, b)        Union
 //     input                 =>      Aggregate(a, b), Aggregate(a), Aggregate()
 //                                     Shared input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 //   Limit 5 offset 2          Limit 5 offset 2
 //     input            =>       Limit 7 (partial)
 //                                 input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -3,7 +3,7 @@
 //   Sort               Gather (merging)
 //     input     =>       Sort (partial)
 //                          input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 

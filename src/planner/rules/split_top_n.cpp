@@ -4,7 +4,7 @@
 //     input          =>       Gather
 //                               Top 7 (partial)
 //                                 input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 

@@ -4,7 +4,7 @@
 //   Window(f BY a, g BY b)       Window(g BY b)
 //     input                =>      Window(f BY a)
 //                                    input
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 //   keys                                         Shuffle
 //   more partitions                              Split
 //   fewer partitions                             Gather, which joins neighbours without a shuffle
-#include "built_in.hpp"
+#include "planner/rules/built_in.hpp"
 
 namespace scoter {
 namespace {

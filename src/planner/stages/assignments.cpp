@@ -1,6 +1,6 @@
-#include "plan/portions.hpp"
+#include "planner/stages/assignments.hpp"
 
-#include "plan/replan.hpp"
+#include "planner/stages/replan.hpp"
 
 namespace scoter {
 namespace {

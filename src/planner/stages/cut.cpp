@@ -2,7 +2,7 @@
 
 #include "plan/describe.hpp"
 #include "plan/table.hpp"
-#include "plan/task_counts.hpp"
+#include "planner/stages/task_counts.hpp"
 
 namespace scoter {
 namespace {

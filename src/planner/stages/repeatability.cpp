@@ -1,4 +1,4 @@
-#include "plan/repeatability.hpp"
+#include "planner/stages/repeatability.hpp"
 
 #include "plan/table.hpp"
 

@@ -1,4 +1,4 @@
-#include "plan/replan.hpp"
+#include "planner/stages/replan.hpp"
 
 #include "plan/aggregate_steps.hpp"
 

@@ -1,8 +1,8 @@
-#include "plan/key_filters.hpp"
+#include "planner/stages/runtime_filters.hpp"
 
 #include "plan/plain_keys.hpp"
 #include "plan/recoding.hpp"
-#include "plan/repeatability.hpp"
+#include "planner/stages/repeatability.hpp"
 
 namespace scoter {
 namespace {

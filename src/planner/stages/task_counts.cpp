@@ -1,4 +1,4 @@
-#include "plan/task_counts.hpp"
+#include "planner/stages/task_counts.hpp"
 
 #include "plan/describe.hpp"
 #include "plan/table.hpp"

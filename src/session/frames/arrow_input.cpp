@@ -1,12 +1,12 @@
 // A frame from Arrow's C stream interface.
-#include "session/arrow_input.hpp"
+#include "session/frames/arrow_input.hpp"
 
 #include <duckdb/function/table/arrow.hpp>
 
-#include "plan/setting.hpp"
+#include "base/setting.hpp"
 #include "scoter/session.hpp"
-#include "session/arrow_check.hpp"
-#include "session/frame_query.hpp"
+#include "session/frames/arrow_check.hpp"
+#include "session/frames/frame_query.hpp"
 
 namespace scoter {
 namespace {

@@ -4,7 +4,7 @@
 #include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
 
 #include "session/arrow_values.hpp"
-#include "session/frame_query.hpp"
+#include "session/frames/frame_query.hpp"
 
 namespace scoter {
 namespace {

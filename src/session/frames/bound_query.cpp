@@ -1,15 +1,15 @@
-#include "session/bound_query.hpp"
+#include "session/frames/bound_query.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/main/settings.hpp>
 #include <duckdb/planner/planner.hpp>
 
-#include "federation/source_scan.hpp"
-#include "plan/archive.hpp"
-#include "scan/binding.hpp"
+#include "base/archive.hpp"
 #include "session/connection_state.hpp"
-#include "session/frame_scan.hpp"
-#include "session/renumber.hpp"
+#include "session/frames/frame_scan.hpp"
+#include "session/frames/renumber.hpp"
+#include "sources/databases/catalog/source_scan.hpp"
+#include "sources/files/read/binding.hpp"
 
 namespace scoter {
 namespace {

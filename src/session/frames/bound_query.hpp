@@ -1,7 +1,7 @@
 #pragma once
 
-#include "session/foreign_scan.hpp"
-#include "session/lookups.hpp"
+#include "session/frames/foreign_scan.hpp"
+#include "session/frames/lookups.hpp"
 #include "session/relation.hpp"
 
 namespace scoter {

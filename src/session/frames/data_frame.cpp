@@ -1,11 +1,11 @@
-#include "session/frame_query.hpp"
+#include "session/frames/frame_query.hpp"
 
 #include <duckdb/common/box_renderer.hpp>
 #include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include <duckdb/parser/statement/create_statement.hpp>
 #include <duckdb/parser/statement/explain_statement.hpp>
 
-#include "plan/setting.hpp"
+#include "base/setting.hpp"
 #include "session/connection_state.hpp"
 #include "session/settings.hpp"
 

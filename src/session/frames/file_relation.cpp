@@ -1,9 +1,9 @@
-#include "session/file_relation.hpp"
+#include "session/frames/file_relation.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 
-#include "scan/listing.hpp"
-#include "scan/whole_reads.hpp"
+#include "sources/files/read/consistent_reads.hpp"
+#include "sources/files/read/listing.hpp"
 
 namespace scoter {
 namespace {

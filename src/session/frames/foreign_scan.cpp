@@ -1,4 +1,4 @@
-#include "session/foreign_scan.hpp"
+#include "session/frames/foreign_scan.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/parser/tableref/basetableref.hpp>

@@ -1,11 +1,11 @@
-#include "session/frame_query.hpp"
+#include "session/frames/frame_query.hpp"
 
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/main/settings.hpp>
 #include <duckdb/parser/expression/star_expression.hpp>
 
-#include "session/bound_query.hpp"
-#include "session/frame_scan.hpp"
+#include "session/frames/bound_query.hpp"
+#include "session/frames/frame_scan.hpp"
 
 namespace scoter {
 namespace {

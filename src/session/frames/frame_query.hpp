@@ -3,10 +3,10 @@
 #include <duckdb/parser/query_node/select_node.hpp>
 
 #include "scoter/data_frame.hpp"
+#include "session/connection_snapshot.hpp"
 #include "session/connection_state.hpp"
 #include "session/controlled.hpp"
-#include "session/frame_text.hpp"
-#include "session/moment.hpp"
+#include "session/frames/frame_text.hpp"
 #include "session/shared_connection.hpp"
 
 namespace scoter {

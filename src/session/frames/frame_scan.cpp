@@ -1,4 +1,4 @@
-#include "session/frame_scan.hpp"
+#include "session/frames/frame_scan.hpp"
 
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/expression/constant_expression.hpp>

@@ -5,8 +5,8 @@
 #include <duckdb/parser/tableref/joinref.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 
-#include "plan/repartition.hpp"
-#include "session/frame_query.hpp"
+#include "planner/lift/repartition.hpp"
+#include "session/frames/frame_query.hpp"
 #include "session/repartition_arguments.hpp"
 
 namespace scoter {

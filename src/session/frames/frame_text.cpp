@@ -1,11 +1,11 @@
-#include "session/frame_text.hpp"
+#include "session/frames/frame_text.hpp"
 
 #include <duckdb/parser/expression/list.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
 
-#include "session/lookups.hpp"
+#include "session/frames/lookups.hpp"
 
 namespace scoter {
 namespace {

@@ -7,8 +7,8 @@
 #include <duckdb/parser/statement/copy_statement.hpp>
 #include <filesystem>
 
-#include "plan/text.hpp"
-#include "session/frame_query.hpp"
+#include "base/text.hpp"
+#include "session/frames/frame_query.hpp"
 #include "session/repartition_arguments.hpp"
 
 namespace scoter {

@@ -1,4 +1,4 @@
-#include "session/lookups.hpp"
+#include "session/frames/lookups.hpp"
 
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 

@@ -1,55 +1,53 @@
-#include "session/renumber.hpp"
+#include "session/frames/renumber.hpp"
 
 namespace scoter {
 namespace {
 
-using Type = LogicalOperatorType;
-
 // Every table index that an operator defines or names, outside of its expressions.
 std::vector<idx_t*> indexes_of(LogicalOperator& op) {
   switch (op.type) {
-    case Type::LOGICAL_PROJECTION:
+    case LogicalOperatorType::LOGICAL_PROJECTION:
       return {&op.Cast<duckdb::LogicalProjection>().table_index};
-    case Type::LOGICAL_GET:
+    case LogicalOperatorType::LOGICAL_GET:
       return {&op.Cast<duckdb::LogicalGet>().table_index};
-    case Type::LOGICAL_CHUNK_GET:
+    case LogicalOperatorType::LOGICAL_CHUNK_GET:
       return {&op.Cast<duckdb::LogicalColumnDataGet>().table_index};
-    case Type::LOGICAL_DELIM_GET:
+    case LogicalOperatorType::LOGICAL_DELIM_GET:
       return {&op.Cast<duckdb::LogicalDelimGet>().table_index};
-    case Type::LOGICAL_EXPRESSION_GET:
+    case LogicalOperatorType::LOGICAL_EXPRESSION_GET:
       return {&op.Cast<duckdb::LogicalExpressionGet>().table_index};
-    case Type::LOGICAL_DUMMY_SCAN:
+    case LogicalOperatorType::LOGICAL_DUMMY_SCAN:
       return {&op.Cast<duckdb::LogicalDummyScan>().table_index};
-    case Type::LOGICAL_WINDOW:
+    case LogicalOperatorType::LOGICAL_WINDOW:
       return {&op.Cast<duckdb::LogicalWindow>().window_index};
-    case Type::LOGICAL_UNNEST:
+    case LogicalOperatorType::LOGICAL_UNNEST:
       return {&op.Cast<duckdb::LogicalUnnest>().unnest_index};
-    case Type::LOGICAL_PIVOT:
+    case LogicalOperatorType::LOGICAL_PIVOT:
       return {&op.Cast<duckdb::LogicalPivot>().pivot_index};
-    case Type::LOGICAL_AGGREGATE_AND_GROUP_BY: {
+    case LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY: {
       auto& aggregate = op.Cast<duckdb::LogicalAggregate>();
       return {&aggregate.group_index, &aggregate.aggregate_index, &aggregate.groupings_index};
     }
-    case Type::LOGICAL_UNION:
-    case Type::LOGICAL_EXCEPT:
-    case Type::LOGICAL_INTERSECT:
+    case LogicalOperatorType::LOGICAL_UNION:
+    case LogicalOperatorType::LOGICAL_EXCEPT:
+    case LogicalOperatorType::LOGICAL_INTERSECT:
       return {&op.Cast<duckdb::LogicalSetOperation>().table_index};
-    case Type::LOGICAL_CTE_REF:
+    case LogicalOperatorType::LOGICAL_CTE_REF:
       return {&op.Cast<duckdb::LogicalCTERef>().table_index,
               &op.Cast<duckdb::LogicalCTERef>().cte_index};
-    case Type::LOGICAL_MATERIALIZED_CTE:
-    case Type::LOGICAL_RECURSIVE_CTE: {
+    case LogicalOperatorType::LOGICAL_MATERIALIZED_CTE:
+    case LogicalOperatorType::LOGICAL_RECURSIVE_CTE: {
       auto& cte = op.Cast<duckdb::LogicalCTE>();
       std::vector<idx_t*> indexes{&cte.table_index};
       for (auto& column : cte.correlated_columns) indexes.push_back(&column.binding.table_index);
       return indexes;
     }
-    case Type::LOGICAL_COMPARISON_JOIN:
-    case Type::LOGICAL_DELIM_JOIN:
-    case Type::LOGICAL_ANY_JOIN:
-    case Type::LOGICAL_ASOF_JOIN:
+    case LogicalOperatorType::LOGICAL_COMPARISON_JOIN:
+    case LogicalOperatorType::LOGICAL_DELIM_JOIN:
+    case LogicalOperatorType::LOGICAL_ANY_JOIN:
+    case LogicalOperatorType::LOGICAL_ASOF_JOIN:
       return {&op.Cast<duckdb::LogicalJoin>().mark_index};
-    case Type::LOGICAL_EMPTY_RESULT: {
+    case LogicalOperatorType::LOGICAL_EMPTY_RESULT: {
       std::vector<idx_t*> indexes;
       for (auto& binding : op.Cast<duckdb::LogicalEmptyResult>().bindings)
         indexes.push_back(&binding.table_index);

@@ -4,9 +4,9 @@
 
 #include "scoter/scoter.hpp"
 #include "service/database.hpp"
-#include "session/bound_query.hpp"
-#include "session/file_relation.hpp"
-#include "session/frame_query.hpp"
+#include "session/frames/bound_query.hpp"
+#include "session/frames/file_relation.hpp"
+#include "session/frames/frame_query.hpp"
 #include "session/statement_kind.hpp"
 
 namespace scoter {

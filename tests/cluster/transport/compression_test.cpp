@@ -1,4 +1,4 @@
-#include "cluster/compression.hpp"
+#include "cluster/transport/compression.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,10 +2,10 @@
 #include <arrow/flight/client.h>
 #include <gmock/gmock.h>
 
-#include "cluster/protocol.hpp"
-#include "cluster/remote_worker.hpp"
-#include "plan/archive.hpp"
-#include "plan/version.hpp"
+#include "base/archive.hpp"
+#include "base/version.hpp"
+#include "cluster/transport/messages.hpp"
+#include "cluster/transport/remote_worker.hpp"
 #include "plan/wire.hpp"
 #include "scoter/worker.hpp"
 #include "service/connections.hpp"

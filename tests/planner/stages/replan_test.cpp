@@ -1,8 +1,8 @@
-#include "plan/replan.hpp"
+#include "planner/stages/replan.hpp"
 
 #include <gmock/gmock.h>
 
-#include "plan/portions.hpp"
+#include "planner/stages/assignments.hpp"
 
 namespace scoter {
 namespace {

@@ -3,10 +3,10 @@
 //
 //   Filter made::DATE > d   =>   Filter made::DATE > d AND made >= (the start of the day after d)
 //     Scan                         Scan
-#include "federation/constant_tests.hpp"
-#include "federation/day_bounds.hpp"
-#include "federation/rules.hpp"
-#include "federation/translator.hpp"
+#include "planner/rules/built_in.hpp"
+#include "sources/databases/sql/constant_tests.hpp"
+#include "sources/databases/sql/day_bounds.hpp"
+#include "sources/databases/translate/translator.hpp"
 
 namespace scoter {
 namespace {

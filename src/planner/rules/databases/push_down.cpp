@@ -3,10 +3,10 @@
 //   Window                        Window
 //     Aggregate            =>       Scan of SELECT … FROM x JOIN y … GROUP BY …
 //       Join (x, y)
-#include "federation/expressions.hpp"
-#include "federation/remote.hpp"
-#include "federation/rules.hpp"
-#include "federation/translator.hpp"
+#include "planner/rules/built_in.hpp"
+#include "sources/databases/read/remote.hpp"
+#include "sources/databases/sql/expressions.hpp"
+#include "sources/databases/translate/translator.hpp"
 
 namespace scoter {
 namespace {

@@ -4,8 +4,8 @@
 //     Union (A.x, B.y)    =>      Union
 //                                   Aggregate count(*) AS n of A.x
 //                                   Aggregate count(*) AS n of B.y
-#include "federation/rules.hpp"
-#include "federation/union_branches.hpp"
+#include "planner/rules/built_in.hpp"
+#include "planner/rules/databases/union_branches.hpp"
 
 namespace scoter {
 namespace {

@@ -4,8 +4,8 @@
 //   Union                    Union
 //     Union (A.x, B.z)  =>     Union (A.x, A.y)
 //     A.y                      B.z
-#include "federation/rules.hpp"
-#include "federation/union_branches.hpp"
+#include "planner/rules/built_in.hpp"
+#include "planner/rules/databases/union_branches.hpp"
 
 namespace scoter {
 namespace {

@@ -5,11 +5,11 @@
 //     Scan of large   =>     Scan of large WHERE k IN (…)
 //     small                    Shared small
 //                            Shared small
-#include "federation/constant_tests.hpp"
-#include "federation/day_bounds.hpp"
-#include "federation/remote.hpp"
-#include "federation/rules.hpp"
-#include "plan/key_filters.hpp"
+#include "planner/rules/built_in.hpp"
+#include "planner/stages/runtime_filters.hpp"
+#include "sources/databases/read/remote.hpp"
+#include "sources/databases/sql/constant_tests.hpp"
+#include "sources/databases/sql/day_bounds.hpp"
 
 namespace scoter {
 namespace {

@@ -1,8 +1,8 @@
 // Lets workers read a large table of PostgreSQL in ranges of its pages, all under one snapshot. The
 // filters and columns that were pushed stay pushed.
-#include "federation/postgres/postgres.hpp"
-#include "federation/rules.hpp"
-#include "federation/split_table.hpp"
+#include "planner/rules/built_in.hpp"
+#include "sources/databases/postgres/postgres.hpp"
+#include "sources/databases/read/split_table.hpp"
 
 namespace scoter {
 namespace {

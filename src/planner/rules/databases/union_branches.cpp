@@ -1,4 +1,4 @@
-#include "federation/union_branches.hpp"
+#include "planner/rules/databases/union_branches.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 // The inputs of a union, by the source that can compute them.
 #pragma once
 
-#include "federation/translator.hpp"
+#include "sources/databases/translate/translator.hpp"
 
 namespace scoter {
 

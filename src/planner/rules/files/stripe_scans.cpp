@@ -5,8 +5,8 @@
 //   Join               Join
 //     Scan a     =>      Scan a in stripes
 //     b                  b
-#include "scan/extents.hpp"
-#include "scan/rules.hpp"
+#include "planner/rules/built_in.hpp"
+#include "sources/files/read/extents.hpp"
 
 namespace scoter {
 namespace {

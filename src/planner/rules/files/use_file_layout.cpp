@@ -6,8 +6,8 @@
 //     Scan a         =>       Scan a in ranges of k
 //     Scan b                  Scan b in the same ranges
 #include "plan/recoding.hpp"
-#include "scan/extents.hpp"
-#include "scan/rules.hpp"
+#include "planner/rules/built_in.hpp"
+#include "sources/files/read/extents.hpp"
 
 namespace scoter {
 namespace {

@@ -5,10 +5,10 @@
 #include <duckdb/parser/parsed_data/attach_info.hpp>
 #include <duckdb/storage/storage_extension.hpp>
 
-#include "federation/catalog.hpp"
-#include "federation/connection_text.hpp"
-#include "plan/errand.hpp"
-#include "plan/timeout.hpp"
+#include "base/background_call.hpp"
+#include "base/timeout.hpp"
+#include "sources/databases/catalog/catalog.hpp"
+#include "sources/databases/driver/connection_text.hpp"
 
 namespace scoter {
 namespace {

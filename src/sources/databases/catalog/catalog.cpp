@@ -1,13 +1,13 @@
-#include "federation/catalog.hpp"
+#include "sources/databases/catalog/catalog.hpp"
 
 #include <duckdb/main/attached_database.hpp>
 #include <duckdb/storage/database_size.hpp>
 #include <duckdb/transaction/transaction.hpp>
 #include <duckdb/transaction/transaction_manager.hpp>
 
-#include "federation/schema.hpp"
-#include "federation/transactions.hpp"
-#include "plan/warning.hpp"
+#include "base/warning.hpp"
+#include "sources/databases/catalog/schema.hpp"
+#include "sources/databases/connections/transactions.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "federation/column_types.hpp"
-#include "federation/pool.hpp"
+#include "sources/databases/connections/pool.hpp"
+#include "sources/databases/driver/column_types.hpp"
 
 namespace scoter {
 

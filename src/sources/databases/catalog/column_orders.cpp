@@ -1,11 +1,11 @@
-#include "federation/column_orders.hpp"
+#include "sources/databases/catalog/column_orders.hpp"
 
 #include <duckdb/planner/column_binding_map.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
-#include "federation/column_types.hpp"
-#include "federation/constant_tests.hpp"
-#include "federation/source_scan.hpp"
+#include "sources/databases/catalog/source_scan.hpp"
+#include "sources/databases/driver/column_types.hpp"
+#include "sources/databases/sql/constant_tests.hpp"
 
 namespace scoter {
 namespace {

@@ -1,4 +1,4 @@
-#include "federation/schema.hpp"
+#include "sources/databases/catalog/schema.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/catalog/similar_catalog_entry.hpp>
@@ -8,8 +8,8 @@
 #include <duckdb/storage/table_storage_info.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
-#include "federation/source_scan.hpp"
-#include "federation/transactions.hpp"
+#include "sources/databases/catalog/source_scan.hpp"
+#include "sources/databases/connections/transactions.hpp"
 
 namespace scoter {
 namespace {

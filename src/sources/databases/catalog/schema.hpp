@@ -2,8 +2,8 @@
 
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 
-#include "federation/column_types.hpp"
-#include "federation/pool.hpp"
+#include "sources/databases/connections/pool.hpp"
+#include "sources/databases/driver/column_types.hpp"
 
 namespace scoter {
 

@@ -1,10 +1,10 @@
-#include "federation/source_scan.hpp"
+#include "sources/databases/catalog/source_scan.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 
-#include "federation/reader.hpp"
-#include "federation/transactions.hpp"
-#include "plan/errand.hpp"
+#include "base/background_call.hpp"
+#include "sources/databases/connections/transactions.hpp"
+#include "sources/databases/read/reader.hpp"
 
 namespace scoter {
 namespace {

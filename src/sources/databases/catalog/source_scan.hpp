@@ -1,7 +1,7 @@
 #pragma once
 
-#include "federation/pool.hpp"
-#include "plan/lift.hpp"
+#include "planner/lift/lift.hpp"
+#include "sources/databases/connections/pool.hpp"
 
 namespace scoter {
 

@@ -1,7 +1,7 @@
-#include "federation/pool.hpp"
+#include "sources/databases/connections/pool.hpp"
 
-#include "plan/clock.hpp"
-#include "plan/errand.hpp"
+#include "base/background_call.hpp"
+#include "base/clock.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
-#include "federation/transaction.hpp"
+#include "sources/databases/connections/transaction.hpp"
 
-#include "plan/errand.hpp"
+#include "base/background_call.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "federation/pool.hpp"
+#include "sources/databases/connections/pool.hpp"
 
 namespace scoter {
 

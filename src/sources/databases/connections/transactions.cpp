@@ -1,7 +1,7 @@
-#include "federation/transactions.hpp"
+#include "sources/databases/connections/transactions.hpp"
 
-#include "plan/errand.hpp"
-#include "plan/timeout.hpp"
+#include "base/background_call.hpp"
+#include "base/timeout.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "federation/transaction.hpp"
+#include "sources/databases/connections/transaction.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
-#include "federation/column_types.hpp"
+#include "sources/databases/driver/column_types.hpp"
 
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
 
 namespace scoter {
 namespace {

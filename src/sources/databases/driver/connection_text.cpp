@@ -1,4 +1,4 @@
-#include "federation/connection_text.hpp"
+#include "sources/databases/driver/connection_text.hpp"
 
 namespace scoter {
 namespace {

@@ -1,4 +1,4 @@
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
 
 namespace scoter {
 

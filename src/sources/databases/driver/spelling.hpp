@@ -1,7 +1,7 @@
 // What the dialects have in common.
 #pragma once
 
-#include "plan/text.hpp"
+#include "base/text.hpp"
 #include "scoter/source.hpp"
 
 namespace scoter {

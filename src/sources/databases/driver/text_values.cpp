@@ -1,8 +1,8 @@
-#include "federation/text_values.hpp"
+#include "sources/databases/driver/text_values.hpp"
 
 #include <duckdb/common/exception/conversion_exception.hpp>
 
-#include "federation/column_types.hpp"
+#include "sources/databases/driver/column_types.hpp"
 
 namespace scoter {
 

@@ -1,5 +1,5 @@
 // The tables of MySQL and MariaDB.
-#include "federation/mysql/mysql.hpp"
+#include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
 namespace {

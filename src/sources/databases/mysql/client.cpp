@@ -1,4 +1,4 @@
-#include "federation/mysql/client.hpp"
+#include "sources/databases/mysql/client.hpp"
 
 #include <errmsg.h>
 #include <mysqld_error.h>

@@ -2,7 +2,7 @@
 
 #include <mysql.h>
 
-#include "federation/mysql/mysql.hpp"
+#include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
 

@@ -1,7 +1,7 @@
 // MySQL's text forms of values.
-#include "federation/mysql/mysql.hpp"
-#include "federation/spelling.hpp"
-#include "federation/text_values.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/driver/text_values.hpp"
+#include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "federation/mysql/mysql.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
 namespace {

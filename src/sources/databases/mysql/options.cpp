@@ -1,8 +1,8 @@
 #include <regex>
 
-#include "federation/connection_text.hpp"
-#include "federation/mysql/mysql.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/connection_text.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
 namespace {

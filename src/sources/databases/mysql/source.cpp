@@ -1,7 +1,7 @@
-#include "federation/built_in_sources.hpp"
-#include "federation/mysql/client.hpp"
-#include "federation/socket.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/built_in_sources.hpp"
+#include "sources/databases/driver/socket.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/mysql/client.hpp"
 
 namespace scoter {
 namespace {

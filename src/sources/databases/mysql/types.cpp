@@ -1,8 +1,8 @@
 // The types of MySQL and MariaDB as DuckDB's.
 #include <charconv>
 
-#include "federation/mysql/mysql.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
 namespace {

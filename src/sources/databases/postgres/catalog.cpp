@@ -1,6 +1,6 @@
 // PostgreSQL's schemas and tables.
-#include "federation/postgres/postgres.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

@@ -1,4 +1,4 @@
-#include "federation/postgres/postgres.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

@@ -2,9 +2,9 @@
 #include <bit>
 #include <duckdb/common/types/hugeint.hpp>
 
-#include "federation/postgres/postgres.hpp"
-#include "federation/spelling.hpp"
-#include "federation/text_values.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/driver/text_values.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

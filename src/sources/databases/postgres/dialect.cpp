@@ -1,5 +1,5 @@
-#include "federation/postgres/postgres.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <libpq-fe.h>
 
-#include "federation/socket.hpp"
 #include "scoter/source.hpp"
+#include "sources/databases/driver/socket.hpp"
 
 namespace scoter {
 

@@ -1,7 +1,7 @@
 // PostgreSQL's transactions, which other connections to the same server can join.
-#include "federation/postgres/postgres.hpp"
-#include "federation/spelling.hpp"
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

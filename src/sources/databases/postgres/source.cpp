@@ -1,7 +1,7 @@
-#include "federation/built_in_sources.hpp"
-#include "federation/connection_text.hpp"
-#include "federation/postgres/postgres.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/built_in_sources.hpp"
+#include "sources/databases/driver/connection_text.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

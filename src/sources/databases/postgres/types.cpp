@@ -1,6 +1,6 @@
 // PostgreSQL's types as DuckDB's.
-#include "federation/postgres/postgres.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/postgres/postgres.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
-#include "federation/prefetch.hpp"
+#include "sources/databases/read/prefetch.hpp"
 
-#include "federation/reader.hpp"
+#include "sources/databases/read/reader.hpp"
 
 namespace scoter {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "federation/backlog.hpp"
-#include "federation/remote.hpp"
-#include "federation/remote_log.hpp"
-#include "federation/transactions.hpp"
+#include "sources/databases/connections/transactions.hpp"
+#include "sources/databases/read/backlog.hpp"
+#include "sources/databases/read/remote.hpp"
+#include "sources/databases/read/remote_log.hpp"
 
 namespace scoter {
 

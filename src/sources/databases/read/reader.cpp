@@ -1,12 +1,12 @@
-#include "federation/reader.hpp"
+#include "sources/databases/read/reader.hpp"
 
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
 
-#include "federation/remote_log.hpp"
-#include "federation/text_values.hpp"
-#include "federation/transactions.hpp"
-#include "plan/lower.hpp"
-#include "plan/warning.hpp"
+#include "base/warning.hpp"
+#include "execution/lower/lower.hpp"
+#include "sources/databases/connections/transactions.hpp"
+#include "sources/databases/driver/text_values.hpp"
+#include "sources/databases/read/remote_log.hpp"
 
 namespace scoter {
 namespace {

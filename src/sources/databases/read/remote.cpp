@@ -1,9 +1,9 @@
-#include "federation/remote.hpp"
+#include "sources/databases/read/remote.hpp"
 
-#include "federation/day_bounds.hpp"
-#include "federation/remote_operator.hpp"
-#include "federation/searches.hpp"
-#include "plan/text.hpp"
+#include "base/text.hpp"
+#include "sources/databases/read/remote_operator.hpp"
+#include "sources/databases/sql/day_bounds.hpp"
+#include "sources/databases/sql/searches.hpp"
 
 namespace scoter {
 namespace {

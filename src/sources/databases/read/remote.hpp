@@ -1,8 +1,8 @@
 #pragma once
 
-#include "federation/select.hpp"
 #include "plan/table.hpp"
 #include "scoter/plan.hpp"
+#include "sources/databases/sql/select.hpp"
 
 namespace scoter {
 

@@ -1,8 +1,8 @@
-#include "federation/remote_operator.hpp"
+#include "sources/databases/read/remote_operator.hpp"
 
 #include <duckdb/parallel/meta_pipeline.hpp>
 
-#include "federation/prefetch.hpp"
+#include "sources/databases/read/prefetch.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "federation/remote.hpp"
+#include "sources/databases/read/remote.hpp"
 
 namespace scoter {
 

@@ -1,9 +1,9 @@
-#include "federation/split_reads.hpp"
+#include "sources/databases/read/split_reads.hpp"
 
-#include "federation/postgres/postgres.hpp"
-#include "federation/split_table.hpp"
-#include "federation/transactions.hpp"
-#include "plan/errand.hpp"
+#include "base/background_call.hpp"
+#include "sources/databases/connections/transactions.hpp"
+#include "sources/databases/postgres/postgres.hpp"
+#include "sources/databases/read/split_table.hpp"
 
 namespace scoter {
 namespace {

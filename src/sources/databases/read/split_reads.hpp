@@ -1,7 +1,7 @@
 #pragma once
 
-#include "federation/remote.hpp"
-#include "federation/transaction.hpp"
+#include "sources/databases/connections/transaction.hpp"
+#include "sources/databases/read/remote.hpp"
 
 namespace scoter {
 

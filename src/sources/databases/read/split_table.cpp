@@ -1,9 +1,9 @@
-#include "federation/split_table.hpp"
+#include "sources/databases/read/split_table.hpp"
 
-#include "federation/postgres/postgres.hpp"
-#include "federation/remote_operator.hpp"
-#include "plan/archive.hpp"
+#include "base/archive.hpp"
 #include "plan/wire.hpp"
+#include "sources/databases/postgres/postgres.hpp"
+#include "sources/databases/read/remote_operator.hpp"
 
 namespace scoter {
 namespace {

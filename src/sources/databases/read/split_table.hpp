@@ -1,7 +1,7 @@
 // A source's table that several workers read, each a range of its pages.
 #pragma once
 
-#include "federation/remote.hpp"
+#include "sources/databases/read/remote.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "federation/constant_tests.hpp"
+#include "sources/databases/sql/constant_tests.hpp"
 
 namespace scoter {
 namespace {

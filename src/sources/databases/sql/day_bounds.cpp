@@ -1,4 +1,4 @@
-#include "federation/day_bounds.hpp"
+#include "sources/databases/sql/day_bounds.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
-#include "federation/expressions.hpp"
+#include "sources/databases/sql/expressions.hpp"
 
-#include "federation/constant_tests.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/sql/constant_tests.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 // DuckDB's expressions over a statement's columns, in the source's SQL. These throw Unpushable.
 #pragma once
 
-#include "federation/select.hpp"
+#include "sources/databases/sql/select.hpp"
 
 namespace scoter {
 

@@ -1,8 +1,8 @@
-#include "federation/searches.hpp"
+#include "sources/databases/sql/searches.hpp"
 
-#include "federation/constant_tests.hpp"
-#include "federation/expressions.hpp"
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/sql/constant_tests.hpp"
+#include "sources/databases/sql/expressions.hpp"
 
 namespace scoter {
 namespace {

@@ -2,7 +2,7 @@
 // a looser one on the stored column goes beside it. These throw Unpushable.
 #pragma once
 
-#include "federation/select.hpp"
+#include "sources/databases/sql/select.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
-#include "federation/select.hpp"
+#include "sources/databases/sql/select.hpp"
 
-#include "federation/spelling.hpp"
+#include "sources/databases/driver/spelling.hpp"
 
 namespace scoter {
 namespace {

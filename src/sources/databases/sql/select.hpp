@@ -1,8 +1,8 @@
 // A statement for a source, in parts to which operators can still add.
 #pragma once
 
-#include "federation/pool.hpp"
 #include "scoter/operators.hpp"
+#include "sources/databases/connections/pool.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
 // SQLite's tables and views.
-#include "federation/spelling.hpp"
-#include "federation/sqlite/sqlite.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/sqlite/sqlite.hpp"
 
 namespace scoter {
 namespace {

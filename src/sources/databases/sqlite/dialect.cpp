@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "federation/spelling.hpp"
-#include "federation/sqlite/sqlite.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/sqlite/sqlite.hpp"
 
 namespace scoter {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <duckdb/common/types/hugeint.hpp>
 
-#include "federation/sqlite/sqlite.hpp"
-#include "federation/sqlite/values.hpp"
+#include "sources/databases/sqlite/sqlite.hpp"
+#include "sources/databases/sqlite/values.hpp"
 
 namespace scoter {
 namespace {

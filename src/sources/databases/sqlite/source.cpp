@@ -1,9 +1,9 @@
 #include <duckdb/common/exception/conversion_exception.hpp>
 #include <filesystem>
 
-#include "federation/built_in_sources.hpp"
-#include "federation/sqlite/sqlite.hpp"
-#include "federation/sqlite/values.hpp"
+#include "sources/databases/driver/built_in_sources.hpp"
+#include "sources/databases/sqlite/sqlite.hpp"
+#include "sources/databases/sqlite/values.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 // SQLite's declared types and storage classes as DuckDB's types.
-#include "federation/spelling.hpp"
-#include "federation/sqlite/sqlite.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/sqlite/sqlite.hpp"
 
 namespace scoter {
 namespace {

@@ -1,10 +1,10 @@
-#include "federation/sqlite/values.hpp"
+#include "sources/databases/sqlite/values.hpp"
 
 #include <cmath>
 #include <duckdb/common/types/time.hpp>
 
-#include "federation/spelling.hpp"
-#include "federation/text_values.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/driver/text_values.hpp"
 
 namespace scoter {
 namespace {

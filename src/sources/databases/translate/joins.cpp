@@ -1,8 +1,8 @@
 // Joins in the SQL of a source.
-#include "federation/expressions.hpp"
-#include "federation/searches.hpp"
-#include "federation/spelling.hpp"
-#include "federation/translator.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/sql/expressions.hpp"
+#include "sources/databases/sql/searches.hpp"
+#include "sources/databases/translate/translator.hpp"
 
 namespace scoter {
 namespace {

@@ -1,10 +1,10 @@
-#include "federation/translator.hpp"
+#include "sources/databases/translate/translator.hpp"
 
-#include "federation/expressions.hpp"
-#include "federation/remote.hpp"
-#include "federation/searches.hpp"
-#include "federation/spelling.hpp"
 #include "plan/describe.hpp"
+#include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/read/remote.hpp"
+#include "sources/databases/sql/expressions.hpp"
+#include "sources/databases/sql/searches.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "federation/select.hpp"
 #include "scoter/plan.hpp"
+#include "sources/databases/sql/select.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "scan/write/disk.hpp"
+#include "sources/files/commit/disk.hpp"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -7,8 +7,8 @@
 
 #include <filesystem>
 
-#include "scan/side_by_side.hpp"
-#include "scan/write/record.hpp"
+#include "base/parallel_for.hpp"
+#include "sources/files/commit/record.hpp"
 
 namespace scoter::disk {
 namespace {

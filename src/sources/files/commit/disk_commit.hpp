@@ -2,9 +2,9 @@
 // lock of the folder's staging folder. Folders are canonical paths.
 #pragma once
 
-#include "scan/write/disk.hpp"
-#include "scan/write/record.hpp"
 #include "scoter/duckdb.hpp"
+#include "sources/files/commit/disk.hpp"
+#include "sources/files/commit/record.hpp"
 
 namespace scoter {
 

@@ -1,14 +1,14 @@
-#include "scan/write/disk_folder.hpp"
+#include "sources/files/commit/disk_folder.hpp"
 
 #include <unistd.h>
 
 #include <bit>
 #include <filesystem>
 
-#include "scan/write/disk_commit.hpp"
-#include "scan/write/disk_lock.hpp"
-#include "scan/write/disk_readers.hpp"
-#include "scan/write/waiting.hpp"
+#include "sources/files/commit/disk_commit.hpp"
+#include "sources/files/commit/disk_lock.hpp"
+#include "sources/files/commit/disk_readers.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scan/write/folder.hpp"
+#include "sources/files/commit/folder.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "scan/write/disk_lock.hpp"
+#include "sources/files/commit/disk_lock.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scan/write/disk.hpp"
 #include "scoter/duckdb.hpp"
+#include "sources/files/commit/disk.hpp"
 
 namespace scoter {
 

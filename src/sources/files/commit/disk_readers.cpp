@@ -1,11 +1,11 @@
-#include "scan/write/disk_readers.hpp"
+#include "sources/files/commit/disk_readers.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "scan/write/disk_commit.hpp"
-#include "scan/write/disk_lock.hpp"
-#include "scan/write/waiting.hpp"
+#include "sources/files/commit/disk_commit.hpp"
+#include "sources/files/commit/disk_lock.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

@@ -1,8 +1,8 @@
 // How queries on disk and a commit make way for each other.
 #pragma once
 
-#include "scan/write/disk.hpp"
 #include "scoter/duckdb.hpp"
+#include "sources/files/commit/disk.hpp"
 
 namespace scoter {
 

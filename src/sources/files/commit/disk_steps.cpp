@@ -5,8 +5,8 @@
 #include <bit>
 #include <fstream>
 
-#include "scan/write/disk_commit.hpp"
-#include "scan/write/waiting.hpp"
+#include "sources/files/commit/disk_commit.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

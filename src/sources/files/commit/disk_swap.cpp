@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "scan/write/disk_commit.hpp"
-#include "scan/write/disk_lock.hpp"
-#include "scan/write/waiting.hpp"
+#include "sources/files/commit/disk_commit.hpp"
+#include "sources/files/commit/disk_lock.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

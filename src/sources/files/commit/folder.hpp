@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scan/write/record.hpp"
 #include "scoter/duckdb.hpp"
+#include "sources/files/commit/record.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "scan/write/record.hpp"
+#include "sources/files/commit/record.hpp"
 
 #include <filesystem>
 #include <nlohmann/json.hpp>

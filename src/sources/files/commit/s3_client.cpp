@@ -1,4 +1,4 @@
-#include "scan/write/s3_client.hpp"
+#include "sources/files/commit/s3_client.hpp"
 
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
@@ -7,9 +7,9 @@
 #include <duckdb/main/client_context_file_opener.hpp>
 #include <duckdb/main/secret/secret.hpp>
 
-#include "plan/setting.hpp"
-#include "plan/text.hpp"
-#include "scan/write/waiting.hpp"
+#include "base/setting.hpp"
+#include "base/text.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

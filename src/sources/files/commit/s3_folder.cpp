@@ -1,11 +1,11 @@
 // S3 can't rename. So the staged files are first copied into uploads of their final names, which
 // nobody sees, and the commit only completes those and removes the old files.
-#include "scan/write/s3_folder.hpp"
+#include "sources/files/commit/s3_folder.hpp"
 
-#include "scan/side_by_side.hpp"
-#include "scan/write/s3_lease.hpp"
-#include "scan/write/s3_objects.hpp"
-#include "scan/write/waiting.hpp"
+#include "base/parallel_for.hpp"
+#include "sources/files/commit/s3_lease.hpp"
+#include "sources/files/commit/s3_objects.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scan/write/folder.hpp"
-#include "scan/write/s3_client.hpp"
+#include "sources/files/commit/folder.hpp"
+#include "sources/files/commit/s3_client.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "scan/write/s3_lease.hpp"
+#include "sources/files/commit/s3_lease.hpp"
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 #include <fstream>
 #include <iomanip>
 
-#include "plan/clock.hpp"
+#include "base/clock.hpp"
 
 namespace scoter {
 namespace {

@@ -1,10 +1,10 @@
-#include "scan/write/s3_objects.hpp"
+#include "sources/files/commit/s3_objects.hpp"
 
 #include <boost/property_tree/xml_parser.hpp>
 #include <duckdb/common/crypto/md5.hpp>
 #include <duckdb/common/types/blob.hpp>
 
-#include "scan/side_by_side.hpp"
+#include "base/parallel_for.hpp"
 
 namespace scoter::s3 {
 namespace {

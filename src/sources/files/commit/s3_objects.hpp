@@ -1,7 +1,7 @@
 // S3's operations on objects, over the client's requests.
 #pragma once
 
-#include "scan/write/s3_client.hpp"
+#include "sources/files/commit/s3_client.hpp"
 
 namespace scoter::s3 {
 

@@ -2,11 +2,11 @@
 // but the final files, which stay out of view until all of their bytes are in the store.
 #include <filesystem>
 
-#include "scan/side_by_side.hpp"
-#include "scan/write/disk.hpp"
-#include "scan/write/s3_folder.hpp"
-#include "scan/write/s3_objects.hpp"
-#include "scan/write/waiting.hpp"
+#include "base/parallel_for.hpp"
+#include "sources/files/commit/disk.hpp"
+#include "sources/files/commit/s3_folder.hpp"
+#include "sources/files/commit/s3_objects.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/errand.hpp"
+#include "base/background_call.hpp"
 
 namespace scoter {
 

@@ -2,8 +2,8 @@
 #include <duckdb/execution/operator/csv_scanner/csv_multi_file_info.hpp>
 #include <duckdb/execution/operator/csv_scanner/global_csv_state.hpp>
 
-#include "plan/archive.hpp"
-#include "scan/file_format.hpp"
+#include "base/archive.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {
@@ -67,11 +67,11 @@ const ReadCSVData& csv_of(const MultiFileBindData& bound) {
   return bound.bind_data->Cast<ReadCSVData>();
 }
 
-bool reads(const duckdb::LogicalGet& get) {
+bool reads_csv(const duckdb::LogicalGet& get) {
   return is_exactly<duckdb::CSVMultiFileInfo>(*bind_data(get).interface);
 }
 
-std::string obstacle(const duckdb::LogicalGet& get) {
+std::string csv_obstacle(const duckdb::LogicalGet& get) {
   const auto& bound = bind_data(get);
   const auto& options = csv_of(bound).options;
   if (options.store_rejects.GetValue()) return "rejected rows are stored in the head";
@@ -85,7 +85,7 @@ std::string obstacle(const duckdb::LogicalGet& get) {
 }
 
 // DuckDB sniffs each file again unless the whole list has only one, whatever a task's share is.
-std::string describe(ClientContext& head, const duckdb::LogicalGet& get) {
+std::string describe_csv(ClientContext& head, const duckdb::LogicalGet& get) {
   const auto& bound = bind_data(get);
   auto options = csv_of(bound).options;
   if (bound.file_list->GetExpandResult() == duckdb::FileExpandResult::SINGLE_FILE)
@@ -127,8 +127,8 @@ duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
       at.state.Cast<duckdb::CSVGlobalState>().SingleThreadedRead(), nullptr, false);
 }
 
-OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const Split>,
-               MultiFileBindData& bound) {
+OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<const Split>,
+                   MultiFileBindData& bound) {
   Decoder in(bytes, &context);
   auto csv = make_uniq<ReadCSVData>();
   csv->options = read_options(in);
@@ -141,9 +141,9 @@ OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const S
 }  // namespace
 
 const FileFormat kCsv{
-    "csv",    false,
-    reads,    obstacle,
-    describe, bind,
-    detail,   duckdb::CSVBuffer::ROWS_PER_BUFFER* CSVReaderOptions::max_line_size_default};
+    "csv",        false,
+    reads_csv,    csv_obstacle,
+    describe_csv, bind_csv,
+    detail,       duckdb::CSVBuffer::ROWS_PER_BUFFER* CSVReaderOptions::max_line_size_default};
 
 }  // namespace scoter

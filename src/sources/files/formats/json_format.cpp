@@ -2,8 +2,8 @@
 #include <json_multi_file_info.hpp>
 #include <json_scan.hpp>
 
-#include "plan/archive.hpp"
-#include "scan/file_format.hpp"
+#include "base/archive.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {
@@ -58,13 +58,13 @@ bool may_cut(ClientContext& context, std::span<const Split> splits,
              });
 }
 
-bool reads(const duckdb::LogicalGet& get) {
+bool reads_json(const duckdb::LogicalGet& get) {
   return is_exactly<duckdb::JSONMultiFileInfo>(*bind_data(get).interface);
 }
 
-std::string obstacle(const duckdb::LogicalGet&) { return {}; }
+std::string json_obstacle(const duckdb::LogicalGet&) { return {}; }
 
-std::string describe(ClientContext& head, const duckdb::LogicalGet& get) {
+std::string describe_json(ClientContext& head, const duckdb::LogicalGet& get) {
   const auto& json = bind_data(get).bind_data->Cast<JSONScanData>();
   const auto& rules = json.transform_options;
   Inferred inferred{json.options,
@@ -91,8 +91,8 @@ duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
   return reader;
 }
 
-OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const Split> splits,
-               MultiFileBindData& bound) {
+OpenSplit bind_json(ClientContext& context, std::string_view bytes, std::span<const Split> splits,
+                    MultiFileBindData& bound) {
   auto inferred = decode<Inferred>(bytes, &context);
   duckdb::type_id_map_t<duckdb::vector<duckdb::StrpTimeFormat>> formats;
   for (const auto& [type, format] : inferred.date_formats)
@@ -113,6 +113,6 @@ OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const S
 
 }  // namespace
 
-const FileFormat kJson{"json", false, reads, obstacle, describe, bind, nullptr};
+const FileFormat kJson{"json", false, reads_json, json_obstacle, describe_json, bind_json, nullptr};
 
 }  // namespace scoter

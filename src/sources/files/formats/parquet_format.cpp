@@ -1,8 +1,8 @@
 #include <parquet_multi_file_info.hpp>
 
-#include "plan/archive.hpp"
-#include "scan/file_cache.hpp"
-#include "scan/file_format.hpp"
+#include "base/archive.hpp"
+#include "sources/files/read/file_cache.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {
@@ -80,24 +80,24 @@ struct UnopenedParquet final : duckdb::ParquetMultiFileInfo {
   }
 };
 
-bool reads(const duckdb::LogicalGet& get) {
+bool reads_parquet(const duckdb::LogicalGet& get) {
   return (get.function.name == "parquet_scan" || get.function.name == "read_parquet") &&
          get.function.serialize &&
          is_exactly<duckdb::ParquetMultiFileInfo>(*bind_data(get).interface);
 }
 
-std::string obstacle(const duckdb::LogicalGet& get) {
+std::string parquet_obstacle(const duckdb::LogicalGet& get) {
   const bool is_encrypted = get.named_parameters.contains("encryption_config") ||
                             options_of(get).parquet_options.encryption_config;
   return is_encrypted ? "keys don't leave the head" : "";
 }
 
-std::string describe(ClientContext&, const duckdb::LogicalGet& get) {
+std::string describe_parquet(ClientContext&, const duckdb::LogicalGet& get) {
   return encode(options_of(get));
 }
 
-OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const Split>,
-               MultiFileBindData& bound) {
+OpenSplit bind_parquet(ClientContext& context, std::string_view bytes, std::span<const Split>,
+                       MultiFileBindData& bound) {
   const auto options = decode<ParquetOptionsSerialization>(bytes, &context).parquet_options;
   bound.interface = make_uniq<UnopenedParquet>();
   bound.bind_data = bound.interface->InitializeBindData(
@@ -119,7 +119,8 @@ OpenSplit bind(ClientContext& context, std::string_view bytes, std::span<const S
 
 }  // namespace
 
-const FileFormat kParquet{"parquet", true, reads, obstacle, describe, bind, nullptr};
+const FileFormat kParquet{"parquet",        true,         reads_parquet, parquet_obstacle,
+                          describe_parquet, bind_parquet, nullptr};
 
 std::optional<size_t> row_group_count(const duckdb::LogicalGet& get) {
   const auto& bound = bind_data(get);

@@ -1,4 +1,4 @@
-#include "scan/binding.hpp"
+#include "sources/files/read/binding.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/multi_file/multi_file_list.hpp>
@@ -6,9 +6,9 @@
 #include <duckdb/planner/filter/constant_filter.hpp>
 #include <duckdb/planner/filter/null_filter.hpp>
 
-#include "plan/archive.hpp"
-#include "scan/file_format.hpp"
-#include "scan/opening_ahead.hpp"
+#include "base/archive.hpp"
+#include "sources/files/read/file_format.hpp"
+#include "sources/files/read/opening_ahead.hpp"
 
 namespace scoter {
 namespace {

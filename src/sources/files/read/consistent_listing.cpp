@@ -1,17 +1,17 @@
 // A listing is whole if no commit is under way after it, and a second one then gives the same.
-#include "scan/whole_listing.hpp"
+#include "sources/files/read/consistent_listing.hpp"
 
 #include <fcntl.h>
 
 #include <duckdb/function/scalar/string_common.hpp>
 #include <filesystem>
 
-#include "plan/setting.hpp"
-#include "scan/side_by_side.hpp"
-#include "scan/write/s3_folder.hpp"
-#include "scan/write/s3_lease.hpp"
-#include "scan/write/s3_objects.hpp"
-#include "scan/write/waiting.hpp"
+#include "base/parallel_for.hpp"
+#include "base/setting.hpp"
+#include "sources/files/commit/s3_folder.hpp"
+#include "sources/files/commit/s3_lease.hpp"
+#include "sources/files/commit/s3_objects.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

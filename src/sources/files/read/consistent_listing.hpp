@@ -1,8 +1,8 @@
 // Listings that show a folder as it was before a commit or after it, and never in between.
 #pragma once
 
-#include "scan/listing.hpp"
-#include "scan/write/disk_readers.hpp"
+#include "sources/files/commit/disk_readers.hpp"
+#include "sources/files/read/listing.hpp"
 
 namespace scoter {
 

@@ -1,16 +1,16 @@
-#include "scan/whole_reads.hpp"
+#include "sources/files/read/consistent_reads.hpp"
 
 #include <duckdb/common/opener_file_system.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/connection_manager.hpp>
 #include <duckdb/planner/extension_callback.hpp>
 
-#include "plan/text.hpp"
-#include "plan/timeout.hpp"
-#include "scan/whole_listing.hpp"
-#include "scan/write/commit.hpp"
-#include "scan/write/record.hpp"
-#include "scan/write/s3_client.hpp"
+#include "base/text.hpp"
+#include "base/timeout.hpp"
+#include "sources/files/commit/record.hpp"
+#include "sources/files/commit/s3_client.hpp"
+#include "sources/files/read/consistent_listing.hpp"
+#include "sources/files/write/commit.hpp"
 
 namespace scoter {
 namespace {

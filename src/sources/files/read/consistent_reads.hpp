@@ -2,7 +2,7 @@
 // gives each query a folder's old rows or its new ones, whichever function reads them.
 #pragma once
 
-#include "scan/listing.hpp"
+#include "sources/files/read/listing.hpp"
 
 namespace scoter {
 

@@ -1,12 +1,12 @@
-#include "scan/extents.hpp"
+#include "sources/files/read/extents.hpp"
 
 #include <duckdb/common/hive_partitioning.hpp>
 #include <parquet_reader.hpp>
 
+#include "base/parallel_for.hpp"
 #include "plan/plain_keys.hpp"
-#include "scan/binding.hpp"
-#include "scan/file_format.hpp"
-#include "scan/side_by_side.hpp"
+#include "sources/files/read/binding.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {

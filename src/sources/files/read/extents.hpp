@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/table.hpp"
-#include "scan/split.hpp"
+#include "sources/files/read/split.hpp"
 
 namespace scoter {
 

@@ -1,11 +1,11 @@
-#include "scan/file_cache.hpp"
+#include "sources/files/read/file_cache.hpp"
 
 #include <deque>
 #include <duckdb/storage/external_file_cache.hpp>
 #include <duckdb/storage/object_cache.hpp>
 #include <parquet_file_metadata_cache.hpp>
 
-#include "plan/setting.hpp"
+#include "base/setting.hpp"
 
 namespace scoter {
 namespace {

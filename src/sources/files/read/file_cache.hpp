@@ -1,8 +1,8 @@
 // What a worker remembers of files from one task to the next. All of it counts as memory.
 #pragma once
 
-#include "scan/split.hpp"
 #include "scoter/duckdb.hpp"
+#include "sources/files/read/split.hpp"
 
 namespace duckdb {
 class ParquetFileMetadataCache;

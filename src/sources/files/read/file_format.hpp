@@ -4,7 +4,7 @@
 #include <duckdb/common/multi_file/multi_file_function.hpp>
 
 #include "plan/table.hpp"
-#include "scan/split.hpp"
+#include "sources/files/read/split.hpp"
 
 namespace scoter {
 

@@ -1,14 +1,14 @@
-#include "scan/file_table.hpp"
+#include "sources/files/read/file_table.hpp"
 
 #include <filesystem>
 
-#include "plan/archive.hpp"
+#include "base/archive.hpp"
+#include "base/parallel_for.hpp"
 #include "plan/plain_keys.hpp"
-#include "scan/binding.hpp"
-#include "scan/extents.hpp"
-#include "scan/file_format.hpp"
-#include "scan/side_by_side.hpp"
-#include "scan/whole_reads.hpp"
+#include "sources/files/read/binding.hpp"
+#include "sources/files/read/consistent_reads.hpp"
+#include "sources/files/read/extents.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/lift.hpp"
+#include "planner/lift/lift.hpp"
 
 namespace scoter {
 

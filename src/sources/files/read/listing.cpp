@@ -1,9 +1,9 @@
-#include "scan/listing.hpp"
+#include "sources/files/read/listing.hpp"
 
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 
-#include "plan/text.hpp"
-#include "scan/file_format.hpp"
+#include "base/text.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {

@@ -1,9 +1,9 @@
-#include "scan/opening_ahead.hpp"
+#include "sources/files/read/opening_ahead.hpp"
 
 #include <duckdb/storage/caching_file_system.hpp>
 
-#include "scan/file_cache.hpp"
-#include "scan/side_by_side.hpp"
+#include "base/parallel_for.hpp"
+#include "sources/files/read/file_cache.hpp"
 
 namespace scoter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "scan/file_format.hpp"
+#include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "scan/split.hpp"
+#include "sources/files/read/split.hpp"
 
 #include <sys/stat.h>
 

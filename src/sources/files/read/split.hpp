@@ -1,7 +1,7 @@
 // Files as the head planned them, and each task's share of them.
 #pragma once
 
-#include "plan/text.hpp"
+#include "base/text.hpp"
 #include "scoter/duckdb.hpp"
 
 namespace scoter {

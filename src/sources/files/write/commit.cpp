@@ -1,12 +1,12 @@
-#include "scan/write/commit.hpp"
+#include "sources/files/write/commit.hpp"
 
 #include <duckdb/execution/operator/helper/physical_materialized_collector.hpp>
 #include <duckdb/main/prepared_statement_data.hpp>
 #include <duckdb/parallel/pipeline.hpp>
 
-#include "plan/lift.hpp"
-#include "plan/timeout.hpp"
-#include "scan/whole_reads.hpp"
+#include "base/timeout.hpp"
+#include "planner/lift/lift.hpp"
+#include "sources/files/read/consistent_reads.hpp"
 
 namespace scoter {
 namespace {

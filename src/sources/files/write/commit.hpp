@@ -1,7 +1,7 @@
 // Runs a sink's steps inside DuckDB's query.
 #pragma once
 
-#include "scan/write/sink.hpp"
+#include "sources/files/write/sink.hpp"
 
 namespace scoter {
 

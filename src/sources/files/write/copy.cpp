@@ -1,15 +1,15 @@
-#include "scan/write/copy.hpp"
+#include "sources/files/write/copy.hpp"
 
 #include <filesystem>
 
-#include "plan/random_name.hpp"
-#include "plan/text.hpp"
-#include "scan/write/commit.hpp"
-#include "scan/write/disk.hpp"
-#include "scan/write/disk_folder.hpp"
-#include "scan/write/file_sink.hpp"
-#include "scan/write/folder_sink.hpp"
-#include "scan/write/s3_folder.hpp"
+#include "base/random_name.hpp"
+#include "base/text.hpp"
+#include "sources/files/commit/disk.hpp"
+#include "sources/files/commit/disk_folder.hpp"
+#include "sources/files/commit/s3_folder.hpp"
+#include "sources/files/write/commit.hpp"
+#include "sources/files/write/file_sink.hpp"
+#include "sources/files/write/folder_sink.hpp"
 
 namespace scoter {
 namespace {

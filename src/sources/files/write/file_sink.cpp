@@ -1,10 +1,10 @@
-#include "scan/write/file_sink.hpp"
+#include "sources/files/write/file_sink.hpp"
 
 #include <duckdb/common/crypto/md5.hpp>
 
-#include "scan/write/disk_folder.hpp"
-#include "scan/write/disk_lock.hpp"
-#include "scan/write/waiting.hpp"
+#include "sources/files/commit/disk_folder.hpp"
+#include "sources/files/commit/disk_lock.hpp"
+#include "sources/files/commit/waiting.hpp"
 
 namespace scoter {
 namespace {

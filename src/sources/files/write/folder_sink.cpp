@@ -1,6 +1,6 @@
-#include "scan/write/folder_sink.hpp"
+#include "sources/files/write/folder_sink.hpp"
 
-#include "scan/write/same_columns.hpp"
+#include "sources/files/write/same_columns.hpp"
 
 namespace scoter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scan/write/naming.hpp"
-#include "scan/write/sink.hpp"
+#include "sources/files/write/naming.hpp"
+#include "sources/files/write/sink.hpp"
 
 namespace scoter {
 

@@ -1,4 +1,4 @@
-#include "scan/write/naming.hpp"
+#include "sources/files/write/naming.hpp"
 
 #include <duckdb/common/hive_partitioning.hpp>
 

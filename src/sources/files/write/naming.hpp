@@ -1,8 +1,8 @@
 // What a write's files are called, and which old files it removes.
 #pragma once
 
-#include "scan/write/folder.hpp"
 #include "scoter/expression.hpp"
+#include "sources/files/commit/folder.hpp"
 
 namespace scoter {
 

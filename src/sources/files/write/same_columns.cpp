@@ -1,10 +1,10 @@
-#include "scan/write/same_columns.hpp"
+#include "sources/files/write/same_columns.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/hive_partitioning.hpp>
 
-#include "plan/text.hpp"
-#include "scan/listing.hpp"
+#include "base/text.hpp"
+#include "sources/files/read/listing.hpp"
 
 namespace scoter {
 namespace {
