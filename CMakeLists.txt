@@ -44,7 +44,7 @@ target_include_directories(scoter PUBLIC include PRIVATE src)
 target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${MARIADB_INCLUDE_DIR})
 target_link_libraries(scoter
   PUBLIC duckdb pthread  # a library of its own before glibc 2.34
-  PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ absl::log_globals OpenSSL::Crypto spdlog::spdlog prometheus-cpp::core
+  PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ absl::log_globals absl::strings OpenSSL::Crypto spdlog::spdlog prometheus-cpp::core
           nlohmann_json::nlohmann_json ArrowFlightSql::arrow_flight_sql_shared
           PostgreSQL::PostgreSQL SQLite3::SQLite3 ${MARIADB_LIBRARY} ${CMAKE_DL_LIBS})
 get_filename_component(mariadb_folder ${MARIADB_LIBRARY} DIRECTORY)
@@ -53,6 +53,9 @@ target_link_options(scoter PRIVATE -Wl,--no-undefined -Wl,--as-needed)
 compile_by_folder(scoter)
 set_source_files_properties(src/sources/files/formats/json_format.cpp src/service/recursion.cpp
   PROPERTIES COMPILE_OPTIONS "${DUCKDB_JSON_FLAGS}")
+# DuckDB's cache moves an entry before it sets one of its fields.
+set_source_files_properties(src/sources/files/read/file_cache.cpp
+  PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SCOTER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
@@ -63,7 +66,7 @@ target_link_libraries(scoter_extension PRIVATE scoter)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(scoter_command ${command_sources})
 set_target_properties(scoter_command PROPERTIES OUTPUT_NAME scoter)
-target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11)
+target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11 nlohmann_json::nlohmann_json)
 compile_by_folder(scoter_command)
 
 add_subdirectory(python)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <duckdb/common/box_renderer.hpp>
+#include <nlohmann/json.hpp>
 
 namespace scoter::cli {
 namespace {
@@ -46,17 +47,10 @@ void print_csv(Result& result, ClientContext& context, std::ostream& out) {
   for_each_row(result, print_row);
 }
 
-std::string json_text(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    const auto code = static_cast<unsigned char>(letter);
-    quoted += code < ' ' ? std::format("\\u{:04x}", code) : std::string(1, letter);
-  }
-  return quoted + '"';
-}
+std::string json_text(const std::string& text) { return nlohmann::json(text).dump(); }
 
-// JSON has no NaN and no infinity, so those are text, as are dates and the like.
+// DuckDB's to_json() rounds wide numbers, and writes NaN, which JSON doesn't have. Here that is
+// text, as are dates and the like.
 std::string json_of(const Value& value, ClientContext& context) {
   if (value.IsNull()) return "null";
   const LogicalType& type = value.type();

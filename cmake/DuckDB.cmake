@@ -1,5 +1,6 @@
 # The `duckdb` target: the installed library, with the headers of its source package.
-set(DUCKDB_VERSION v1.5.1)
+file(STRINGS ${PROJECT_SOURCE_DIR}/environment.yml DUCKDB_VERSION REGEX "libduckdb=")
+string(REGEX REPLACE ".*=" v DUCKDB_VERSION "${DUCKDB_VERSION}")
 set(DUCKDB_SOURCE_DIR "$ENV{DUCKDB_SOURCE_DIR}" CACHE PATH
   "DuckDB's source at ${DUCKDB_VERSION}, for its headers; downloaded if empty")
 find_library(DUCKDB_LIBRARY duckdb)

@@ -13,6 +13,7 @@ set_target_properties(scoter scoter_command scoter_extension PROPERTIES
 install(TARGETS scoter_command DESTINATION ${prefix}bin)
 install(TARGETS scoter scoter_extension DESTINATION ${prefix}lib)
 
+# The public headers need DuckDB's.
 install(DIRECTORY include/scoter DESTINATION ${prefix}include)
 set(duckdb_headers include/scoter/duckdb-${DUCKDB_VERSION})
 install(DIRECTORY ${DUCKDB_SOURCE_DIR}/src/include/ DESTINATION ${prefix}${duckdb_headers})

@@ -10,6 +10,9 @@ using Expr = std::shared_ptr<const Expression>;
 /// Positions of columns.
 using Columns = std::vector<size_t>;
 
+/// The type of its values. DuckDB's next major version hides the field.
+inline const LogicalType& type_of(const Expression& expression) { return expression.return_type; }
+
 /// Freezes an expression, to put it into a plan.
 Expr share(OwnedExpression expression);
 /// Column `index` of an input with these `types`, as a part for a larger expression.

@@ -1,5 +1,6 @@
 // The wire form of plain values. A struct is its fields in order, so adding a field needs no change
-// here. DuckDB's objects keep DuckDB's own serialization.
+// here. DuckDB's objects keep DuckDB's own serialization, which can't do for the rest: it needs a
+// line for each field, and trusts the lengths in its input.
 #pragma once
 
 #include <boost/pfr/core.hpp>

@@ -13,13 +13,13 @@ constexpr std::chrono::milliseconds kCancelCheck{20};
 /// Runs a call on a thread of its own. If nobody waits any longer, that thread is left to end by
 /// itself, so the call must own all that it uses.
 template <class Result>
-class Errand {
+class BackgroundCall {
  public:
   using Clock = std::chrono::steady_clock;
 
   /// A call that is known not to block runs at once, on this thread.
   template <std::invocable Call>
-  explicit Errand(Call call, bool may_block = true) {
+  explicit BackgroundCall(Call call, bool may_block = true) {
     std::packaged_task<Result()> task(std::move(call));
     result_ = task.get_future().share();
     if (may_block) {
@@ -28,9 +28,9 @@ class Errand {
       task();
     }
   }
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
-  ~Errand() {
+  BackgroundCall(const BackgroundCall&) = delete;
+  BackgroundCall& operator=(const BackgroundCall&) = delete;
+  ~BackgroundCall() {
     if (!thread_.joinable()) return;
     if (ends_by(Clock::now())) {
       thread_.join();
@@ -57,7 +57,7 @@ class Errand {
 };
 
 template <std::invocable Call>
-Errand(Call, bool = true) -> Errand<std::invoke_result_t<Call>>;
+BackgroundCall(Call, bool = true) -> BackgroundCall<std::invoke_result_t<Call>>;
 
 /// Whether the connection's query was interrupted, by its user or by its timeout.
 inline std::function<bool()> interruption_of(const ClientContext& context) {

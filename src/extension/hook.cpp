@@ -4,6 +4,8 @@
 #include <duckdb/optimizer/optimizer_extension.hpp>
 
 #include "base/timeout.hpp"
+#include "cluster/head/coordinator.hpp"
+#include "cluster/membership/discovery.hpp"
 #include "cluster/protocol/environment.hpp"
 #include "execution/lower/null_guards.hpp"
 #include "extension/explain/analyze.hpp"
@@ -11,8 +13,10 @@
 #include "extension/head_plan.hpp"
 #include "extension/seeds.hpp"
 #include "plan/print.hpp"
+#include "planner/lift/lift.hpp"
 #include "planner/lift/repartition.hpp"
 #include "planner/pipeline.hpp"
+#include "planner/stages/cut.hpp"
 #include "scoter/placement.hpp"
 #include "session/settings.hpp"
 #include "sources/databases/catalog/column_orders.hpp"

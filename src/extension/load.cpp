@@ -1,5 +1,8 @@
 #include "extension/load.hpp"
 
+#include <duckdb/main/connection_manager.hpp>
+#include <duckdb/planner/extension_callback.hpp>
+
 #include "base/version.hpp"
 #include "cluster/worker/spill_files.hpp"
 #include "extension/hook.hpp"
@@ -13,6 +16,7 @@
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/driver/built_in_sources.hpp"
 #include "sources/files/read/consistent_reads.hpp"
+#include "sources/files/write/commit.hpp"
 
 namespace scoter {
 namespace {
@@ -21,6 +25,16 @@ class LinkedExtension final : public duckdb::Extension {
  public:
   void Load(duckdb::ExtensionLoader& loader) override { register_extension(loader); }
   std::string Name() override { return "scoter"; }
+};
+
+void set_up(ClientContext& connection, bool is_new) {
+  guard_folders(connection, is_new);
+  replan_prepared_writes(connection);
+}
+
+class OnEachConnection final : public duckdb::ExtensionCallback {
+ public:
+  void OnConnectionOpened(ClientContext& context) override { set_up(context, /*is_new=*/true); }
 };
 
 }  // namespace
@@ -34,7 +48,10 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   register_repartition(loader);
   register_table_functions(loader);
   register_hook(config);
-  guard_folders(loader.GetDatabaseInstance());
+  duckdb::ExtensionCallback::Register(config, duckdb::make_shared_ptr<OnEachConnection>());
+  for (const auto& connection :
+       duckdb::ConnectionManager::Get(loader.GetDatabaseInstance()).GetConnectionList())
+    set_up(*connection, /*is_new=*/false);
   loader.RegisterFunction(source_scan());
   for (const auto add : {add_postgres, add_mysql, add_sqlite}) add(loader.GetDatabaseInstance());
 }

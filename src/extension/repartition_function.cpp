@@ -106,9 +106,9 @@ void replace_calls(duckdb::OptimizerExtensionInput& input, OwnedOperator& op) {
 }
 
 // DuckDB copies a CTE that it inlines by serializing it.
-class Reader final : public duckdb::OperatorExtension {
+class RepartitionDeserializer final : public duckdb::OperatorExtension {
  public:
-  Reader() {
+  RepartitionDeserializer() {
     Bind = [](ClientContext&, duckdb::Binder&, duckdb::OperatorExtensionInfo*,
               duckdb::SQLStatement&) { return duckdb::BoundStatement(); };
   }
@@ -132,7 +132,7 @@ void register_repartition(duckdb::ExtensionLoader& loader) {
   duckdb::OptimizerExtension extension;
   extension.pre_optimize_function = replace_calls;
   duckdb::OptimizerExtension::Register(config, std::move(extension));
-  duckdb::OperatorExtension::Register(config, duckdb::make_shared_ptr<Reader>());
+  duckdb::OperatorExtension::Register(config, duckdb::make_shared_ptr<RepartitionDeserializer>());
 }
 
 }  // namespace scoter

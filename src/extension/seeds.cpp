@@ -8,7 +8,7 @@ namespace {
 using Functions = std::initializer_list<std::string_view>;
 
 bool calls(const Expression& expression, Functions functions) {
-  if (expression.expression_class == duckdb::ExpressionClass::BOUND_FUNCTION &&
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
       std::ranges::count(functions,
                          expression.Cast<duckdb::BoundFunctionExpression>().function.name) > 0) {
     return true;

@@ -4,7 +4,9 @@
 
 #include "base/parallel_for.hpp"
 #include "base/timeout.hpp"
+#include "cluster/membership/discovery.hpp"
 #include "session/connection_state.hpp"
+#include "session/history.hpp"
 #include "session/settings.hpp"
 
 namespace scoter {
@@ -75,7 +77,7 @@ Value number(uint64_t value) { return Value::BIGINT(static_cast<int64_t>(value))
 
 std::vector<Row> task_rows(ClientContext& context) {
   std::vector<Row> rows;
-  const History history = ConnectionState::of(context).session()->last_statement();
+  const History history = *ConnectionState::of(context).session()->last_statement();
   for (const auto& [id, worker, report, started] : history.attempts) {
     PartitionSize out;
     for (const auto& partition : report.partitions) {
@@ -94,8 +96,8 @@ std::vector<Row> task_rows(ClientContext& context) {
 
 std::vector<Row> remote_rows(ClientContext& context) {
   std::vector<Row> rows;
-  for (const auto& query :
-       ConnectionState::of(context).session()->last_statement().remote_queries) {
+  const auto history = ConnectionState::of(context).session()->last_statement();
+  for (const auto& query : history->remote_queries) {
     rows.push_back({query.source, query.sql, number(query.rows)});
   }
   return rows;
@@ -114,11 +116,11 @@ std::vector<Row> ask_workers(ClientContext& context) {
   const auto members = ConnectionState::of(context).session()->discovery().find(
       configured_workers(context), {}, context);
   std::vector<Row> rows(members.size());
-  side_by_side(members.size(), [&](size_t i) {
+  parallel_for(members.size(), [&](size_t i) {
     const auto& [name, worker, threads] = members[i];
     try {
       const auto status =
-          Errand([own = worker] { return own->status(); }).await(interruption_of(context));
+          BackgroundCall([own = worker] { return own->status(); }).await(interruption_of(context));
       rows[i] = {name,
                  status.is_draining ? "draining" : "ready",
                  Value::BIGINT(status.process),

@@ -35,7 +35,7 @@ Merge how_to_merge(const Expression& expression) {
 
   const auto& name = aggregate.function.name;
   const auto& arguments = aggregate.children;
-  if (arguments.empty() || arguments[0]->return_type != aggregate.return_type) return Merge::never;
+  if (arguments.empty() || type_of(*arguments[0]) != type_of(aggregate)) return Merge::never;
   if (arguments.size() == 1 &&
       is_one_of(name, {"min", "max", "any_value", "sum", "bit_and", "bit_or", "bit_xor"})) {
     return Merge::itself;
@@ -61,11 +61,11 @@ Owned picked_key(ClientContext& context, const BoundAggregateExpression& aggrega
   const auto& name = aggregate.function.name;
   const auto& key = *aggregate.children[1];
   // A text key already has its collation applied. Bound as a BLOB, it doesn't get another.
-  const bool is_text = key.return_type.id() == LogicalTypeId::VARCHAR;
+  const bool is_text = type_of(key).id() == LogicalTypeId::VARCHAR;
   auto picked = bind_aggregate(context, picks_smallest_key(name) ? "min" : "max",
-                               reference({is_text ? LogicalTypeId::BLOB : key.return_type}, 0));
+                               reference({is_text ? LogicalTypeId::BLOB : type_of(key)}, 0));
   picked->children[0] = key.Copy();
-  picked->return_type = picked->function.return_type = key.return_type;
+  picked->return_type = picked->function.return_type = type_of(key);
 
   auto counts = make_uniq<duckdb::BoundConjunctionExpression>(ExpressionType::CONJUNCTION_AND);
   if (aggregate.filter) counts->children.push_back(aggregate.filter->Copy());
@@ -138,12 +138,11 @@ Types state_types(const Expression& aggregate) {
     case Merge::flat_state:
       return {LogicalTypeId::BLOB};
     case Merge::first_row:
-      return {aggregate.return_type, LogicalTypeId::BOOLEAN};
+      return {type_of(aggregate), LogicalTypeId::BOOLEAN};
     case Merge::by_key:
-      return {aggregate.return_type,
-              aggregate.Cast<BoundAggregateExpression>().children[1]->return_type};
+      return {type_of(aggregate), type_of(*aggregate.Cast<BoundAggregateExpression>().children[1])};
     case Merge::itself:
-      return {aggregate.return_type};
+      return {type_of(aggregate)};
     case Merge::never:
       break;
   }

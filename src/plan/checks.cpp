@@ -3,76 +3,19 @@
 #include "plan/aggregate_steps.hpp"
 #include "plan/describe.hpp"
 #include "plan/requirements.hpp"
-#include "plan/table.hpp"
 
 namespace scoter {
 namespace {
 
-// The expression or scan that makes a column's values, or else the number of a Head. Rules copy
-// operators, but share these.
-using Origin = std::pair<std::variant<const void*, size_t>, size_t>;
-
-Origin origin_of(const Node& node, size_t index) {
-  const auto input = [&](size_t column, size_t side = 0) {
-    const Node& below = *node.inputs[side];
-    return column < below.types.size() ? origin_of(below, column) : Origin{};
-  };
-  const size_t width = node.inputs.empty() ? 0 : node.inputs[0]->types.size();
-  const auto appended = [&](const std::vector<Expr>& expressions) {
-    return index < width ? input(index) : Origin{expressions[index - width].get(), 0};
-  };
-  return std::visit(
-      Cases{[&](const Scan& scan) { return Origin{scan.table.get(), index}; },
-            [&](const Head& head) { return Origin{head.number, index}; },
-            [&](const Project& project) {
-              const auto source = as_column(*project.expressions[index]);
-              return source ? input(*source) : Origin{project.expressions[index].get(), 0};
-            },
-            [&](const Unnest& unnest) { return appended(unnest.expressions); },
-            [&](const Window& window) { return appended(window.expressions); },
-            [&](const Aggregate& aggregate) {
-              if (index < aggregate.groups.size()) return input(aggregate.groups[index]);
-              const size_t call = index - aggregate.groups.size();
-              const bool is_result = call < aggregate.aggregates.size() && !gives_states(aggregate);
-              return is_result ? Origin{aggregate.aggregates[call].get(), 0} : Origin{};
-            },
-            [&](const Join& join) {
-              if (!keeps_left_columns(join.type)) return input(index, 1);
-              if (index < width || !keeps_right_columns(join.type)) return input(index);
-              return input(index - width, 1);
-            },
-            [&](const RowWise&) { return Origin{}; }, [&](const Write&) { return Origin{}; },
-            [&](const Read&) { return Origin{}; },
-            [&](const Custom& custom) {
-              return contains(custom.unchanged, index) ? input(index) : Origin{};
-            },
-            [&](const auto&) { return input(index); }},
-      node.op);
+Lineage::Maker maker_of(const Node& node, size_t column) {
+  const Lineage from = lineage_of(node, column);
+  if (!from.input || from.step) return from.maker;
+  const Node& input = *node.inputs[*from.input];
+  return from.column < input.types.size() ? maker_of(input, from.column) : Lineage::Maker();
 }
 
 std::string show(const Types& types) {
   return duckdb::StringUtil::Join(types, types.size(), ", ", std::mem_fn(&LogicalType::ToString));
-}
-
-// The columns of its first input that an operator names outside of expressions.
-Columns key_columns(const Operator& op) {
-  const auto of_order = [](const std::vector<SortKey>& keys) {
-    const auto columns = std::views::transform(keys, &SortKey::column);
-    return Columns(columns.begin(), columns.end());
-  };
-  return std::visit(Cases{[](const Aggregate& aggregate) { return aggregate.groups; },
-                          [](const Custom& custom) { return custom.unchanged; },
-                          [](const KeyFilter& filter) { return Columns{filter.column}; },
-                          [](const Write& write) { return write.partition_keys; },
-                          [](const Repartition& repartition) { return repartition.keys; },
-                          [&](const Sort& sort) { return of_order(sort.keys); },
-                          [&](const TopN& top) { return of_order(top.keys); },
-                          [&](const Exchange& exchange) {
-                            const bool shuffles = exchange.kind == Exchange::Kind::shuffle;
-                            return shuffles ? exchange.keys : of_order(exchange.merge_order);
-                          },
-                          [](const auto&) { return Columns{}; }},
-                    op);
 }
 
 void check_exchange(const Node& node, const Exchange& exchange) {
@@ -85,18 +28,6 @@ void check_exchange(const Node& node, const Exchange& exchange) {
   if (!exchange.merge_order.empty() && !node.distribution.is_single()) {
     throw PlanFault(node, "only a gather into one task can merge sorted runs");
   }
-}
-
-// Whether the node's rows come in the order of an ORDER BY at or below it.
-bool keeps_sort(const Node& node) {
-  if (const auto* exchange = node.as<Exchange>()) {
-    return exchange->kind != Exchange::Kind::shuffle && keeps_sort(*node.inputs[0]);
-  }
-  if (const auto* scan = node.as<Scan>()) return scan->table->is_sorted();
-  if (node.as<Sort>() || node.as<TopN>()) return true;
-  const bool passes = node.as<Project>() || node.as<Filter>() || node.as<Limit>() ||
-                      node.as<Unnest>() || node.as<Custom>() || node.as<Shared>();
-  return passes && keeps_sort(*node.inputs[0]);
 }
 
 }  // namespace
@@ -125,7 +56,7 @@ void check_columns_exist(const Node& node) {
     if (column < width) return;
     throw PlanFault(node, std::format("it reads column {} of an input with {}", column, width));
   };
-  for (const size_t key : key_columns(node.op)) require(key, input.size());
+  for (const size_t key : node.traits->key_columns) require(key, input.size());
   if (const auto* join = node.as<Join>()) {
     for (const auto& condition : join->conditions) {
       require(condition.left, node.inputs[0]->types.size());
@@ -137,26 +68,11 @@ void check_columns_exist(const Node& node) {
     duckdb::ExpressionIterator::VisitExpression<duckdb::BoundReferenceExpression>(
         *expression, [&](const auto& read) {
           require(read.index, input.size());
-          if (read.return_type.InternalType() == input[read.index].InternalType()) return;
+          if (type_of(read).InternalType() == input[read.index].InternalType()) return;
           throw PlanFault(node,
                           std::format("it reads column {} as {}, but that is {}", read.index,
-                                      read.return_type.ToString(), input[read.index].ToString()));
+                                      type_of(read).ToString(), input[read.index].ToString()));
         });
-  }
-}
-
-void check_input_count(const Node& node) {
-  const size_t given = node.inputs.size();
-  const size_t wanted =
-      std::visit(Cases{[&](const Scan&) { return std::min<size_t>(given, 1); },
-                       [](const Read&) -> size_t { return 0; },
-                       [](const Join&) -> size_t { return 2; }, [&](const Head&) { return given; },
-                       [&](const Union&) { return std::max<size_t>(given, 2); },
-                       [](const auto&) -> size_t { return 1; }},
-                 node.op);
-  if (given != wanted || std::ranges::count(node.inputs, nullptr) > 0) {
-    throw duckdb::InvalidInputException("%s takes %d inputs, none of them null", name_of(node.op),
-                                        wanted);
   }
 }
 
@@ -166,18 +82,18 @@ void check_same_columns(const Plan& before, const Plan& after) {
     throw PlanFault(*before, std::format("it changed the output columns from ({}) to ({})",
                                          show(before->types), show(after->types)));
   }
-  std::vector<Origin> origins(before->types.size());
-  for (size_t i = 0; i < origins.size(); ++i) origins[i] = origin_of(*before, i);
-  for (size_t i = 0; i < origins.size(); ++i) {
-    const Origin origin = origin_of(*after, i);
-    if (origin == origins[i] || origin == Origin{}) continue;
-    const auto moved = std::ranges::find(origins, origin);
-    if (moved == origins.end()) continue;
+  std::vector<Lineage::Maker> makers(before->types.size());
+  for (size_t i = 0; i < makers.size(); ++i) makers[i] = maker_of(*before, i);
+  for (size_t i = 0; i < makers.size(); ++i) {
+    const Lineage::Maker maker = maker_of(*after, i);
+    if (maker == makers[i] || maker == Lineage::Maker{}) continue;
+    const auto moved = std::ranges::find(makers, maker);
+    if (moved == makers.end()) continue;
     throw PlanFault(*before,
                     std::format("it changed the output columns: column {} now holds column {}", i,
-                                moved - origins.begin()));
+                                moved - makers.begin()));
   }
-  if (keeps_sort(*before) && !keeps_sort(*after)) {
+  if (before->order == Order::sorted && after->order != Order::sorted) {
     throw PlanFault(*before, "it lost the order of an ORDER BY");
   }
 }

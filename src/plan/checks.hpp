@@ -15,7 +15,6 @@ class PlanFault : public std::runtime_error {
 Plan at_node(const Plan& node, const std::function<Plan()>& rewrite);
 
 void check_columns_exist(const Node& node);
-void check_input_count(const Node& node);
 void check_same_columns(const Plan& before, const Plan& after);
 /// Checks everything that can be told from the plan that a rule took and the one that it gave.
 void check_rewritten(const Plan& before, const Plan& after);

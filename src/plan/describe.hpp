@@ -13,6 +13,18 @@ struct Line {
   Names names;
 };
 
+constexpr size_t kMostNameBytes = 48;
+
+// Parts of lines, over an input whose columns have these names.
+std::string show(const Expression& expression, const Names& input);
+std::string show(const std::vector<Expr>& expressions, const Names& input);
+std::string show(const Columns& columns, const Names& input);
+std::string show(const std::vector<SortKey>& keys, const Names& input);
+Names append(Names names, const std::vector<Expr>& expressions, const Names& input);
+Names numbered(size_t count);
+std::string marked(std::string_view name, bool partial);
+std::string skipping(uint64_t offset);
+
 std::string name_of(const Operator& op);
 /// Whether the node is a projection that computes nothing that the user wrote.
 bool only_picks_columns(const Node& node);

@@ -65,7 +65,7 @@ duckdb::unique_ptr<BoundAggregateExpression> bind_aggregate(ClientContext& conte
                                                             OwnedExpression argument) {
   auto& entry = duckdb::Catalog::GetEntry<duckdb::AggregateFunctionCatalogEntry>(
       context, SYSTEM_CATALOG, DEFAULT_SCHEMA, name);
-  auto function = entry.functions.GetFunctionByArguments(context, {argument->return_type});
+  auto function = entry.functions.GetFunctionByArguments(context, {type_of(*argument)});
   duckdb::vector<OwnedExpression> arguments;
   arguments.push_back(std::move(argument));
   return duckdb::FunctionBinder(context).BindAggregateFunction(function, std::move(arguments));

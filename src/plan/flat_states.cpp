@@ -132,7 +132,7 @@ bool has_flat_state(const BoundAggregateExpression& aggregate) {
   // sum(BIGNUM) and bit_and(BIT) share their names with flat aggregates, but hold a pointer.
   return std::ranges::find(kFlatAggregates, aggregate.function.name) != kFlatAggregates.end() &&
          !aggregate.function.destructor &&
-         duckdb::TypeIsConstantSize(aggregate.return_type.InternalType());
+         duckdb::TypeIsConstantSize(type_of(aggregate).InternalType());
 }
 
 duckdb::unique_ptr<BoundAggregateExpression> export_state(

@@ -1,5 +1,7 @@
 // Moves DuckDB's aggregate states between processes as bytes, so that DuckDB's own code merges and
 // finishes them and the result is exactly its own. That needs a state without pointers.
+//
+// DuckDB's EXPORT_STATE can't do this: it isn't serializable, and refuses many of these aggregates.
 #pragma once
 
 #include "scoter/duckdb.hpp"

@@ -1,9 +1,9 @@
 #include "scoter/plan.hpp"
 
-#include "plan/aggregate_steps.hpp"
+#include <boost/pfr/core.hpp>
+
 #include "plan/checks.hpp"
-#include "plan/distribution.hpp"
-#include "plan/table.hpp"
+#include "plan/requirements.hpp"
 
 namespace scoter {
 namespace {
@@ -12,86 +12,22 @@ namespace {
 constexpr double kTextBytes = 24;
 constexpr double kNestedBytes = 64;
 
-Types with_types_of(Types types, const std::vector<Expr>& expressions) {
-  for (const auto& expression : expressions) types.push_back(expression->return_type);
-  return types;
-}
-
-Types join_types(const Join& join, const Types& left, const Types& right) {
-  Types types = keeps_left_columns(join.type) ? left : Types{};
-  if (keeps_right_columns(join.type)) types.insert(types.end(), right.begin(), right.end());
-  if (join.type == JoinType::MARK) types.emplace_back(LogicalTypeId::BOOLEAN);
-  return types;
-}
-
-Types aggregate_types(const Aggregate& aggregate, const Types& input) {
-  Types types;
-  for (const size_t group : aggregate.groups) types.push_back(input[group]);
-  for (const auto& expression : aggregate.aggregates) {
-    const Types own =
-        gives_states(aggregate) ? state_types(*expression) : Types{expression->return_type};
-    types.insert(types.end(), own.begin(), own.end());
-  }
-  types.insert(types.end(), aggregate.groupings.size(), LogicalTypeId::BIGINT);
-  return types;
-}
-
-Types output_types(const Operator& op, const std::vector<Plan>& inputs) {
-  const auto input = [&](size_t index = 0) -> const Types& { return inputs.at(index)->types; };
-  return std::visit(
-      Cases{[&](const Scan& scan) { return scan.table->types(); },
-            [&](const Head& head) { return head.types; },
-            [&](const Read& read) { return read.types; },
-            [&](const RowWise& row_wise) { return row_wise.types; },
-            [&](const Custom& custom) { return custom.types; },
-            [&](const Write& write) { return write.types; },
-            [&](const Project& project) { return with_types_of({}, project.expressions); },
-            [&](const Unnest& unnest) { return with_types_of(input(), unnest.expressions); },
-            [&](const Window& window) { return with_types_of(input(), window.expressions); },
-            [&](const Join& join) { return join_types(join, input(0), input(1)); },
-            [&](const Aggregate& aggregate) { return aggregate_types(aggregate, input()); },
-            [&](const auto&) { return input(); }},
-      op);
-}
-
-double estimate_rows(const Node& node, std::optional<double> given) {
-  double largest = 0;
-  double total = 0;
-  for (const auto& input : node.inputs) {
-    largest = std::max(largest, input->rows);
-    total += input->rows;
-  }
-  const auto at_most = [&](double bound) { return std::min(given.value_or(bound), bound); };
-  return std::visit(
-      Cases{[&](const Filter&) { return at_most(largest); }, [&](const Union&) { return total; },
-            [&](const TopN& top) { return std::min(largest, static_cast<double>(top.limit)); },
-            [&](const Limit& limit) {
-              return limit.limit ? std::min(largest, static_cast<double>(*limit.limit)) : largest;
-            },
-            [&](const Aggregate& aggregate) {
-              return aggregate.groups.empty() ? 1 : at_most(largest);
-            },
-            [&](const Join& join) {
-              if (!keeps_left_columns(join.type)) return at_most(node.inputs[1]->rows);
-              if (!keeps_right_columns(join.type)) return at_most(node.inputs[0]->rows);
-              return given.value_or(largest);
-            },
-            [&](const auto&) { return given.value_or(largest); }},
-      node.op);
-}
-
-bool is_filtered(const Node& node) {
-  if (const auto* scan = node.as<Scan>()) return scan->table->is_filtered();
-  return node.as<Filter>() || node.as<TopN>() || node.as<Head>() ||
-         std::ranges::any_of(node.inputs, &Node::filtered);
-}
-
 Plan complete(Node node, std::optional<double> rows) {
-  check_input_count(node);
-  node.types = output_types(node.op, node.inputs);
-  node.distribution = output_distribution(node);
-  node.rows = estimate_rows(node, rows);
-  node.filtered = is_filtered(node);
+  const auto traits = std::make_shared<Traits>(
+      std::visit([&](const auto& op) { return answers_of(op, node); }, node.op));
+  if (node.on_head()) traits->missing = all_in_one_task(node);
+  node.traits = traits;
+  node.types = std::move(traits->types);
+  node.rows = std::clamp(rows.value_or(traits->rows.usual), traits->rows.least, traits->rows.most);
+  node.filtered = traits->filtered;
+  node.order = traits->order;
+  std::vector<Distribution> placed;
+  placed.reserve(node.inputs.size());
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const auto& exchange = traits->missing[i];
+    placed.push_back(exchange ? distribution_after(*exchange) : node.inputs[i]->distribution);
+  }
+  if (!node.on_head()) node.distribution = traits->distribution(node, placed);
   return std::make_shared<Node>(std::move(node));
 }
 
@@ -109,6 +45,22 @@ Plan inherit_annotations(const Node& node, Plan replacement) {
 }
 
 }  // namespace
+
+std::vector<Expr> expressions_of(const Operator& op) {
+  std::vector<Expr> all;
+  const Cases add{
+      [&](const Expr& one) {
+        if (one) all.push_back(one);
+      },
+      [&](const std::vector<Expr>& many) { all.insert(all.end(), many.begin(), many.end()); },
+      [](const auto&) {}};
+  std::visit(
+      [&](const auto& own) {
+        boost::pfr::for_each_field(own, [&](const auto& field) { add(field); });
+      },
+      op);
+  return all;
+}
 
 double Node::bytes() const {
   double width = 0;

@@ -23,11 +23,12 @@ bool Recode::operator==(const Recode& other) const {
 }
 
 std::optional<Recode> as_recode(const Expression& expression) {
-  if (expression.expression_class != duckdb::ExpressionClass::BOUND_FUNCTION) return std::nullopt;
+  if (expression.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION)
+    return std::nullopt;
   const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
   const bool narrows = call.function.name.starts_with("__internal_compress_");
   if (!narrows && !call.function.name.starts_with("__internal_decompress_")) return std::nullopt;
-  Recode step{.from = call.children[0]->return_type, .to = call.return_type, .narrows = narrows};
+  Recode step{.from = type_of(*call.children[0]), .to = type_of(call), .narrows = narrows};
   if (call.children.size() == 1) return step;
   if (call.children[1]->type != ExpressionType::VALUE_CONSTANT) return std::nullopt;
   step.least = call.children[1]->Cast<duckdb::BoundConstantExpression>().value;

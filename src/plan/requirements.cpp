@@ -1,6 +1,5 @@
 #include "plan/requirements.hpp"
 
-#include "plan/aggregate_steps.hpp"
 #include "plan/recoding.hpp"
 
 namespace scoter {
@@ -9,38 +8,6 @@ namespace {
 using Kind = Distribution::Kind;
 using Holder = Distribution::Holder;
 using Key = std::vector<Holder>;
-using Missing = std::vector<std::optional<Exchange>>;
-
-Missing all_in_one_task(const Node& node) {
-  Missing missing(node.inputs.size());
-  for (size_t i = 0; i < missing.size(); ++i) {
-    if (node.inputs[i]->distribution.is_partitioned()) missing[i] = Exchange{};
-  }
-  return missing;
-}
-
-// Rows that agree on `columns` must meet. Being hashed on some of them is enough.
-Missing equal_rows_meet(const Node& node, Columns columns) {
-  const auto& input = node.inputs[0]->distribution;
-  const auto among_columns = [&](const Key& key) {
-    return std::ranges::any_of(
-        key, [&](const Holder& holder) { return contains(columns, holder.column); });
-  };
-  if (!input.is_partitioned()) return Missing(1);
-  if (input.kind == Kind::hashed && std::ranges::all_of(input.keys, among_columns)) {
-    return Missing(1);
-  }
-  return {columns.empty() ? Exchange{} : Exchange{Exchange::Kind::shuffle, std::move(columns)}};
-}
-
-Columns columns_in_every_partition_by(const Window& window) {
-  Columns columns = partition_columns(*window.expressions.front());
-  for (const auto& expression : window.expressions) {
-    const Columns own = partition_columns(*expression);
-    std::erase_if(columns, [&](size_t column) { return !contains(own, column); });
-  }
-  return columns;
-}
 
 // The columns of the other side that equal this side's `key`, each with the same recoding.
 Key counterparts(const Key& key, const Join& join, size_t side) {
@@ -89,6 +56,37 @@ Exchange shuffle_side(const std::vector<Join::Condition>& conditions, size_t sid
   return Exchange{Exchange::Kind::shuffle, std::move(keys)};
 }
 
+// Whether every task would make the same rows from a broadcast.
+bool is_repeatable(const Node& node) {
+  return node.as<Custom>() ||
+         ((node.as<Project>() || node.as<Filter>()) && !node.on_head() &&
+          std::ranges::none_of(expressions_of(node.op), &Expression::IsVolatile));
+}
+
+}  // namespace
+
+Missing all_in_one_task(const Node& node) {
+  Missing missing(node.inputs.size());
+  for (size_t i = 0; i < missing.size(); ++i) {
+    if (node.inputs[i]->distribution.is_partitioned()) missing[i] = Exchange{};
+  }
+  return missing;
+}
+
+// Rows that agree on `columns` must meet. Being hashed on some of them is enough.
+Missing equal_rows_meet(const Node& node, Columns columns) {
+  const auto& input = node.inputs[0]->distribution;
+  const auto among_columns = [&](const Key& key) {
+    return std::ranges::any_of(
+        key, [&](const Holder& holder) { return contains(columns, holder.column); });
+  };
+  if (!input.is_partitioned()) return Missing(1);
+  if (input.kind == Kind::hashed && std::ranges::all_of(input.keys, among_columns)) {
+    return Missing(1);
+  }
+  return {columns.empty() ? Exchange{} : Exchange{Exchange::Kind::shuffle, std::move(columns)}};
+}
+
 // A pin of several tasks holds over an input in one task too: all but one of them get no rows.
 std::optional<Exchange> spread_for(std::optional<size_t> pin, const Node& input) {
   if (pin.value_or(1) == 1 || !input.distribution.is_single() || pinned_tasks(input)) return {};
@@ -126,49 +124,24 @@ Missing matching_rows_meet(const Node& node, const Join& join) {
   return all_in_one_task(node);
 }
 
-// An input in one task would be repeated by every task of the union, so it's dealt to one of them.
-Missing each_row_once(const Node& node) {
-  Missing missing(node.inputs.size());
-  const auto is_single = [](const Plan& input) { return input->distribution.is_single(); };
-  if (std::ranges::all_of(node.inputs, is_single)) return missing;
-  for (size_t i = 0; i < missing.size(); ++i) {
-    if (is_single(node.inputs[i])) missing[i] = Exchange{Exchange::Kind::spread};
+Distribution distribution_after(const Exchange& exchange) {
+  switch (exchange.kind) {
+    case Exchange::Kind::gather:
+      return {exchange.tasks.output.value_or(1) == 1 ? Kind::single : Kind::arbitrary};
+    case Exchange::Kind::spread:
+    case Exchange::Kind::split:
+      return {Kind::arbitrary};
+    case Exchange::Kind::broadcast:
+      return {Kind::replicated};
+    case Exchange::Kind::shuffle:
+      break;
   }
-  return missing;
-}
-
-// Whether every task would make the same rows from a broadcast.
-bool is_repeatable(const Node& node) {
-  return node.as<Custom>() ||
-         ((node.as<Project>() || node.as<Filter>()) && !node.on_head() &&
-          std::ranges::none_of(expressions_of(node.op), &Expression::IsVolatile));
-}
-
-}  // namespace
-
-Missing missing_exchanges(const Node& node) {
-  if (node.on_head()) return all_in_one_task(node);
-  const Missing none(node.inputs.size());
-  const auto unless = [&](bool partial) { return partial ? none : all_in_one_task(node); };
-  return std::visit(Cases{[&](const Join& join) { return matching_rows_meet(node, join); },
-                          [&](const Aggregate& aggregate) {
-                            if (gives_states(aggregate)) return Missing(1);
-                            return equal_rows_meet(node, groups_in_every_set(aggregate));
-                          },
-                          [&](const Window& window) {
-                            return equal_rows_meet(node, columns_in_every_partition_by(window));
-                          },
-                          [&](const Union& all) {
-                            return all.ordered ? all_in_one_task(node) : each_row_once(node);
-                          },
-                          [&](const Exchange& exchange) {
-                            return Missing{spread_for(exchange.tasks.input, *node.inputs[0])};
-                          },
-                          [&](const Sort& sort) { return unless(sort.partial); },
-                          [&](const TopN& top) { return unless(top.partial); },
-                          [&](const Limit& limit) { return unless(limit.partial); },
-                          [&](const auto&) { return Missing(none); }},
-                    node.op);
+  Distribution hashed{Kind::hashed};
+  for (size_t i = 0; i < exchange.keys.size(); ++i) {
+    hashed.keys.push_back(
+        {{exchange.keys[i], exchange.recodings.empty() ? Recoding{} : exchange.recodings.at(i)}});
+  }
+  return hashed;
 }
 
 std::string impossibility(const Node& node) {

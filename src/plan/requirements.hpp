@@ -1,12 +1,21 @@
-// What each operator requires of its inputs' distributions.
+// What operators can require of their inputs' distributions, and the exchanges that meet it.
 #pragma once
 
+#include "plan/traits.hpp"
 #include "scoter/placement.hpp"
 
 namespace scoter {
 
-/// Whether the group with this index is in every grouping set.
-bool is_in_every_set(const Aggregate& aggregate, size_t group);
+Missing all_in_one_task(const Node& node);
+Missing equal_rows_meet(const Node& node, Columns columns);
+Missing matching_rows_meet(const Node& node, const Join& join);
+std::optional<Exchange> spread_for(std::optional<size_t> pin, const Node& input);
+
+/// Whether the rows of this side count only if they have a match.
+bool drops_unmatched(const Join& join, size_t side);
+
+Distribution distribution_after(const Exchange& exchange);
+
 /// Why the exchanges below the node can't give the right answer, or nothing.
 std::string impossibility(const Node& node);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "scoter/plan.hpp"
-#include "scoter/rules.hpp"
 
 namespace scoter {
 
@@ -14,6 +13,12 @@ struct Output {
   Columns summarized;                // for the key filters of later stages
 };
 
+struct PartitionSize {
+  uint64_t pages = 0;
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+};
+
 /// One partition of the output of one task.
 struct Slice {
   size_t task = 0;
@@ -21,7 +26,7 @@ struct Slice {
 };
 
 /// What a task takes from its stage's shuffles, where that isn't simply its own partition.
-struct Portion {
+struct Assignment {
   std::vector<size_t> partitions;
   std::vector<Slice> pieces;  // of the skewed input; from the other it takes their whole partitions
 };
@@ -33,21 +38,18 @@ struct Stage {
   size_t tasks = 1;
   bool on_head = false;
   Output output;
-  bool is_pinned = false;         // whether a user or a reader relies on which task has which rows
-  std::set<size_t> after;         // stages that finish first, because they may save it work
-  std::set<size_t> origins;       // the planned stages whose operators it has now
-  std::vector<Portion> portions;  // for each task, or for none
+  bool is_pinned = false;    // whether a user or a reader relies on which task has which rows
+  std::set<size_t> after;    // stages that finish first, because they may save it work
+  std::set<size_t> origins;  // the planned stages whose operators it has now
+  std::vector<Assignment> assignments;  // for each task, or for none
   size_t skewed_input = 0;
 
   /// Whether its reader may be done before it has seen all tasks.
   bool is_limited() const;
 };
 
-/// Stage 0 is the top, on the head. A stage that replanning has made needless has no tasks.
+/// Stage 0 is the top, on the head. A stage that replanning has merged into another has no tasks.
 using Stages = std::vector<Stage>;
-
-/// Sizes the tasks of a plan whose requirements are all met, checks that, and cuts it.
-Stages cut_into_stages(const Plan& plan, const Snapshot& snapshot);
 
 /// The stages that the top one needs, and that one last. Each follows those that it reads.
 std::vector<size_t> producers_first(const Stages& stages);

@@ -44,44 +44,13 @@ Operator read_operator(Decoder& in, size_t index, const TableDecoder& tables) {
 // DuckDB refuses plans that are 1,000 operators deep, and lifting adds a few for each.
 constexpr size_t kMostDepth = 4000;
 
-bool is_sound(const Aggregate& aggregate) {
-  const auto names_groups = [&](const Columns& set) {
-    return std::ranges::all_of(set, [&](size_t group) { return group < aggregate.groups.size(); });
-  };
-  return aggregate.step <= Aggregate::Step::final &&
-         std::ranges::all_of(aggregate.sets, names_groups) &&
-         std::ranges::all_of(aggregate.groupings, names_groups);
-}
-
-// Whether making a node of it can't go wrong in any way but an exception.
-bool is_sound(const Operator& op) {
-  const auto all_are = [&](std::optional<duckdb::ExpressionClass> wanted) {
-    return std::ranges::all_of(expressions_of(op), [&](const Expr& own) {
-      return own && own->expression_class == wanted.value_or(own->expression_class);
-    });
-  };
-  return std::visit(
-      Cases{[&](const Aggregate& aggregate) {
-              return all_are(duckdb::ExpressionClass::BOUND_AGGREGATE) && is_sound(aggregate);
-            },
-            [&](const Window& window) {
-              return !window.expressions.empty() && all_are(duckdb::ExpressionClass::BOUND_WINDOW);
-            },
-            [&](const Join& join) {
-              return join.form <= Join::Form::any &&
-                     (join.predicate || join.form != Join::Form::any);
-            },
-            [&](const auto&) { return all_are({}); }},
-      op);
-}
-
 Plan read_node(Decoder& in, const TableDecoder& tables, size_t depth) {
   if (depth > kMostDepth)
     throw duckdb::InvalidInputException("refused a fragment that is more than %d operators deep",
                                         kMostDepth);
   auto op = read_operator(in, in.read<size_t>(), tables);
   const auto rows = in.read<double>();
-  if (!is_sound(op) || std::isnan(rows) || rows < 0)
+  if (std::isnan(rows) || rows < 0)
     throw duckdb::InvalidInputException("refused a fragment that is damaged");
   std::vector<Plan> inputs;
   for (auto left = in.read_count(); left > 0; --left)

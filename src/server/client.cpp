@@ -4,6 +4,7 @@
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
+#include "base/connection.hpp"
 #include "server/transactions.hpp"
 #include "session/connection_state.hpp"
 #include "session/statement_kind.hpp"
@@ -12,12 +13,6 @@ namespace scoter {
 namespace {
 
 using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
-
-void copy_settings(ClientContext& from, ClientContext& to) {
-  to.config = from.config;
-  duckdb::ClientData::Get(to).catalog_search_path = make_uniq<duckdb::CatalogSearchPath>(
-      to, duckdb::ClientData::Get(from).catalog_search_path->GetSetPaths());
-}
 
 Statements parse(duckdb::Connection& connection, const std::string& sql) {
   connection.context->ClearInterrupt();
@@ -68,8 +63,9 @@ Client::Client(duckdb::DuckDB& database, SharedConnection& server, Driver driver
     : connection_(database), driver_(driver) {
   connection_.state()->serve_with(*server.state());
   server.take_turn([&](duckdb::Connection& from) {
-    connection_.take_turn(
-        [&](duckdb::Connection& to) { copy_settings(*from.context, *to.context); });
+    connection_.take_turn([&](duckdb::Connection& to) {
+      ConnectionSettings::of(*from.context).apply_to(*to.context);
+    });
   });
 }
 
@@ -95,7 +91,7 @@ void Client::take_turn(const std::function<void(duckdb::Connection&)>& use) {
 
 duckdb::Connection Client::open_sibling(ClientContext& like) {
   auto sibling = connection_.open_sibling();
-  copy_settings(like, *sibling.context);
+  ConnectionSettings::of(like).apply_to(*sibling.context);
   ConnectionState::of(*sibling.context).serve(connection_.state(), nullptr);
   return sibling;
 }
@@ -115,7 +111,7 @@ void Client::with_statements(
           "switch autocommit on");
     }
     use(outside ? *outside : connection, statements);
-    if (outside) copy_settings(*outside->context, *connection.context);
+    if (outside) ConnectionSettings::of(*outside->context).apply_to(*connection.context);
   });
 }
 

@@ -1,5 +1,7 @@
 // Which files a server's clients reach. DuckDB's own `allowed_directories` can't tell reading from
 // writing, and always lets a statement at the database's files and the spill folder.
+//
+// It also checks what a pattern lists, because workers open files that the head never does.
 #pragma once
 
 #include <filesystem>

@@ -34,10 +34,6 @@ class WithoutUrlOptions final : public duckdb::FileSystem {
 
 }  // namespace
 
-void run_statement(duckdb::Connection& connection, const std::string& sql) {
-  if (const auto result = connection.Query(sql); result->HasError()) result->ThrowError();
-}
-
 duckdb::DuckDB open_with_httpfs(const std::string& path, duckdb::DBConfig& config,
                                 bool allows_unsigned) {
   config.SetOptionByName("allow_unsigned_extensions", Value::BOOLEAN(true));

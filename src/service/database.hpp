@@ -1,12 +1,9 @@
 // Sets up the DuckDB of a head, a worker or a server.
 #pragma once
 
-#include "scoter/duckdb.hpp"
+#include "base/connection.hpp"
 
 namespace scoter {
-
-/// Throws the statement's error.
-void run_statement(duckdb::Connection& connection, const std::string& sql);
 
 /// Opens a database, with httpfs loaded if that is installed. conda-forge's build of it has no
 /// signature, so unsigned extensions are allowed for that moment, and then as `allows_unsigned`

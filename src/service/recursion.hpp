@@ -1,5 +1,8 @@
 // DuckDB limits the depth of a statement, but not that of a value. It recurses once for each level
 // of a JSON text and each wildcard of a pattern, and a stack that overflows ends the process.
+//
+// DuckDB has no hook where it parses JSON, so Scoter defines that function of its library again. A
+// program that links libduckdb before libscoter gets only the large stacks.
 #pragma once
 
 #include "scoter/duckdb.hpp"

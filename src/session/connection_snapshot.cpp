@@ -1,6 +1,5 @@
 #include "session/connection_snapshot.hpp"
 
-#include <duckdb/main/client_data.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include "base/setting.hpp"
@@ -27,16 +26,16 @@ void ReadingTransaction::commit() {
   transaction_.SetAutoCommit(false);
 }
 
-Moment Moment::of(ClientContext& context) {
+ConnectionSnapshot ConnectionSnapshot::of(ClientContext& context) {
   const auto& session = ConnectionState::of(context).session();
-  Moment moment{context.config, duckdb::ClientData::Get(context).catalog_search_path->GetSetPaths(),
-                duckdb::MetaTransaction::Get(context).start_timestamp, session,
-                session->additions()};
+  ConnectionSnapshot snapshot{ConnectionSettings::of(context),
+                              duckdb::MetaTransaction::Get(context).start_timestamp, session,
+                              session->additions()};
   const auto freeze = [&](const std::string& name) {
     Value value;
     if (context.TryGetCurrentSetting(name, value))
-      moment.config.user_settings.SetUserSetting(setting_index(context, name).GetIndex(),
-                                                 std::move(value));
+      snapshot.settings.config.user_settings.SetUserSetting(setting_index(context, name).GetIndex(),
+                                                            std::move(value));
   };
   // Those that are only global, such as enable_external_access, must go on applying at once.
   for (const auto& option : duckdb::DBConfig::GetOptions()) {
@@ -44,23 +43,19 @@ Moment Moment::of(ClientContext& context) {
       freeze(option.name);
   }
   for (const auto& [name, option] : context.db->config.GetExtensionSettings()) freeze(name);
-  return moment;
+  return snapshot;
 }
 
-AtMoment::AtMoment(ClientContext& context, Moment moment)
-    : context_(context), transaction_(context), other_(std::move(moment)) {
+RestoredConnection::RestoredConnection(ClientContext& context, ConnectionSnapshot snapshot)
+    : context_(context), transaction_(context), other_(std::move(snapshot)) {
   swap();
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): it puts back what was there, so only memory can fail
-AtMoment::~AtMoment() { swap(); }
+RestoredConnection::~RestoredConnection() { swap(); }
 
-void AtMoment::swap() {
-  std::swap(context_.config, other_.config);
-  auto& path = duckdb::ClientData::Get(context_).catalog_search_path;
-  auto entries = path->GetSetPaths();
-  path = make_uniq<duckdb::CatalogSearchPath>(
-      context_, std::exchange(other_.search_path, std::move(entries)));
+void RestoredConnection::swap() {
+  std::exchange(other_.settings, ConnectionSettings::of(context_)).apply_to(context_);
   if (context_.transaction.HasActiveTransaction()) {
     std::swap(duckdb::MetaTransaction::Get(context_).start_timestamp, other_.start_time);
   }

@@ -1,8 +1,7 @@
 // The state of a connection that a query's answer depends on, frozen for a frame.
 #pragma once
 
-#include <duckdb/catalog/catalog_search_path.hpp>
-
+#include "base/connection.hpp"
 #include "session/session_state.hpp"
 
 namespace scoter {
@@ -24,24 +23,24 @@ class ReadingTransaction {
   bool is_own_;
 };
 
-struct Moment {
-  duckdb::ClientConfig config;
-  duckdb::vector<duckdb::CatalogSearchEntry> search_path;
+struct ConnectionSnapshot {
+  ConnectionSettings settings;
   duckdb::timestamp_t start_time;
   std::shared_ptr<SessionState> session;
   std::shared_ptr<const Additions> additions;
 
-  /// Of a connection inside a transaction. Global settings become the moment's own.
-  static Moment of(ClientContext& context);
+  /// Of a connection inside a transaction. Global settings become the snapshot's own.
+  static ConnectionSnapshot of(ClientContext& context);
 };
 
-/// While this lives, a connection is inside a transaction, and behaves as at that moment.
-class AtMoment {
+/// While this lives, a connection is inside a transaction, and behaves as when the snapshot was
+/// taken.
+class RestoredConnection {
  public:
-  AtMoment(ClientContext& context, Moment moment);
-  AtMoment(const AtMoment&) = delete;
-  AtMoment& operator=(const AtMoment&) = delete;
-  ~AtMoment();
+  RestoredConnection(ClientContext& context, ConnectionSnapshot snapshot);
+  RestoredConnection(const RestoredConnection&) = delete;
+  RestoredConnection& operator=(const RestoredConnection&) = delete;
+  ~RestoredConnection();
 
   void commit() { transaction_.commit(); }
 
@@ -50,7 +49,7 @@ class AtMoment {
 
   ClientContext& context_;
   ReadingTransaction transaction_;
-  Moment other_;
+  ConnectionSnapshot other_;
 };
 
 }  // namespace scoter

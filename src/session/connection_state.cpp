@@ -1,6 +1,8 @@
 #include "session/connection_state.hpp"
 
 #include "base/clock.hpp"
+#include "cluster/head/coordinator.hpp"
+#include "session/history.hpp"
 #include "sources/databases/read/prefetch.hpp"
 #include "sources/files/write/commit.hpp"
 
@@ -42,7 +44,8 @@ void ConnectionState::QueryEnd(ClientContext& context) {
     if (!query->coordinator->has_workers()) history.attempts.clear();
   }
   end_write(context);
-  if (!std::exchange(keeps_attempts_, false)) session_->set_last_statement(std::move(history));
+  if (!std::exchange(keeps_attempts_, false))
+    session_->set_last_statement(std::make_shared<History>(std::move(history)));
 }
 
 }  // namespace scoter

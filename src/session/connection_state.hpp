@@ -1,9 +1,13 @@
 #pragma once
 
 #include "execution/cpu_clock.hpp"
+#include "plan/stages.hpp"
+#include "plan/table.hpp"
 #include "session/session_state.hpp"
 
 namespace scoter {
+
+class Coordinator;
 
 /// The query that a head's connection is distributing, with what the head itself did for it.
 struct HeadQuery {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "base/random_name.hpp"
-#include "cluster/head/coordinator.hpp"
+#include "execution/lower/operator_registry.hpp"
+#include "scoter/rules.hpp"
 #include "session/relation.hpp"
 
 namespace scoter {
+
+class Discovery;
+struct History;
 
 /// The user's own parts of the planner, as they were at one moment.
 struct Additions {
@@ -12,16 +16,11 @@ struct Additions {
   OperatorRegistry operators;
 };
 
-/// The rows of `scoter_tasks()` and `scoter_remote_queries()`.
-struct History {
-  std::string query;
-  std::vector<AttemptRecord> attempts;
-  std::vector<RemoteRecord> remote_queries;
-};
-
 /// What a connection shares with those that run its frames. Any thread may use it.
 class SessionState {
  public:
+  SessionState();
+
   Rules& rules() { return rules_; }
   Discovery& discovery() { return *discovery_; }
 
@@ -42,11 +41,11 @@ class SessionState {
     return std::make_shared<Additions>(rules_.list(), operators_);
   }
 
-  History last_statement() const {
+  std::shared_ptr<const History> last_statement() const {
     const std::scoped_lock lock(mutex_);
     return last_statement_;
   }
-  void set_last_statement(History history) {
+  void set_last_statement(std::shared_ptr<const History> history) {
     const std::scoped_lock lock(mutex_);
     last_statement_ = std::move(history);
   }
@@ -75,11 +74,11 @@ class SessionState {
 
  private:
   Rules rules_;
-  std::shared_ptr<Discovery> discovery_ = std::make_shared<Discovery>();
+  std::shared_ptr<Discovery> discovery_;
   bool is_served_ = false;
   mutable std::mutex mutex_;
   OperatorRegistry operators_;
-  History last_statement_;
+  std::shared_ptr<const History> last_statement_;
   std::map<std::string, std::weak_ptr<const Relation>> relations_;
   size_t live_relations_ = 0;
   duckdb::case_insensitive_map_t<std::shared_ptr<const Relation>> views_;

@@ -6,6 +6,7 @@
 
 #include "base/setting.hpp"
 #include "base/timeout.hpp"
+#include "cluster/membership/discovery.hpp"
 #include "cluster/membership/local_pool.hpp"
 #include "session/connection_state.hpp"
 

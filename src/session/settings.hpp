@@ -1,9 +1,12 @@
 // The scoter_* settings, and the snapshot that a query takes of them.
 #pragma once
 
-#include "cluster/membership/discovery.hpp"
+#include "plan/features.hpp"
+#include "scoter/rules.hpp"
 
 namespace scoter {
+
+struct WorkerSpec;
 
 constexpr const char* kExplainRules = "scoter_explain_rules";
 

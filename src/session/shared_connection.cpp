@@ -19,10 +19,10 @@ void SharedConnection::take_turn(const std::function<void(duckdb::Connection&)>&
   use(connection_);
 }
 
-Moment SharedConnection::now() {
+ConnectionSnapshot SharedConnection::now() {
   const std::scoped_lock lock(turn_);
   const ReadingTransaction transaction(*connection_.context);
-  return Moment::of(*connection_.context);
+  return ConnectionSnapshot::of(*connection_.context);
 }
 
 duckdb::Connection SharedConnection::open_sibling() const {

@@ -18,7 +18,7 @@ class SharedConnection {
   /// Lends the connection to one thread at a time.
   void take_turn(const std::function<void(duckdb::Connection&)>& use);
   /// The connection as it is now. Takes a turn.
-  Moment now();
+  ConnectionSnapshot now();
 
   /// Another connection, which sees the same TEMP objects.
   duckdb::Connection open_sibling() const;

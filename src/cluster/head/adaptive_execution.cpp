@@ -11,8 +11,8 @@ constexpr uint64_t kShuffledByteCost = 16;
 
 }  // namespace
 
-Stages prepare_for_adaptation(Stages stages, const Tuning& tuning) {
-  if (tuning.features.key_filters) add_key_filters(stages);
+Stages prepare_to_adapt(Stages stages, const Tuning& tuning) {
+  if (tuning.features.key_filters) add_runtime_filters(stages);
   if (tuning.features.replan_joins) wait_for_small_sides(stages, tuning.broadcast_bytes);
   // Other threads hold on to stages while replanning adds some: two for each join at most.
   size_t most = stages.size();
@@ -21,7 +21,7 @@ Stages prepare_for_adaptation(Stages stages, const Tuning& tuning) {
   return stages;
 }
 
-void Adaptation::finish(Schedule::Attempt attempt) {
+void AdaptiveExecution::finish(Schedule::Attempt attempt) {
   const size_t stage = attempt.id.stage;
   for (KeySummary& summary : std::exchange(attempt.report.summaries, {})) {
     summary.stage = stage;
@@ -37,7 +37,7 @@ void Adaptation::finish(Schedule::Attempt attempt) {
     schedule_.follow_stages();
 }
 
-void Adaptation::share_out(size_t stage) {
+void AdaptiveExecution::share_out(size_t stage) {
   if (!shared_out_.insert(stage).second) return;
   ShuffledSizes inputs;
   for (const Read& read : stages_[stage].reads) {
@@ -54,7 +54,7 @@ void Adaptation::share_out(size_t stage) {
   if (tuning_.features.split_skew) split_skew(stages_[stage], inputs, least);
 }
 
-std::vector<KeySummary> Adaptation::summaries_for(const Stage& stage) const {
+std::vector<KeySummary> AdaptiveExecution::summaries_for(const Stage& stage) const {
   std::vector<KeySummary> summaries;
   for_each_node(stage.fragment, [&](const Plan& node) {
     const auto* filter = node->as<KeyFilter>();
@@ -66,7 +66,7 @@ std::vector<KeySummary> Adaptation::summaries_for(const Stage& stage) const {
   return summaries;
 }
 
-bool Adaptation::is_needless(const TaskOrder& order) const {
+bool AdaptiveExecution::can_skip(const TaskOrder& order) const {
   if (!may_resize()) return false;
   return gives_nothing(*stages_[order.id.stage].fragment, [&](const Node& node) {
     if (const auto* filter = node.as<KeyFilter>()) {

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cluster/head/schedule.hpp"
+#include "planner/stages/assignments.hpp"
 
 namespace scoter {
 
-/// The settings that adaptation goes by.
+/// The settings that adaptive execution goes by.
 struct Tuning {
   Features features;
   uint64_t min_task_bytes = 0;
@@ -13,12 +14,12 @@ struct Tuning {
 };
 
 /// Adds to stages what lets a finished one help those after it.
-Stages prepare_for_adaptation(Stages stages, const Tuning& tuning);
+Stages prepare_to_adapt(Stages stages, const Tuning& tuning);
 
 /// Fits the rest of a query to what its finished stages wrote. Nothing here waits or locks.
-class Adaptation {
+class AdaptiveExecution {
  public:
-  Adaptation(Stages& stages, Schedule& schedule, const Tuning& tuning)
+  AdaptiveExecution(Stages& stages, Schedule& schedule, const Tuning& tuning)
       : stages_(stages), schedule_(schedule), tuning_(tuning) {}
 
   /// Passes an attempt on to the schedule, and replans if it completes its stage.
@@ -31,7 +32,7 @@ class Adaptation {
   std::vector<KeySummary> summaries_for(const Stage& stage) const;
 
   /// Whether the task would give no rows, and so needn't run.
-  bool is_needless(const TaskOrder& order) const;
+  bool can_skip(const TaskOrder& order) const;
 
  private:
   bool may_resize() const {

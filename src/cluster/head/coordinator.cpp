@@ -3,7 +3,6 @@
 #include "base/random_name.hpp"
 #include "cluster/head/source_ranges.hpp"
 #include "cluster/protocol/task_error.hpp"
-#include "cluster/worker/task.hpp"
 #include "plan/wire.hpp"
 #include "sources/databases/read/split_reads.hpp"
 
@@ -47,7 +46,7 @@ bool keeps_insertion_order(const Environment& environment) {
 }  // namespace
 
 Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, ClientContext& head)
-    : stages_(prepare_for_adaptation(std::move(stages), options.tuning)),
+    : stages_(prepare_to_adapt(std::move(stages), options.tuning)),
       environment_(capture_environment(head)),
       credentials_(head, stages_),
       cluster_(std::move(cluster)),
@@ -57,7 +56,7 @@ Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, Cli
       peers_(cluster_.members.size()),
       split_reads_(std::make_shared<SplitReads>(head)),
       schedule_(stages_, cluster_.members.size(), keeps_insertion_order(environment_)),
-      adaptation_(stages_, schedule_, options.tuning) {
+      adaptive_(stages_, schedule_, options.tuning) {
   for (const Stage& stage : stages_) split_reads_->expect(stage.fragment);
 }
 
@@ -202,8 +201,8 @@ void Coordinator::run_next(size_t worker, std::unique_ptr<Lease>& lease,
   }
   changed_.notify_all();  // another worker may be the least busy now
   TaskOrder order = order_for(*id);
-  if (adaptation_.is_needless(order)) {
-    adaptation_.finish(
+  if (adaptive_.can_skip(order)) {
+    adaptive_.finish(
         {*id, worker, {.partitions = std::vector<PartitionSize>(order.output.partitions)}});
     wake_all(std::move(lock));
     if (!released.empty()) lease->release(released);
@@ -265,7 +264,7 @@ void Coordinator::run_next(size_t worker, std::unique_ptr<Lease>& lease,
 
 // All but the parts that take time, and need no lock.
 TaskOrder Coordinator::order_for(const AttemptId& id) {
-  adaptation_.share_out(id.stage);
+  adaptive_.share_out(id.stage);
   const Stage& stage = stages_[id.stage];
   TaskOrder order{.id = id,
                   .alone = schedule_.must_run_alone(id),
@@ -273,7 +272,7 @@ TaskOrder Coordinator::order_for(const AttemptId& id) {
                   .output = stage.output,
                   .tasks = stage.tasks,
                   .features = options_.tuning.features,
-                  .summaries = adaptation_.summaries_for(stage)};
+                  .summaries = adaptive_.summaries_for(stage)};
   for (const Read& read : stage.reads) {
     const Stage& producer = stages_[read.stage];
     TaskInput& input = order.inputs.emplace_back(read.stage, read.kind, producer.is_limited());
@@ -304,7 +303,7 @@ void Coordinator::cut_evenly(std::vector<Location>& locations, size_t task, size
   std::erase_if(locations, [](const Location& location) { return !location.range; });
 }
 
-// A task that a limit made needless has no pages.
+// A task that was skipped for a limit has no pages.
 Location Coordinator::locate(size_t stage, Slice slice) const {
   Location location{.key = {{stage, slice.task}, slice.partition}};
   if (const auto* attempt = schedule_.result({stage, slice.task})) {
@@ -338,7 +337,7 @@ void Coordinator::finish_on_head(size_t stage, TaskOutput output, const Meter& m
   std::unique_lock lock(mutex_);
   head_outputs_[stage] = std::move(output);
   attempts_.push_back({{stage}, kHeadName, for_the_record(report)});
-  adaptation_.finish({{stage}, std::nullopt, std::move(report)});
+  adaptive_.finish({{stage}, std::nullopt, std::move(report)});
   wake_all(std::move(lock));
 }
 
@@ -357,7 +356,7 @@ void Coordinator::settle(const TaskOrder& order, size_t worker, TaskReport repor
     // DuckDB wouldn't meet a bad row that lies past a limit, so such an error waits for its reader.
     if (!stages_[order.id.stage].is_limited()) set_error(report.error);
   }
-  adaptation_.finish({order.id, worker, std::move(report)});
+  adaptive_.finish({order.id, worker, std::move(report)});
 }
 
 void Coordinator::lose(const std::string& worker, const std::string& packed_error) {

@@ -7,7 +7,8 @@
 #include "cluster/head/adaptive_execution.hpp"
 #include "cluster/head/retries.hpp"
 #include "cluster/head/schedule.hpp"
-#include "cluster/membership/discovery.hpp"
+#include "cluster/protocol/cluster.hpp"
+#include "cluster/protocol/reports.hpp"
 #include "execution/exchange/source.hpp"
 #include "plan/table.hpp"
 
@@ -17,14 +18,6 @@ class SplitReads;
 
 /// Stands where a worker's name would, for a stage on the head.
 constexpr const char* kHeadName = "head";
-
-/// One row of `scoter_tasks()`.
-struct AttemptRecord {
-  AttemptId id;
-  std::string worker;
-  TaskReport report;
-  double started = 0;  // in seconds after the query did
-};
 
 struct RunOptions {
   bool profiled = false;
@@ -45,7 +38,7 @@ class Coordinator {
   bool has_workers() const { return !cluster_.members.empty(); }
   // These two are for use before the query starts.
   Repeats repeats(size_t stage) const { return schedule_.repeats(stage); }
-  bool is_fragile(size_t stage) const { return schedule_.is_fragile(stage); }
+  bool retries_together(size_t stage) const { return schedule_.retries_together(stage); }
 
   /// Whether the tasks [first, last) have ended. If not, `waker` is called from another thread.
   bool is_ready(size_t stage, size_t first, size_t last, const duckdb::InterruptState& waker);
@@ -117,7 +110,7 @@ class Coordinator {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Schedule schedule_;
-  Adaptation adaptation_;
+  AdaptiveExecution adaptive_;
   Retries retries_;
   size_t slices_read_ = 0;  // by the head
   std::vector<AttemptRecord> attempts_;

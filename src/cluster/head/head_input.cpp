@@ -8,6 +8,21 @@ namespace {
 // Most results are smaller, and are held whole.
 constexpr int64_t kMostHeldBytes = int64_t{64} << 20U;
 
+// Tries `read` until it loses no worker. It names the one that it reads from in `worker`.
+template <class Read>
+auto despite_losses(Coordinator& coordinator, const std::string& worker, const Read& read) {
+  while (true) {
+    try {
+      return read();
+    } catch (const Unreachable& error) {
+      coordinator.note_lost(worker, error);
+    } catch (const duckdb::InterruptException&) {
+      coordinator.check();
+      throw;
+    }
+  }
+}
+
 // Passes pages on as they come. After a loss it goes on where it was, in the task's next attempt.
 class Resuming final : public PageStream {
  public:
@@ -15,34 +30,28 @@ class Resuming final : public PageStream {
       : coordinator_(coordinator), read_(read), slice_(slice) {}
 
   std::optional<Bytes> next() override {
-    while (true) {
-      try {
-        if (!pages_) open();
-        auto page = pages_->next();
-        if (page && next_page_ < page_rows_.size()) given_ += page_rows_[next_page_++];
-        if (!page) coordinator_.note_read({read_.stage, slice_.task});
-        return page;
-      } catch (const Unreachable& error) {
-        pages_.reset();
-        coordinator_.note_lost(worker_, error);
-      } catch (const duckdb::InterruptException&) {
-        coordinator_.check();
-        throw;
-      }
-    }
+    return despite_losses(coordinator_, worker_, [&] {
+      // A stream that throws is dropped.
+      auto pages = pages_ ? std::move(pages_) : open();
+      auto page = pages->next();
+      pages_ = std::move(pages);
+      if (page && next_page_ < page_rows_.size()) given_ += page_rows_[next_page_++];
+      if (!page) coordinator_.note_read({read_.stage, slice_.task});
+      return page;
+    });
   }
 
  private:
-  void open() {
+  std::unique_ptr<PageStream> open() {
     const Location location = coordinator_.await(read_.stage, slice_, given_, &page_rows_);
     worker_ = location.worker;
-    pages_ = coordinator_.open(location);
+    auto pages = coordinator_.open(location);
     next_page_ = 0;
-    if (!location.range) return;
+    if (!location.range) return pages;
     next_page_ = location.range->first_page;
     if (location.range->pages > 0)
       page_rows_[next_page_] -= static_cast<uint32_t>(location.range->begin);
-    pages_ = trimmed(std::move(pages_), *location.range, read_.types);
+    return trimmed(std::move(pages), *location.range, read_.types);
   }
 
   Coordinator& coordinator_;
@@ -142,20 +151,14 @@ class HeadInput final : public Input {
     for (const AttemptId& writer : writers) coordinator_->note_read({writer.stage, writer.task});
   }
 
-  // Nothing for a task that a limit made needless.
+  // Nothing for a task that was skipped for a limit.
   std::optional<AttemptId> fetch(size_t slice) {
-    while (true) {
-      const Location location = coordinator_->await(read_.stage, slices_[slice]);
-      try {
-        held_[slice] = std::make_unique<Spool>(*coordinator_->open(location), head_);
-        return location.worker.empty() ? std::nullopt : std::optional(location.key.writer);
-      } catch (const Unreachable& error) {
-        coordinator_->note_lost(location.worker, error);
-      } catch (const duckdb::InterruptException&) {
-        coordinator_->check();
-        throw;
-      }
-    }
+    Location location;
+    despite_losses(*coordinator_, location.worker, [&] {
+      location = coordinator_->await(read_.stage, slices_[slice]);
+      held_[slice] = std::make_unique<PageBuffer>(*coordinator_->open(location), head_);
+    });
+    return location.worker.empty() ? std::nullopt : std::optional(location.key.writer);
   }
 
   std::shared_ptr<Coordinator> coordinator_;
@@ -171,14 +174,18 @@ class HeadInput final : public Input {
 }  // namespace
 
 HeadInputs::HeadInputs(std::shared_ptr<Coordinator> coordinator, duckdb::DatabaseInstance& head)
-    : coordinator_(std::move(coordinator)), head_(head), fragile_(std::make_shared<Group>()) {}
+    : coordinator_(std::move(coordinator)),
+      head_(head),
+      retried_together_(std::make_shared<Group>()) {}
 
 // Workers may wait for the head's other stages, so each input of those is a group by itself.
 std::shared_ptr<Input> HeadInputs::add(const Read& read, const Stage& producer,
                                        bool is_for_the_top) {
-  const bool is_fragile = coordinator_->is_fragile(read.stage) && !producer.is_limited();
-  const auto group = is_fragile && is_for_the_top ? fragile_ : std::make_shared<Group>();
-  group->is_taken = !is_fragile && !read.merges;
+  const bool retries_together =
+      coordinator_->retries_together(read.stage) && !producer.is_limited();
+  const auto group =
+      retries_together && is_for_the_top ? retried_together_ : std::make_shared<Group>();
+  group->is_taken = !retries_together && !read.merges;
   auto input = std::make_shared<HeadInput>(coordinator_, read, producer, group, head_);
   group->members.push_back(input);
   return input;

@@ -17,7 +17,7 @@ class HeadInputs {
  private:
   std::shared_ptr<Coordinator> coordinator_;
   duckdb::DatabaseInstance& head_;
-  std::shared_ptr<Group> fragile_;
+  std::shared_ptr<Group> retried_together_;
 };
 
 }  // namespace scoter

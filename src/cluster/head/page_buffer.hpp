@@ -7,10 +7,10 @@
 namespace scoter {
 
 /// Holds pages for one later reading, within a database's limits on memory and spill.
-class Spool final : public PageStream {
+class PageBuffer final : public PageStream {
  public:
   /// Reads all of `pages`.
-  Spool(PageStream& pages, duckdb::DatabaseInstance& database);
+  PageBuffer(PageStream& pages, duckdb::DatabaseInstance& database);
 
   std::optional<Bytes> next() override;
 

@@ -21,9 +21,9 @@ class Retries {
         return Next{};
       case Fault::memory:
         return order.alone ? std::nullopt : std::optional(Next{.alone = true});
-      case Fault::passing: {
-        const unsigned earlier = passing_[{order.id.stage, order.id.task}]++;
-        if (earlier >= kMostPassingFaults) return std::nullopt;
+      case Fault::transient: {
+        const unsigned earlier = transient_[{order.id.stage, order.id.task}]++;
+        if (earlier >= kMostTransientFaults) return std::nullopt;
         // Random, so that tasks which failed together don't come back together.
         return Next{std::chrono::duration_cast<std::chrono::milliseconds>(
             kFirstDelay * (1U << earlier) * random_.NextRandom(0.5, 1.5))};
@@ -40,10 +40,10 @@ class Retries {
 
  private:
   // Together they wait about six seconds, besides httpfs's own retries of each request.
-  static constexpr unsigned kMostPassingFaults = 5;
+  static constexpr unsigned kMostTransientFaults = 5;
   static constexpr std::chrono::milliseconds kFirstDelay{200};
 
-  std::map<std::pair<size_t, size_t>, unsigned> passing_;
+  std::map<std::pair<size_t, size_t>, unsigned> transient_;
   std::set<std::pair<size_t, size_t>> crashed_;
   duckdb::RandomEngine random_;
 };

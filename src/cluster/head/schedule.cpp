@@ -45,15 +45,15 @@ void Schedule::follow_stages() {
   }
   for (const size_t i : order) {
     Progress& own = progress_[i];
-    own.is_fragile = false;
-    for (const Reader& reader : own.readers) {
+    own.retries_together = false;
+    for (const Consumer& reader : own.readers) {
       // A split hands out rows by their position.
       if (reader.read.kind == Exchange::Kind::split && own.repeats != Repeats::order)
         own.repeats = Repeats::nothing;
     }
     for (const Read& read : stages[i].reads) {
-      own.is_fragile |= !stages[i].on_head && (progress_[read.stage].is_fragile ||
-                                               repeats(read.stage) == Repeats::nothing);
+      own.retries_together |= !stages[i].on_head && (progress_[read.stage].retries_together ||
+                                                     repeats(read.stage) == Repeats::nothing);
     }
   }
   need_all_inputs();
@@ -294,14 +294,14 @@ void Schedule::release(TaskId id) {
   set_state(id, State::idle, true);
 }
 
-// A limited stage keeps its few pages, because they are what makes its other tasks needless.
+// A limited stage keeps its few pages, because its other tasks are skipped for them.
 void Schedule::release_inputs(TaskId reader) {
   for (const Read& read : stages_[reader.stage].reads) {
     const auto& readers = progress_[read.stage].readers;
     if (stages_[read.stage].is_limited()) continue;
     if (readers.size() == 1 && gathers(read)) {
       for (const Slice slice : inputs_of(reader, read)) release({read.stage, slice.task});
-    } else if (std::ranges::all_of(readers, [&](const Reader& other) {
+    } else if (std::ranges::all_of(readers, [&](const Consumer& other) {
                  return progress_[other.stage].open == 0;
                })) {
       for (size_t task = 0; task < stages_[read.stage].tasks; ++task) release({read.stage, task});

@@ -36,7 +36,7 @@ class Schedule {
   Repeats repeats(size_t stage) const { return progress_[stage].repeats; }
   /// Whether redoing one task of the stage may mean redoing the others, because they share an input
   /// that would come out differently.
-  bool is_fragile(size_t stage) const { return progress_[stage].is_fragile; }
+  bool retries_together(size_t stage) const { return progress_[stage].retries_together; }
 
   /// Lets the tasks [first, last) start, and all that they read.
   void want(size_t stage, size_t first, size_t last);
@@ -58,7 +58,7 @@ class Schedule {
   void drain(size_t worker) { workers_[worker].is_draining = true; }
   bool has_workers_left() const;
 
-  /// Whether the task has pages, or a limit has made it needless.
+  /// Whether the task has pages, or is skipped because a limit is met.
   bool is_settled(TaskId task) const;
   /// The attempt whose pages the task has.
   const Attempt* result(TaskId task) const;
@@ -93,14 +93,14 @@ class Schedule {
     std::optional<Attempt> result;
   };
 
-  struct Reader {
+  struct Consumer {
     size_t stage = 0;
     Read read;
   };
 
   struct Progress {
     std::vector<Task> tasks;
-    std::vector<Reader> readers;
+    std::vector<Consumer> readers;
     std::set<size_t> queue;
     size_t idle = 0;
     size_t done = 0;
@@ -109,7 +109,7 @@ class Schedule {
     size_t open = 0;          // tasks that are still going to read
     bool has_enough = false;  // rows for a limit above it
     Repeats repeats = Repeats::nothing;
-    bool is_fragile = false;
+    bool retries_together = false;
   };
 
   struct Place {

@@ -52,7 +52,7 @@ Address parse_address(const std::string& text) {
   return *address;
 }
 
-Share share_of(ClientContext& head, size_t workers) {
+ResourceShare share_of(ClientContext& head, size_t workers) {
   const idx_t spill = head.db->config.options.maximum_swap_space;
   return {
       (head.db->NumberOfThreads() + workers - 1) / workers,
@@ -130,8 +130,9 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegist
   auto addresses = spec.addresses;
   if (spec.kind == Kind::dns) {
     // A machine with addresses of both families would count twice.
-    addresses =
-        Errand([name = addresses[0]] { return name.resolve(); }).await(interruption_of(head));
+    addresses = BackgroundCall([name = addresses[0]] {
+                  return name.resolve();
+                }).await(interruption_of(head));
     const auto is_v6 = [](const Address& address) { return address.text().starts_with('['); };
     if (!std::ranges::all_of(addresses, is_v6)) std::erase_if(addresses, is_v6);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/background_call.hpp"
+#include "cluster/protocol/cluster.hpp"
 #include "cluster/transport/remote_worker.hpp"
 #include "execution/lower/operator_registry.hpp"
 #include "service/address.hpp"
@@ -21,23 +22,6 @@ struct WorkerSpec {
   static WorkerSpec parse(const std::string& text);
 };
 
-struct Member {
-  std::string name;
-  std::shared_ptr<Worker> worker;
-  size_t threads = 0;
-};
-
-/// The workers of one query.
-struct Cluster {
-  std::vector<Member> members;
-  std::shared_ptr<const Capabilities> capabilities;  // what all of them have
-  std::optional<Share> share;
-  Channel channel;
-  bool has_token = false;
-  bool is_local = false;
-  std::vector<std::string> operator_libraries;
-};
-
 class Discovery {
  public:
   /// For listed workers, in place of SCOTER_TOKEN.
@@ -52,7 +36,7 @@ class Discovery {
   Cluster connect(const WorkerSpec& spec, const OperatorRegistry& operators, ClientContext& head);
 
  private:
-  using Answer = std::shared_ptr<const Errand<std::shared_ptr<const Greeting>>>;
+  using Answer = std::shared_ptr<const BackgroundCall<std::shared_ptr<const Greeting>>>;
 
   Channel channel_for(const WorkerSpec& spec);
   std::vector<std::shared_ptr<const Greeting>> keep_those_that_answer(std::vector<Member>& members,

@@ -1,7 +1,8 @@
 #include "cluster/protocol/environment.hpp"
 
 #include <duckdb/transaction/meta_transaction.hpp>
-#include "service/database.hpp"
+
+#include "base/connection.hpp"
 
 namespace scoter {
 namespace {

@@ -26,12 +26,14 @@ Fault fault_of(const duckdb::ErrorData& error) {
       status != error.ExtraInfo().end()) {
     const std::string& code = status->second;
     // httpfs gives 0 where no answer came.
-    return code == "0" || code == "408" || code == "429" || code.starts_with('5') ? Fault::passing
-                                                                                  : Fault::lasting;
+    return code == "0" || code == "408" || code == "429" || code.starts_with('5')
+               ? Fault::transient
+               : Fault::permanent;
   }
   // As in "Failure when receiving data from the peer error for HTTP GET to '…'".
-  return error.Type() == ExceptionType::IO && mentions(error, " error for HTTP ") ? Fault::passing
-                                                                                  : Fault::lasting;
+  return error.Type() == ExceptionType::IO && mentions(error, " error for HTTP ")
+             ? Fault::transient
+             : Fault::permanent;
 }
 
 std::string pack_error(const duckdb::ErrorData& error, const std::string& worker) {

@@ -6,10 +6,10 @@
 #include "execution/exchange/page.hpp"
 #include "execution/exchange/row_range.hpp"
 #include "execution/key_summary.hpp"
+#include "execution/profile.hpp"
+#include "execution/remote_record.hpp"
+#include "plan/capabilities.hpp"
 #include "plan/features.hpp"
-#include "planner/lift/portability.hpp"
-#include "planner/stages/assignments.hpp"
-#include "sources/databases/read/remote_log.hpp"
 
 namespace scoter {
 
@@ -33,12 +33,12 @@ struct WorkerStatus {
 };
 
 /// A local worker's part of the head's cores, memory and spill space.
-struct Share {
+struct ResourceShare {
   size_t threads = 0;
   uint64_t memory_bytes = 0;
   std::optional<uint64_t> spill_bytes;
 
-  bool operator==(const Share&) const = default;
+  bool operator==(const ResourceShare&) const = default;
 };
 
 /// How to call a worker.
@@ -54,7 +54,7 @@ struct Channel {
 struct LeaseTerms {
   std::string query;   // random, so that heads need no agreement
   std::string worker;  // the name by which this query knows the worker
-  std::optional<Share> share;
+  std::optional<ResourceShare> share;
   std::vector<std::string> operator_libraries;  // for a local worker
   // As the head calls workers, so they call each other.
   std::string tls_name;
@@ -119,21 +119,11 @@ struct PageRequest {
   Compression compression = Compression::never;
 };
 
-/// One of DuckDB's operators, after it has run.
-struct OperatorProfile {
-  size_t depth = 0;
-  std::string name;
-  std::string detail;
-  uint64_t rows = 0;
-  uint64_t bytes = 0;
-  double seconds = 0;
-};
-
 /// Why an attempt failed, as far as that decides on another.
 enum class Fault : uint8_t {
-  lasting,     // another would fail too
+  permanent,   // another would fail too
   lost_input,  // a worker that has its input doesn't answer
-  passing,     // a store's error that may go away, or spill space that another query fills
+  transient,   // a store's error that may go away, or spill space that another query fills
   memory,      // memory or spill space ran out
 };
 
@@ -150,7 +140,7 @@ struct TaskReport {
   uint64_t spill_bytes = 0;
   std::vector<OperatorProfile> operators;
   std::vector<KeySummary> summaries;
-  Fault fault = Fault::lasting;
+  Fault fault = Fault::permanent;
   std::string lost_worker;
   bool is_draining = false;
 };

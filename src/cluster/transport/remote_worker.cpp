@@ -78,7 +78,9 @@ struct Link {
 // gRPC can't cancel a call that is still connecting, or whose bytes a frozen peer doesn't take.
 template <class Step>
 auto until_stopped(const std::stop_token& stop, Step step) {
-  return Errand(std::move(step), stop.stop_possible()).await([&] { return stop.stop_requested(); });
+  return BackgroundCall(std::move(step), stop.stop_possible()).await([&] {
+    return stop.stop_requested();
+  });
 }
 
 struct OpenCall {

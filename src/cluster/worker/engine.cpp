@@ -60,10 +60,10 @@ class WatchedPages final : public PageStream {
 
 class Engine::OwnLease final : public Lease {
  public:
-  OwnLease(Engine& engine, LeaseTerms terms, std::shared_ptr<Shelf> shelf)
+  OwnLease(Engine& engine, LeaseTerms terms, std::shared_ptr<PageStore> page_store)
       : engine_(engine),
         terms_(std::move(terms)),
-        shelf_(std::move(shelf)),
+        page_store_(std::move(page_store)),
         operators_(engine.operators_) {
     if (!engine.options_.heads_load_operators) return;
     for (const auto& library : terms_.operator_libraries) operators_.load(library);
@@ -80,10 +80,10 @@ class Engine::OwnLease final : public Lease {
                 .fault = fault_of(error),
                 .lost_worker = lost.worker()};
       if (!lost.worker().empty()) report.fault = Fault::lost_input;
-      if (began_crowded_out_ && is_spill_space_full(error)) report.fault = Fault::passing;
+      if (began_crowded_out_ && is_spill_space_full(error)) report.fault = Fault::transient;
     }
     report.is_draining = engine_.is_draining_;
-    ++shelf_->attempts;
+    ++page_store_->attempts;
     engine_.record(terms_.query, order.id, report);
     return report;
   }
@@ -93,18 +93,19 @@ class Engine::OwnLease final : public Lease {
     auto partition = std::make_shared<Partition>();
     while (const auto page = pages.next())
       partition->pages.emplace_back(*database->instance, page->view);
-    shelf_->put(key, std::move(partition));
+    page_store_->put(key, std::move(partition));
   }
 
   void release(const std::vector<AttemptId>& attempts) override {
-    for (const auto& attempt : attempts) shelf_->remove(attempt);
+    for (const auto& attempt : attempts) page_store_->remove(attempt);
   }
 
   void cancel() override { stop_.request_stop(); }
 
  private:
   TaskReport attempt(const TaskOrder& order, LostInput& lost, const OnProgress& on_progress) {
-    const auto place = engine_.admission_.enter(shelf_->account, order.alone, stop_.get_token());
+    const auto place =
+        engine_.admission_.enter(page_store_->account, order.alone, stop_.get_token());
     on_progress(0);
     began_crowded_out_ = order.alone && is_crowded_out();
     const auto& [stage, task, number] = order.id;
@@ -122,7 +123,8 @@ class Engine::OwnLease final : public Lease {
     };
     auto [output, report] =
         run_task(*engine_.database(), order, open, operators_, on_progress, stop_.get_token());
-    for (size_t i = 0; i < output.size(); ++i) shelf_->put({order.id, i}, std::move(output[i]));
+    for (size_t i = 0; i < output.size(); ++i)
+      page_store_->put({order.id, i}, std::move(output[i]));
     return report;
   }
 
@@ -132,13 +134,13 @@ class Engine::OwnLease final : public Lease {
     const auto database = engine_.database();
     const auto& memory = duckdb::BufferManager::GetBufferManager(*database->instance);
     // A write that failed leaves a little in DuckDB's count, which is nobody's.
-    const uint64_t least = std::max<uint64_t>(2 * shelf_->bytes(), memory.GetMaxMemory() / 8);
+    const uint64_t least = std::max<uint64_t>(2 * page_store_->bytes(), memory.GetMaxMemory() / 8);
     return memory.GetUsedSwap() > 0 && memory.GetUsedMemory() + memory.GetUsedSwap() > least;
   }
 
   Engine& engine_;
   LeaseTerms terms_;
-  std::shared_ptr<Shelf> shelf_;
+  std::shared_ptr<PageStore> page_store_;
   OperatorRegistry operators_;
   std::stop_source stop_;
   bool began_crowded_out_ = false;  // of the latest attempt
@@ -165,7 +167,7 @@ Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
 std::shared_ptr<duckdb::DuckDB> Engine::database() {
   const std::scoped_lock lock(mutex_);
   const bool is_idle =
-      std::ranges::all_of(shelves_, [](const auto& entry) { return entry.second.expired(); });
+      std::ranges::all_of(page_stores_, [](const auto& entry) { return entry.second.expired(); });
   if (duckdb::ValidChecker::IsInvalidated(*database_->instance) ||
       (is_idle &&
        duckdb::BufferManager::GetBufferManager(*database_->instance).GetUsedSwap() > 0)) {
@@ -175,7 +177,7 @@ std::shared_ptr<duckdb::DuckDB> Engine::database() {
   return database_;
 }
 
-void Engine::take_share(const Share& share) {
+void Engine::take_share(const ResourceShare& share) {
   duckdb::Connection connection(*database());
   const std::scoped_lock lock(mutex_);
   if (share_ == share || !options_.heads_load_operators) return;
@@ -198,11 +200,11 @@ std::shared_ptr<const Greeting> Engine::greet() {
   return greeting_;
 }
 
-std::vector<std::shared_ptr<Shelf>> Engine::shelves() {
-  std::vector<std::shared_ptr<Shelf>> all;
+std::vector<std::shared_ptr<PageStore>> Engine::page_stores() {
+  std::vector<std::shared_ptr<PageStore>> all;
   const std::scoped_lock lock(mutex_);
-  for (const auto& [query, held] : shelves_) {
-    if (auto shelf = held.lock()) all.push_back(std::move(shelf));
+  for (const auto& [query, held] : page_stores_) {
+    if (auto page_store = held.lock()) all.push_back(std::move(page_store));
   }
   return all;
 }
@@ -218,9 +220,9 @@ WorkerStatus Engine::status() {
                       .waiting_tasks = admission_.waiting(),
                       .memory_bytes = memory.GetUsedMemory(),
                       .spill_bytes = memory.GetUsedSwap()};
-  for (const auto& shelf : shelves()) {
+  for (const auto& page_store : page_stores()) {
     ++status.queries;
-    status.page_bytes += shelf->bytes();
+    status.page_bytes += page_store->bytes();
   }
   const std::scoped_lock lock(mutex_);
   status.memory_limit = share_ ? share_->memory_bytes : memory_limit_of(options_);
@@ -230,34 +232,35 @@ WorkerStatus Engine::status() {
 std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms) {
   if (terms.share) take_share(*terms.share);
   std::unique_lock lock(mutex_);
-  std::erase_if(shelves_, [](const auto& entry) { return entry.second.expired(); });
-  const auto known = shelves_.find(terms.query);
-  auto shelf = known == shelves_.end() ? nullptr : known->second.lock();
-  if (!shelf) {
+  std::erase_if(page_stores_, [](const auto& entry) { return entry.second.expired(); });
+  const auto known = page_stores_.find(terms.query);
+  auto page_store = known == page_stores_.end() ? nullptr : known->second.lock();
+  if (!page_store) {
     if (is_draining_) throw Unreachable("it is draining");
-    if (shelves_.size() >= options_.max_queries) {
+    if (page_stores_.size() >= options_.max_queries) {
       ++totals_.refused_queries;
       log_.warn("query_refused", {{"query", terms.query}});
       throw duckdb::IOException(
           "Too many queries: %d are running or waiting already. Try again later, or raise "
           "--max-queries",
-          shelves_.size());
+          page_stores_.size());
     }
     ++totals_.queries;
-    shelf.reset(std::make_unique<Shelf>().release(),
-                [this, query = terms.query, start = Admission::Clock::now()](Shelf* ended) {
-                  end(query, std::unique_ptr<Shelf>(ended), seconds_since(start));
-                });
-    shelves_[terms.query] = shelf;
+    page_store.reset(
+        std::make_unique<PageStore>().release(),
+        [this, query = terms.query, start = Admission::Clock::now()](PageStore* ended) {
+          end(query, std::unique_ptr<PageStore>(ended), seconds_since(start));
+        });
+    page_stores_[terms.query] = page_store;
   }
   lock.unlock();
-  return std::make_unique<OwnLease>(*this, terms, std::move(shelf));
+  return std::make_unique<OwnLease>(*this, terms, std::move(page_store));
 }
 
-void Engine::end(const std::string& query, std::unique_ptr<Shelf> shelf, double seconds) {
+void Engine::end(const std::string& query, std::unique_ptr<PageStore> page_store, double seconds) {
   log_.info("query_ended",
-            {{"query", query}, {"attempts", shelf->attempts.load()}, {"seconds", seconds}});
-  shelf.reset();
+            {{"query", query}, {"attempts", page_store->attempts.load()}, {"seconds", seconds}});
+  page_store.reset();
   // Each of the many threads leaves holes in its own part of the heap, which glibc would keep.
   const auto now = Admission::Clock::now();
   auto due = next_trim_.load();
@@ -270,15 +273,15 @@ void Engine::end(const std::string& query, std::unique_ptr<Shelf> shelf, double 
 }
 
 std::unique_ptr<PageStream> Engine::fetch(const PageRequest& request, const std::stop_token&) {
-  std::shared_ptr<Shelf> shelf;
+  std::shared_ptr<PageStore> page_store;
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto found = shelves_.find(request.query); found != shelves_.end())
-      shelf = found->second.lock();
+    if (const auto found = page_stores_.find(request.query); found != page_stores_.end())
+      page_store = found->second.lock();
   }
   const auto wanted = std::make_shared<Partition>();
   for (const Location& location : request.locations) {
-    const auto partition = shelf ? shelf->get(location.key) : nullptr;
+    const auto partition = page_store ? page_store->get(location.key) : nullptr;
     if (!partition || partition->pages.size() != location.size.pages) {
       throw Unreachable(std::format("the pages of stage {}, task {} are gone",
                                     location.key.writer.stage, location.key.writer.task));

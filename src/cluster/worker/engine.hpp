@@ -41,9 +41,9 @@ class Engine final : public Worker {
   };
 
   std::shared_ptr<duckdb::DuckDB> database();
-  void take_share(const Share& share);
-  std::vector<std::shared_ptr<Shelf>> shelves();
-  void end(const std::string& query, std::unique_ptr<Shelf> shelf, double seconds);
+  void take_share(const ResourceShare& share);
+  std::vector<std::shared_ptr<PageStore>> page_stores();
+  void end(const std::string& query, std::unique_ptr<PageStore> page_store, double seconds);
   void record(const std::string& query, const AttemptId& id, const TaskReport& report);
 
   WorkerOptions options_;
@@ -59,8 +59,8 @@ class Engine final : public Worker {
 
   std::mutex mutex_;
   std::shared_ptr<duckdb::DuckDB> database_;
-  std::optional<Share> share_;
-  std::map<std::string, std::weak_ptr<Shelf>> shelves_;
+  std::optional<ResourceShare> share_;
+  std::map<std::string, std::weak_ptr<PageStore>> page_stores_;
 };
 
 }  // namespace scoter

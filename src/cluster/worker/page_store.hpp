@@ -6,7 +6,7 @@
 namespace scoter {
 
 /// The pages of one query on a worker, and what else the worker keeps for as long as that lasts.
-class Shelf {
+class PageStore {
  public:
   void put(const PartitionKey& key, std::shared_ptr<const Partition> partition) {
     const std::scoped_lock lock(mutex_);

@@ -1,4 +1,6 @@
 // Keeps DuckDB's spill files in a `SpillFolder`, where no other process, user or query meets them.
+//
+// A file system redirects them, so that holds wherever `temp_directory` points.
 #pragma once
 
 #include "cluster/worker/spill_folder.hpp"

@@ -11,7 +11,6 @@
 #include "base/random_name.hpp"
 
 namespace scoter {
-
 namespace {
 
 constexpr std::string_view kPrefix = "scoter-spill-";

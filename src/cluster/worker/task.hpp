@@ -20,8 +20,4 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
                     const OperatorRegistry& operators, const OnProgress& on_progress,
                     const std::stop_token& stop);
 
-/// The report on what one of `tasks` has written: its sizes, and the summaries of its keys.
-TaskReport report_on(const TaskOutput& written, const Types& types, const Output& output,
-                     size_t tasks);
-
 }  // namespace scoter

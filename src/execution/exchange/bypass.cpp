@@ -49,7 +49,7 @@ class Route final : public duckdb::OperatorState {
   Route(ClientContext& context, const Shape& shape, const duckdb::vector<OwnedExpression>& values)
       : context_(context), shape_(shape), executor_(context, values) {
     Types types;
-    for (const auto& value : values) types.push_back(value->return_type);
+    for (const auto& value : values) types.push_back(type_of(*value));
     values_.Initialize(context, types);
     states_.Initialize(context, shape.output);
   }

@@ -51,7 +51,7 @@ Partitioner::Partitioner(ClientContext& context, Types types, const Output& outp
     if (!output.recodings.empty()) key = recode(std::move(key), output.recodings.at(i));
     if (!output.recodings.empty() && has_bounds(output.recodings[i]))
       ranges_.emplace(output.recodings[i].back().bounds);
-    key_types.push_back(key->return_type);
+    key_types.push_back(type_of(*key));
     key_executor_.AddExpression(*key_expressions_.emplace_back(std::move(key)));
   }
   if (!key_types.empty()) keys_.Initialize(context, key_types);

@@ -32,7 +32,7 @@ struct Threads final : duckdb::GlobalSourceState {
   idx_t most;
 };
 
-struct Reader final : duckdb::LocalSourceState {
+struct SliceCursor final : duckdb::LocalSourceState {
   Bytes page;
   idx_t batch = 0;
 };
@@ -69,13 +69,13 @@ class PhysicalSource final : public PhysicalOperator {
 
   duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(
       duckdb::ExecutionContext&, duckdb::GlobalSourceState&) const override {
-    return make_uniq<Reader>();
+    return make_uniq<SliceCursor>();
   }
 
   duckdb::OperatorPartitionData GetPartitionData(
       duckdb::ExecutionContext&, DataChunk&, duckdb::GlobalSourceState&,
       duckdb::LocalSourceState& reader, const duckdb::OperatorPartitionInfo&) const override {
-    return duckdb::OperatorPartitionData(reader.Cast<Reader>().batch);
+    return duckdb::OperatorPartitionData(reader.Cast<SliceCursor>().batch);
   }
 
   duckdb::ProgressData GetProgress(ClientContext&, duckdb::GlobalSourceState&) const override {
@@ -98,7 +98,7 @@ class PhysicalSource final : public PhysicalOperator {
   bool is_serial() const { return reading_.read.merges || reading_.input->is_limited(); }
 
   SourceResultType concatenate(DataChunk& chunk, OperatorSourceInput& call) const {
-    auto& reader = call.local_state.Cast<Reader>();
+    auto& reader = call.local_state.Cast<SliceCursor>();
     Progress& progress = *progress_;
     Input& input = *reading_.input;
     while (reader.page.view.empty()) {

@@ -11,7 +11,7 @@
 #include "execution/lower/lower_key_filter.hpp"
 #include "execution/lower/null_guards.hpp"
 #include "plan/aggregate_steps.hpp"
-#include "planner/lift/lift.hpp"
+#include "plan/duckdb_plan.hpp"
 
 namespace scoter {
 namespace {
@@ -49,7 +49,7 @@ struct Lowered {
 
 OwnedExpression named(const Expression& expression, const Bindings& names) {
   return replace_columns(expression, [&](const auto& column) -> OwnedExpression {
-    return make_uniq<duckdb::BoundColumnRefExpression>(column.alias, column.return_type,
+    return make_uniq<duckdb::BoundColumnRefExpression>(column.alias, type_of(column),
                                                        names[column.index]);
   });
 }
@@ -276,7 +276,7 @@ class Builder {
     }
     // DuckDB's nested loop, which it picks for few rows, can miss matches of lists and structs.
     const auto is_nested = [](const auto& condition) {
-      return condition.left->return_type.IsNested();
+      return type_of(*condition.left).IsNested();
     };
     if (join.form == Join::Form::comparison && std::ranges::any_of(op->conditions, is_nested)) {
       const idx_t few = duckdb::Settings::Get<duckdb::NestedLoopJoinThresholdSetting>(context_);

@@ -61,7 +61,7 @@ void may_match(DataChunk& arguments, duckdb::ExpressionState& state, Vector& res
 OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const KeySummary& keys) {
   duckdb::vector<OwnedExpression> arguments;
   arguments.push_back(recode(std::move(column), filter.recoding));
-  duckdb::ScalarFunction function("scoter_may_match", {arguments[0]->return_type},
+  duckdb::ScalarFunction function("scoter_may_match", {type_of(*arguments[0])},
                                   LogicalTypeId::BOOLEAN, may_match);
   function.null_handling = duckdb::FunctionNullHandling::SPECIAL_HANDLING;
   function.init_local_state =

@@ -34,7 +34,7 @@ class InPlace final : public duckdb::LogicalExtensionOperator {
  protected:
   void ResolveTypes() override {
     types.clear();
-    for (const auto& expression : expressions) types.push_back(expression->return_type);
+    for (const auto& expression : expressions) types.push_back(type_of(*expression));
   }
 };
 
@@ -70,7 +70,7 @@ duckdb::vector<OwnedExpression> only(OwnedExpression argument) {
 }
 
 OwnedExpression with_flat_nulls(OwnedExpression column) {
-  const LogicalType type = column->return_type;
+  const LogicalType type = type_of(*column);
   return make_uniq<duckdb::BoundFunctionExpression>(
       type, duckdb::ScalarFunction("scoter_flat_nulls", {type}, type, flatten_nulls),
       only(std::move(column)), nullptr);
@@ -93,15 +93,15 @@ void wrap_inputs(ClientContext& context, LogicalOperator& join) {
     if (std::ranges::none_of(side->types, needs_list)) continue;
     side->EstimateCardinality(context);
     side = make_uniq<InPlace>(std::move(side), [&](OwnedExpression column) {
-      if (!needs_list(column->return_type)) return column;
+      if (!needs_list(type_of(*column))) return column;
       return bind_scalar(context, "list_value", only(std::move(column)));
     });
   }
   duckdb::LogicalOperatorVisitor::EnumerateExpressions(join, [&](OwnedExpression* expression) {
     duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundColumnRefExpression>(
         *expression, [&](duckdb::BoundColumnRefExpression& column, OwnedExpression& owner) {
-          if (!needs_list(column.return_type)) return;
-          column.return_type = LogicalType::LIST(column.return_type);
+          if (!needs_list(type_of(column))) return;
+          column.return_type = LogicalType::LIST(type_of(column));
           owner = unwrapped(context, std::move(owner));
         });
   });

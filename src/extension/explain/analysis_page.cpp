@@ -1,8 +1,12 @@
 // Draws an analysis as HTML.
+#include <boost/property_tree/xml_parser.hpp>
+
 #include "extension/explain/analysis.hpp"
 
 namespace scoter {
 namespace {
+
+using boost::property_tree::xml_parser::encode_char_entities;
 
 constexpr std::string_view kStyle = R"(
 body { font: 14px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1040px; margin: 24px auto; padding: 0 16px }
@@ -27,16 +31,6 @@ constexpr double kLane = 24;
 
 const char* color_of(size_t stage) {
   return kColors.at(stage == 0 ? 0 : 1 + ((stage - 1) % (kColors.size() - 1)));
-}
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char letter : text) {
-    const bool is_markup =
-        letter == '<' || letter == '>' || letter == '&' || letter == '"' || letter == '\'';
-    safe += is_markup ? std::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
-  }
-  return safe;
 }
 
 // Rows flow from left to right. Each stage stands one column before the first of its readers.
@@ -91,7 +85,7 @@ std::string timeline(const Analysis& analysis) {
   std::string shapes;
   double top = kLane;
   for (auto& [worker, attempts] : by_worker) {
-    shapes += std::format(R"(<text y="{}">{}</text>)", top + 15, escaped(worker));
+    shapes += std::format(R"(<text y="{}">{}</text>)", top + 15, encode_char_entities(worker));
     std::ranges::sort(attempts, {}, &AttemptRecord::started);
     std::vector<double> lane_ends;
     for (const auto* attempt : attempts) {
@@ -106,7 +100,7 @@ std::string timeline(const Analysis& analysis) {
           R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="3" fill="{}" class="{}"><title>stage {}, task {}, attempt {}: {}</title></rect>)",
           x_of(started), y, width, kLane - 3, color_of(id.stage), has_failed ? "failed" : "",
           id.stage, id.task, id.attempt,
-          has_failed ? escaped(duckdb::ErrorData(report.error).Message())
+          has_failed ? encode_char_entities(duckdb::ErrorData(report.error).Message())
                      : show_seconds(report.seconds));
       if (width > 30) {
         shapes += std::format(
@@ -131,10 +125,10 @@ std::string timeline(const Analysis& analysis) {
 std::string operator_table(const StageAnalysis& stage) {
   std::string rows;
   for (const auto& op : stage.operators) {
-    rows +=
-        std::format(R"(<tr><td style="padding-left:{}px">{} <small>{}</small><td>{}<td>{}<td>{})",
-                    8 + (14 * op.depth), escaped(op.name), escaped(op.detail), show_count(op.rows),
-                    show_bytes(op.bytes), show_seconds(op.seconds));
+    rows += std::format(
+        R"(<tr><td style="padding-left:{}px">{} <small>{}</small><td>{}<td>{}<td>{})",
+        8 + (14 * op.depth), encode_char_entities(op.name), encode_char_entities(op.detail),
+        show_count(op.rows), show_bytes(op.bytes), show_seconds(op.seconds));
   }
   if (!rows.empty())
     rows = "<table><thead><tr><th>Operator<th>Rows<th>Bytes<th>Time<tbody>" + rows + "</table>";
@@ -159,7 +153,7 @@ std::string Analysis::html() const {
 <h2>Plan</h2><pre>{7}</pre></html>
 )",
                      query, kStyle, show_seconds(seconds), stages.size(), stage_graph(*this),
-                     timeline(*this), tables, escaped(plan));
+                     timeline(*this), tables, encode_char_entities(plan));
 }
 
 }  // namespace scoter

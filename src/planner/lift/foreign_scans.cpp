@@ -3,7 +3,7 @@
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 
-#include "planner/lift/lift.hpp"
+#include "plan/duckdb_plan.hpp"
 
 namespace scoter {
 

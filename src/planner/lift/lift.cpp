@@ -22,18 +22,7 @@ std::shared_ptr<const std::vector<Value>> constants_of(const LogicalOperator& op
   return values;
 }
 
-void add_operators(const LogicalOperator& op, std::vector<const LogicalOperator*>& all) {
-  all.push_back(&op);
-  for (const auto& child : op.children) add_operators(*child, all);
-}
-
 }  // namespace
-
-std::vector<const LogicalOperator*> operators_of(const LogicalOperator& root) {
-  std::vector<const LogicalOperator*> all;
-  add_operators(root, all);
-  return all;
-}
 
 Plan lift(LogicalOperator& root, const ScanVerdicts& scans, const Portability& portability,
           const Snapshot& snapshot) {
@@ -49,7 +38,7 @@ Lifter::Lifter(const LogicalOperator& root, const ScanVerdicts& scans,
 Plan Lifter::lift(LogicalOperator& op) {
   if (!is_worth_lifting(op)) return head_subtree(op, why_subtree_stays(op));
   if (reads_rows_of_the_head(op)) return head_operator(op, "it is part of a recursive step");
-  if (is_below_a_stranger_ && reach(op).foreign)
+  if (is_below_foreign_operator_ && reach(op).foreign)
     return head_operator(op, "another extension may look for its scan below this");
   auto plan = translate(op);
   if (plan->types != op.types) {
@@ -188,15 +177,15 @@ Plan Lifter::head_operator(LogicalOperator& op, std::string reason) {
   Head head = head_for(op);
   std::vector<Plan> inputs;
   const Plan enclosing = outer_rows_;
-  const bool was_below = is_below_a_stranger_;
-  is_below_a_stranger_ |= !takes_any_input(op);
+  const bool was_below = is_below_foreign_operator_;
+  is_below_foreign_operator_ |= !takes_any_input(op);
   for (size_t i = 0; i < op.children.size(); ++i) {
     if (op.type == Type::LOGICAL_DELIM_JOIN && i == dependent_side(op)) outer_rows_ = nullptr;
     head.input_bindings.push_back(op.children[i]->GetColumnBindings());
     inputs.push_back(lift(*op.children[i]));
     outer_rows_ = enclosing;
   }
-  is_below_a_stranger_ = was_below;
+  is_below_foreign_operator_ = was_below;
   return make_node(std::move(head), std::move(inputs), rows_of(op), std::move(reason));
 }
 
@@ -231,7 +220,7 @@ Expr Lifter::positional(const Expression& expression, const Bindings& input) {
           throw duckdb::NotImplementedException("Scoter can't find the column %s", column.alias);
         }
         owner = make_uniq<duckdb::BoundReferenceExpression>(
-            column.alias, column.return_type, static_cast<idx_t>(found - input.begin()));
+            column.alias, type_of(column), static_cast<idx_t>(found - input.begin()));
       });
   return share(std::move(copy));
 }

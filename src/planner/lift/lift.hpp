@@ -1,30 +1,10 @@
 #pragma once
 
-#include "plan/table.hpp"
+#include "plan/duckdb_plan.hpp"
 #include "planner/lift/portability.hpp"
-#include "scoter/plan.hpp"
 #include "scoter/rules.hpp"
 
 namespace scoter {
-
-/// What became of one of DuckDB's scans: a table that workers can read, or the reason why not.
-struct ScanVerdict {
-  /// Makes the table. Without the filters of some columns, it gives every column that it reads.
-  std::function<std::shared_ptr<const Table>(const std::set<idx_t>& unfiltered)> table;
-  uint64_t bytes = 0;
-  std::string head_reason;  // with a table: why only the head reads it
-  bool has_urls = false;
-  bool is_one_piece = false;  // as a single CSV file is
-};
-
-using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;
-
-/// The name of the operator that stands above a COPY whose files it commits. Any number of tasks
-/// may run such a COPY.
-constexpr const char* kCommitName = "SCOTER_COMMIT";
-
-/// DuckDB's operators, each before its children. A Head node's number is its place among these.
-std::vector<const LogicalOperator*> operators_of(const LogicalOperator& root);
 
 /// Builds a plan from DuckDB's optimized one, whose types must be resolved. DuckDB's tree stays as
 /// it was, and the plan doesn't depend on it.

@@ -173,7 +173,7 @@ Plan Lifter::lift_window(LogicalOperator& op) {
     for (const auto& key : std::exchange(keys, {})) {
       const size_t column = keyed.add(share(key->Copy()));
       if (!columns.insert(column).second) continue;
-      keys.push_back(make_uniq<duckdb::BoundReferenceExpression>(key->return_type, column));
+      keys.push_back(make_uniq<duckdb::BoundReferenceExpression>(type_of(*key), column));
     }
     window.expressions.push_back(share(std::move(copy)));
   }

@@ -80,7 +80,7 @@ class Lifter {
   std::map<const LogicalOperator*, Reach> reaches_;
   std::map<idx_t, Plan> ctes_;
   const LogicalOperator* committed_ = nullptr;
-  bool is_below_a_stranger_ = false;  // an operator that may look for its own scans
+  bool is_below_foreign_operator_ = false;  // an operator that may look for its own scans
   Plan outer_rows_;  // of the nearest enclosing delim join; null if that one stays on the head
 };
 

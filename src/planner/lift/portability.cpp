@@ -4,7 +4,6 @@
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/lambda_functions.hpp>
-#include <duckdb/main/extension_manager.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/filter/optional_filter.hpp>
@@ -31,41 +30,8 @@ constexpr std::array kSessionFunctions = std::to_array<std::string_view>({
     "setseed", "stats", "txid_current", "write_log"});
 // clang-format on
 
-uint64_t signature(const duckdb::AggregateFunction& overload) {
-  return duckdb::Hash(overload.ToString().c_str());
-}
-
-// A client may put its own function in the place of a built-in one. Its code has another C++ type,
-// or comes with data.
-uint64_t signature(const duckdb::ScalarFunction& overload) {
-  const auto text =
-      std::format("{} {} {}", overload.ToString(), overload.function.target_type().name(),
-                  overload.function_info != nullptr);
-  return duckdb::Hash(text.c_str());
-}
-
-template <class Entry>
-void add_signatures(ClientContext& context, std::set<uint64_t>& signatures) {
-  auto& schema = duckdb::Catalog::GetSystemCatalog(context).GetSchema(context, DEFAULT_SCHEMA);
-  schema.Scan(Entry::Type, [&](duckdb::CatalogEntry& entry) {
-    if (entry.type != Entry::Type) return;
-    for (const auto& overload : entry.Cast<Entry>().functions.functions) {
-      signatures.insert(signature(overload));
-    }
-  });
-}
-
-std::set<std::string> loaded_extensions(ClientContext& context) {
-  auto& extensions = duckdb::ExtensionManager::Get(context);
-  std::set<std::string> loaded;
-  for (const auto& name : extensions.GetExtensions()) {
-    if (extensions.ExtensionIsLoaded(name)) loaded.insert(name);
-  }
-  return loaded;
-}
-
 const duckdb::FunctionData* bind_data(const Expression& expression) {
-  switch (expression.expression_class) {
+  switch (expression.GetExpressionClass()) {
     case ExpressionClass::BOUND_FUNCTION: {
       const auto& call = expression.Cast<BoundFunctionExpression>();
       return call.function.HasBindLambdaCallback() ? nullptr : call.bind_info.get();
@@ -81,7 +47,7 @@ const duckdb::FunctionData* bind_data(const Expression& expression) {
 
 // Expression::Equals would also compare function pointers, which statistics swap for faster ones.
 bool means_the_same(const Expression& sent, const Expression& received) {
-  if (sent.type != received.type || sent.return_type != received.return_type) return false;
+  if (sent.type != received.type || type_of(sent) != type_of(received)) return false;
   if (sent.type == ExpressionType::VALUE_CONSTANT) return sent.Equals(received);
   const auto* sent_data = bind_data(sent);
   const auto* received_data = bind_data(received);
@@ -105,7 +71,7 @@ std::vector<const Expression*> parts_of(const Expression& expression) {
   std::vector<const Expression*> parts;
   duckdb::ExpressionIterator::EnumerateChildren(
       expression, [&](const Expression& child) { parts.push_back(&child); });
-  if (expression.expression_class == ExpressionClass::BOUND_FUNCTION) {
+  if (expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
     const auto& call = expression.Cast<BoundFunctionExpression>();
     if (call.function.HasBindLambdaCallback() && call.bind_info) {
       const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
@@ -113,18 +79,6 @@ std::vector<const Expression*> parts_of(const Expression& expression) {
     }
   }
   return parts;
-}
-
-Capabilities Capabilities::of(ClientContext& context) {
-  Capabilities capabilities{.extensions = loaded_extensions(context)};
-  add_signatures<ScalarFunctionCatalogEntry>(context, capabilities.signatures);
-  add_signatures<AggregateFunctionCatalogEntry>(context, capabilities.signatures);
-  return capabilities;
-}
-
-void Capabilities::intersect(const Capabilities& other) {
-  std::erase_if(signatures, [&](uint64_t own) { return !other.signatures.contains(own); });
-  std::erase_if(extensions, [&](const auto& own) { return !other.extensions.contains(own); });
 }
 
 std::string Portability::obstacle(const Expression& expression) const {
@@ -162,7 +116,7 @@ std::string Portability::obstacle_for_urls() const {
 
 std::string Portability::missing_on_workers(const Expression& expression) const {
   std::string missing;
-  switch (expression.expression_class) {
+  switch (expression.GetExpressionClass()) {
     case ExpressionClass::BOUND_FUNCTION:
       missing = missing_function<ScalarFunctionCatalogEntry>(
           expression.Cast<BoundFunctionExpression>().function);
@@ -177,9 +131,9 @@ std::string Portability::missing_on_workers(const Expression& expression) const 
       }
       break;
     case ExpressionClass::BOUND_CAST:
-      missing = obstacle(expression.return_type);
+      missing = obstacle(type_of(expression));
       if (missing.empty()) {
-        missing = obstacle(expression.Cast<duckdb::BoundCastExpression>().child->return_type);
+        missing = obstacle(type_of(*expression.Cast<duckdb::BoundCastExpression>().child));
       }
       break;
     case ExpressionClass::BOUND_PARAMETER:

@@ -1,23 +1,12 @@
 // Decides whether a worker would compute an expression exactly as the head does.
 #pragma once
 
-#include "scoter/duckdb.hpp"
+#include "plan/capabilities.hpp"
 
 namespace scoter {
 
 /// An expression's children, and the body of its lambda, which DuckDB doesn't count as one.
 std::vector<const Expression*> parts_of(const Expression& expression);
-
-/// The functions and extensions of a DuckDB instance.
-struct Capabilities {
-  std::set<uint64_t> signatures;  // one hash for each overload
-  std::set<std::string> extensions;
-
-  static Capabilities of(ClientContext& context);
-
-  /// Keeps what `other` has too.
-  void intersect(const Capabilities& other);
-};
 
 class Portability {
  public:

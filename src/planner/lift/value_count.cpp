@@ -1,6 +1,7 @@
 #include "planner/lift/value_count.hpp"
 
 #include "plan/plain_keys.hpp"
+#include "scoter/expression.hpp"
 
 namespace scoter {
 namespace {
@@ -51,7 +52,7 @@ BaseStatistics statistics_of(ClientContext& context, LogicalOperator& input,
     duckdb::FunctionStatisticsInput given(call, call.bind_info.get(), arguments, &own);
     if (call.function.statistics) known = call.function.statistics(context, given);
   }
-  return known ? known->Copy() : BaseStatistics::CreateUnknown(value.return_type);
+  return known ? known->Copy() : BaseStatistics::CreateUnknown(type_of(value));
 }
 
 }  // namespace

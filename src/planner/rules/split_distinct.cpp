@@ -55,7 +55,7 @@ Plan over_distinct_rows(Aggregate aggregate, const Plan& input, double rows,
     call->aggr_type = duckdb::AggregateType::NON_DISTINCT;
     size_t position = aggregate.groups.size();
     for (auto& argument : call->children) {
-      argument = make_uniq<duckdb::BoundReferenceExpression>(argument->return_type, position++);
+      argument = make_uniq<duckdb::BoundReferenceExpression>(type_of(*argument), position++);
     }
     if (call->filter) {
       auto passed = make_uniq<duckdb::BoundReferenceExpression>(LogicalTypeId::BOOLEAN,

@@ -19,7 +19,7 @@ Plan unmatched_right_rows(Join join, const Plan& left, const Plan& right) {
   join.type = JoinType::RIGHT;
   if (join.predicate) {
     join.predicate = share(replace_columns(*join.predicate, [&](const auto& read) {
-      return make_uniq<duckdb::BoundReferenceExpression>(read.return_type,
+      return make_uniq<duckdb::BoundReferenceExpression>(type_of(read),
                                                          read.index + (read.index < width ? 0 : 1));
     }));
   }

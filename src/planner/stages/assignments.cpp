@@ -1,6 +1,8 @@
 #include "planner/stages/assignments.hpp"
 
+#include "plan/traits.hpp"
 #include "planner/stages/replan.hpp"
+#include "scoter/placement.hpp"
 
 namespace scoter {
 namespace {
@@ -25,19 +27,15 @@ Loads totals(const Sizes& sizes, size_t partitions, uint64_t PartitionSize::* me
 uint64_t sum(const Loads& loads) { return std::reduce(loads.begin(), loads.end()); }
 
 bool works_by_its_shuffles(const Node& node) {
-  if (const auto* read = node.as<Read>())
-    return read->kind == Exchange::Kind::shuffle || read->kind == Exchange::Kind::broadcast;
-  if (const auto* join = node.as<Join>()) {
-    const double larger = std::max(node.inputs[0]->rows, node.inputs[1]->rows);
-    if (hash_conditions(*join).empty() || node.rows > kGrowth * larger) return false;
-  }
-  if (node.as<Scan>() || node.as<Unnest>() || node.as<RowWise>() || node.as<Custom>()) return false;
-  return std::ranges::all_of(node.inputs,
+  const bool grows =
+      node.as<Join>() && node.rows > kGrowth * std::max(node.inputs[0]->rows, node.inputs[1]->rows);
+  return node.traits->works_by_bytes && !grows &&
+         std::ranges::all_of(node.inputs,
                              [](const Plan& input) { return works_by_its_shuffles(*input); });
 }
 
 struct Deal {
-  std::vector<Portion> portions;
+  std::vector<Assignment> assignments;
   uint64_t longest = 0;
 };
 
@@ -47,29 +45,29 @@ struct Deal {
 Deal deal(const Sizes& skewed, const Loads& own, const Loads& other,
           const std::vector<bool>& is_hot) {
   const size_t tasks = own.size();
-  Deal result{std::vector<Portion>(tasks)};
+  Deal result{std::vector<Assignment>(tasks)};
   Loads loads(tasks);
   std::vector<Slice> pieces;
   for (size_t partition = 0; partition < tasks; ++partition) {
     for (size_t task = 0; is_hot[partition] && task < skewed.size(); ++task)
       pieces.push_back({task, partition});
     if (is_hot[partition]) continue;
-    result.portions[partition].partitions = {partition};
+    result.assignments[partition].partitions = {partition};
     loads[partition] = own[partition] + other[partition];
   }
   const auto rows = [&](Slice piece) { return skewed[piece.task][piece.partition].rows; };
   std::ranges::stable_sort(pieces, std::greater{}, rows);
   for (const Slice piece : pieces) {
     const auto load_with = [&](size_t task) {
-      const bool has_other =
-          std::ranges::count(result.portions[task].pieces, piece.partition, &Slice::partition) > 0;
+      const bool has_other = std::ranges::count(result.assignments[task].pieces, piece.partition,
+                                                &Slice::partition) > 0;
       return std::tuple(rows(piece) == 0 && !has_other,
                         loads[task] + rows(piece) + (has_other ? 0 : other[piece.partition]),
                         task != piece.task);
     };
     const size_t task = std::ranges::min(std::views::iota(size_t{0}, tasks), {}, load_with);
     loads[task] = std::get<1>(load_with(task));
-    result.portions[task].pieces.push_back(piece);
+    result.assignments[task].pieces.push_back(piece);
   }
   result.longest = std::ranges::max(loads);
   return result;
@@ -104,9 +102,9 @@ bool use_fewer_tasks(Stage& stage, const ShuffledSizes& inputs, uint64_t least_b
     bytes += sum(totals(sizes, stage.tasks, &PartitionSize::bytes));
   const size_t busy = std::max<uint64_t>(1, bytes / least_bytes);
   if (busy >= stage.tasks) return false;
-  stage.portions.resize(stage.tasks);
+  stage.assignments.resize(stage.tasks);
   for (size_t partition = 0; partition < stage.tasks; ++partition)
-    stage.portions[partition * busy / stage.tasks].partitions.push_back(partition);
+    stage.assignments[partition * busy / stage.tasks].partitions.push_back(partition);
   return true;
 }
 
@@ -131,34 +129,27 @@ void split_skew(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes)
         to_beat.value_or(static_cast<double>(longest) / kLeastGain))
       continue;
     to_beat = static_cast<double>(dealt.longest);
-    stage.portions = std::move(dealt.portions);
+    stage.assignments = std::move(dealt.assignments);
     stage.skewed_input = skewed;
   }
 }
 
 bool gives_nothing(const Node& node, const std::function<bool(const Node&)>& is_empty) {
-  const auto input = [&](size_t side) { return gives_nothing(*node.inputs[side], is_empty); };
-  return std::visit(
-      Cases{[&](const Read&) { return is_empty(node); },
-            [&](const KeyFilter&) { return is_empty(node) || input(0); },
-            [&](const Join& join) {
-              if (join.type == JoinType::OUTER) return input(0) && input(1);
-              const bool needs_both = join.type == JoinType::INNER || join.type == JoinType::SEMI ||
-                                      join.type == JoinType::RIGHT_SEMI;
-              if (needs_both) return input(0) || input(1);
-              return input(join.type == JoinType::RIGHT || join.type == JoinType::RIGHT_ANTI ? 1
-                                                                                             : 0);
-            },
-            [&](const Aggregate& aggregate) {
-              return !aggregate.groups.empty() && aggregate.sets.empty() && input(0);
-            },
-            [&](const Union&) {
-              return std::ranges::all_of(column_range(0, node.inputs.size()), input);
-            },
-            [&](const auto&) {
-              return !node.as<Scan>() && !node.as<Custom>() && !node.as<Write>() && input(0);
-            }},
-      node.op);
+  if ((node.as<Read>() || node.as<KeyFilter>()) && is_empty(node)) return true;
+  const auto is_nothing = [&](const Plan& input) { return gives_nothing(*input, is_empty); };
+  switch (node.traits->empty) {
+    case Empty::with_any_input:
+      return std::ranges::any_of(node.inputs, is_nothing);
+    case Empty::with_all_inputs:
+      return std::ranges::all_of(node.inputs, is_nothing);
+    case Empty::with_left:
+      return is_nothing(node.inputs[0]);
+    case Empty::with_right:
+      return is_nothing(node.inputs[1]);
+    case Empty::never:
+      break;
+  }
+  return false;
 }
 
 }  // namespace scoter

@@ -5,12 +5,6 @@
 
 namespace scoter {
 
-struct PartitionSize {
-  uint64_t pages = 0;
-  uint64_t rows = 0;
-  uint64_t bytes = 0;
-};
-
 /// What each task of a finished stage wrote.
 using Sizes = std::vector<std::span<const PartitionSize>>;
 /// For each stage that this one reads through a shuffle.

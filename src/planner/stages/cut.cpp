@@ -1,20 +1,10 @@
-#include "plan/stages.hpp"
+#include "planner/stages/cut.hpp"
 
 #include "plan/describe.hpp"
-#include "plan/table.hpp"
 #include "planner/stages/task_counts.hpp"
 
 namespace scoter {
 namespace {
-
-// Whether rows leave a fragment in the order of an ORDER BY, perhaps after some have been dropped.
-bool is_sorted(const Node& node) {
-  if (const auto* read = node.as<Read>()) return read->sorted;
-  if (const auto* scan = node.as<Scan>()) return scan->table->is_sorted();
-  if (node.as<Sort>() || node.as<TopN>()) return true;
-  return !node.as<Aggregate>() && !node.as<Join>() &&
-         std::ranges::any_of(node.inputs, [](const Plan& input) { return is_sorted(*input); });
-}
 
 class Cutter {
  public:
@@ -98,7 +88,7 @@ class Cutter {
       read.stage = shared_stage(node);
     }
     const Stage& producer = stages_[read.stage];
-    read.sorted = read.merges || (producer.tasks == 1 && is_sorted(*producer.fragment));
+    read.sorted = read.merges || (producer.tasks == 1 && producer.fragment->order != Order::none);
     stage.reads.push_back(read);
     auto leaf = make_node(std::move(read), {}, node->rows);
     for (const auto& own : node->annotations) leaf = annotate(leaf, own->value, own->text);
@@ -112,50 +102,8 @@ class Cutter {
 
 }  // namespace
 
-bool Stage::is_limited() const {
-  const auto* limit = fragment->as<Limit>();
-  return limit && limit->partial;
-}
-
 Stages cut_into_stages(const Plan& plan, const Snapshot& snapshot) {
   return Cutter(snapshot).cut(plan);
-}
-
-std::vector<size_t> producers_first(const Stages& stages) {
-  std::vector<size_t> order;
-  std::set<size_t> seen;
-  const std::function<void(size_t)> visit = [&](size_t stage) {
-    if (!seen.insert(stage).second) return;
-    for (const Read& read : stages[stage].reads) visit(read.stage);
-    order.push_back(stage);
-  };
-  visit(0);
-  return order;
-}
-
-std::vector<Slice> slices_for(const Read& read, size_t producers, size_t task,
-                              const Stage& reader) {
-  std::vector<size_t> partitions = column_range(0, read.partitions);
-  std::vector<Slice> slices;
-  if (read.kind == Exchange::Kind::shuffle && reader.portions.empty()) {
-    partitions = {task};
-  } else if (read.kind == Exchange::Kind::shuffle) {
-    partitions = reader.portions[task].partitions;
-    for (const Slice piece : reader.portions[task].pieces) {
-      if (read.stage == reader.skewed_input) {
-        slices.push_back(piece);
-      } else if (!contains(partitions, piece.partition)) {
-        partitions.push_back(piece.partition);
-      }
-    }
-  }
-  const bool gathers = read.kind == Exchange::Kind::gather;
-  const size_t first = gathers ? task * producers / reader.tasks : 0;
-  const size_t last = gathers ? (task + 1) * producers / reader.tasks : producers;
-  for (size_t producer = first; producer < last; ++producer) {
-    for (const size_t partition : partitions) slices.push_back({producer, partition});
-  }
-  return slices;
 }
 
 }  // namespace scoter

@@ -1,6 +1,7 @@
 #include "planner/stages/replan.hpp"
 
-#include "plan/aggregate_steps.hpp"
+#include "plan/traits.hpp"
+#include "scoter/placement.hpp"
 
 namespace scoter {
 namespace {
@@ -13,16 +14,7 @@ bool is_broadcast(const Node& node) {
 }
 
 bool takes_any_part(const Node& node, size_t input) {
-  return std::visit(Cases{[&](const Join&) { return is_broadcast(*node.inputs[1 - input]); },
-                          [](const Aggregate& aggregate) { return gives_states(aggregate); },
-                          [](const Sort& sort) { return sort.partial; },
-                          [](const TopN& top) { return top.partial; },
-                          [&](const auto&) {
-                            return node.as<Project>() || node.as<Filter>() ||
-                                   node.as<KeyFilter>() || node.as<Unnest>() || node.as<Union>() ||
-                                   node.as<Write>();
-                          }},
-                    node.op);
+  return node.traits->takes_any_rows || (node.as<Join>() && is_broadcast(*node.inputs[1 - input]));
 }
 
 bool reaches_freely(const Node& top, const Node& node) {

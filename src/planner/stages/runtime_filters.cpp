@@ -1,52 +1,13 @@
 #include "planner/stages/runtime_filters.hpp"
 
 #include "plan/plain_keys.hpp"
-#include "plan/recoding.hpp"
+#include "plan/requirements.hpp"
 #include "planner/stages/repeatability.hpp"
 
 namespace scoter {
 namespace {
 
 constexpr double kFilterDoubt = 2;
-
-struct Origin {
-  size_t input = 0;
-  size_t column = 0;
-  std::optional<Recode> step;
-};
-
-// The input column whose values a column has, where dropping rows of the one by their value drops
-// just the rows with that value from the other.
-std::optional<Origin> origin_of(const Node& node, size_t column) {
-  using Found = std::optional<Origin>;
-  const size_t width = node.inputs.empty() ? 0 : node.inputs[0]->types.size();
-  return std::visit(Cases{[&](const Project& project) -> Found {
-                            const Expression& value = *project.expressions[column];
-                            const auto step = as_recode(value);
-                            const auto source = as_column(without_recode(value));
-                            if (!source || (step && !takes_any_value({*step}))) return {};
-                            return Origin{0, *source, step};
-                          },
-                          [&](const Join& join) -> Found {
-                            const bool is_left = keeps_left_columns(join.type) && column < width;
-                            if (!is_left && !keeps_right_columns(join.type)) return {};
-                            // Each task may take a part of one side exactly if it may take all of
-                            // the other.
-                            if (!can_broadcast(join, is_left ? 1 : 0)) return {};
-                            if (is_left) return Origin{0, column};
-                            return Origin{1,
-                                          keeps_left_columns(join.type) ? column - width : column};
-                          },
-                          [&](const Aggregate& aggregate) -> Found {
-                            if (column >= aggregate.groups.size() || !aggregate.sets.empty())
-                              return {};
-                            return Origin{0, aggregate.groups[column]};
-                          },
-                          [&](const Filter&) -> Found { return Origin{0, column}; },
-                          [&](const KeyFilter&) -> Found { return Origin{0, column}; },
-                          [](const auto&) -> Found { return {}; }},
-                    node.op);
-}
 
 class Placement {
  public:
@@ -92,9 +53,9 @@ class Placement {
                         !stages_[read->stage].is_limited();
       return fits ? std::optional(KeyFilter{read->stage, column}) : std::nullopt;
     }
-    const auto origin = origin_of(node, column);
-    if (!origin || origin->step) return std::nullopt;
-    return source_of(*node.inputs[origin->input], origin->column);
+    const Lineage from = lineage_of(node, column);
+    if (!from.input || !from.takes_filters || from.step) return std::nullopt;
+    return source_of(*node.inputs[*from.input], from.column);
   }
 
   void filter_for(const Node& node, const Join& join) {
@@ -128,10 +89,11 @@ class Placement {
       for (Plan& input : inputs) input = push(input, filter, key_rows, stage);
       return with_inputs(node, std::move(inputs));
     }
-    if (const auto origin = node->on_head() ? std::nullopt : origin_of(*node, filter.column)) {
-      filter.column = origin->column;
-      if (origin->step) filter.recoding.insert(filter.recoding.begin(), *origin->step);
-      inputs[origin->input] = push(inputs[origin->input], std::move(filter), key_rows, stage);
+    const Lineage from = lineage_of(*node, filter.column);
+    if (from.input && from.takes_filters && !node->on_head()) {
+      filter.column = from.column;
+      if (from.step) filter.recoding.insert(filter.recoding.begin(), *from.step);
+      inputs[*from.input] = push(inputs[*from.input], std::move(filter), key_rows, stage);
       return with_inputs(node, std::move(inputs));
     }
     if (!stage || node->rows <= key_rows) return node;
@@ -156,25 +118,6 @@ class Placement {
 
 }  // namespace
 
-bool drops_unmatched(const Join& join, size_t side) {
-  if (join.form != Join::Form::comparison) return false;
-  switch (join.type) {
-    case JoinType::INNER:
-    case JoinType::SEMI:
-    case JoinType::RIGHT_SEMI:
-      return true;
-    case JoinType::LEFT:
-    case JoinType::ANTI:
-    case JoinType::SINGLE:
-      return side == 1;
-    case JoinType::RIGHT:
-    case JoinType::RIGHT_ANTI:
-      return side == 0;
-    default:
-      return false;
-  }
-}
-
-void add_key_filters(Stages& stages) { Placement(stages).run(); }
+void add_runtime_filters(Stages& stages) { Placement(stages).run(); }
 
 }  // namespace scoter

@@ -61,12 +61,12 @@ Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const 
 DataFrame Session::from_arrow(ArrowArrayStream stream, const Control& control) const {
   if (!stream.release)
     throw duckdb::InvalidInputException("The Arrow stream has already been released");
-  Moment moment = connection_->now();
+  ConnectionSnapshot snapshot = connection_->now();
   auto sibling = connection_->open_sibling();
-  const AtMoment at(*sibling.context, moment);
+  const RestoredConnection at(*sibling.context, snapshot);
   auto rows = copy_rows(sibling, stream, control);
   return DataFrame(std::make_shared<DataFrame::Query>(
-      connection_, std::move(moment),
+      connection_, std::move(snapshot),
       std::shared_ptr<const Relation>(std::make_shared<Rows>(std::move(rows)))));
 }
 

@@ -88,7 +88,7 @@ class OfFrame final : public Batches {
         query_(std::move(query)),
         control_(control),
         connection_(query_->session()->open_sibling()),
-        at_(*connection_.context, query_->moment()),
+        at_(*connection_.context, query_->snapshot()),
         controlled_(control, connection_) {}
   OfFrame(const OfFrame&) = delete;
   OfFrame& operator=(const OfFrame&) = delete;
@@ -115,7 +115,7 @@ class OfFrame final : public Batches {
   std::shared_ptr<const DataFrame::Query> query_;
   Control control_;
   duckdb::Connection connection_;
-  AtMoment at_;
+  RestoredConnection at_;
   Controlled controlled_;
   duckdb::unique_ptr<duckdb::QueryResult> result_;
 };

@@ -1,3 +1,5 @@
+// Where a bound scan doesn't tell all that it reads, as with `AT (VERSION => …)`, a frame keeps its
+// statement instead of a plan.
 #pragma once
 
 #include "scoter/duckdb.hpp"

@@ -21,10 +21,10 @@ Parsed as_statement(duckdb::unique_ptr<duckdb::QueryNode> query) {
   return statement;
 }
 
-DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, Moment moment, Make make,
-                        Inputs inputs)
+DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, ConnectionSnapshot snapshot,
+                        Make make, Inputs inputs)
     : session_(std::move(session)),
-      moment_(std::move(moment)),
+      snapshot_(std::move(snapshot)),
       make_(std::move(make)),
       inputs_(std::move(inputs)) {
   for (const auto& input : inputs_) {
@@ -40,10 +40,10 @@ DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, Moment moment
   }
 }
 
-DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, Moment moment,
+DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, ConnectionSnapshot snapshot,
                         std::shared_ptr<const Relation> relation)
     : session_(std::move(session)),
-      moment_(std::move(moment)),
+      snapshot_(std::move(snapshot)),
       relation_(std::move(relation)),
       key_(session_->state()->add_relation(relation_)) {}
 
@@ -65,19 +65,19 @@ DataFrame DataFrame::Query::derive(const std::vector<DataFrame>& frames, const T
     if (next_id) bound->require_older_than(*next_id);
     return bound;
   };
-  auto query = std::make_shared<Query>(inputs[0]->session_, inputs[0]->moment_, make, inputs);
+  auto query = std::make_shared<Query>(inputs[0]->session_, inputs[0]->snapshot_, make, inputs);
   if (binds_now) query->relation();
   return DataFrame(std::move(query));
 }
 
 // Each step was bound within the session's limit on depth, which their chain may well pass.
-Moment DataFrame::Query::moment() const {
+ConnectionSnapshot DataFrame::Query::snapshot() const {
   constexpr uint64_t kLevelsOfRun = 100;  // for what a run adds, such as a COPY
-  Moment moment = moment_;
+  ConnectionSnapshot snapshot = snapshot_;
   const uint64_t levels = std::max(relation()->levels(), BoundQuery::kMostLevels) + kLevelsOfRun;
-  moment.config.user_settings.SetUserSetting(duckdb::MaxExpressionDepthSetting::SettingIndex,
-                                             Value::UBIGINT(levels));
-  return moment;
+  snapshot.settings.config.user_settings.SetUserSetting(
+      duckdb::MaxExpressionDepthSetting::SettingIndex, Value::UBIGINT(levels));
+  return snapshot;
 }
 
 // Two transactions can't both make the tables of rejected rows.
@@ -92,16 +92,16 @@ bool DataFrame::Query::is_bound() const {
 }
 
 void DataFrame::Query::with_catalog(const std::function<void(ClientContext&)>& work) const {
-  const auto at_moment = [&](duckdb::Connection& connection) {
-    const AtMoment at(*connection.context, moment_);
+  const auto restored = [&](duckdb::Connection& connection) {
+    const RestoredConnection at(*connection.context, snapshot_);
     connection.context->ClearInterrupt();
     work(*connection.context);
   };
   if (session_->is_in_transaction()) {
-    session_->take_turn(at_moment);
+    session_->take_turn(restored);
   } else {
     auto sibling = session_->open_sibling();
-    at_moment(sibling);
+    restored(sibling);
   }
 }
 
@@ -137,16 +137,16 @@ duckdb::unique_ptr<duckdb::SelectNode> DataFrame::Query::select_all() const {
 }
 
 void DataFrame::Query::use(const std::function<void(duckdb::Connection&)>& work) const {
-  const auto at_moment = [&, own = moment()](duckdb::Connection& connection) {
-    AtMoment at(*connection.context, own);
+  const auto restored = [&, own = snapshot()](duckdb::Connection& connection) {
+    RestoredConnection at(*connection.context, own);
     work(connection);
     at.commit();
   };
   if (takes_turns()) {
-    session_->take_turn(at_moment);
+    session_->take_turn(restored);
   } else {
     auto sibling = session_->open_sibling();
-    at_moment(sibling);
+    restored(sibling);
   }
 }
 

@@ -17,24 +17,25 @@ using Parsed = duckdb::unique_ptr<duckdb::SQLStatement>;
 class DataFrame::Query {
  public:
   using Inputs = std::vector<std::shared_ptr<const Query>>;
-  /// Called at the frame's moment, when the inputs are bound.
+  /// Called under the frame's snapshot, when the inputs are bound.
   using Make = std::function<std::shared_ptr<const Relation>(ClientContext&)>;
   /// Writes a query over the inputs.
   using Compose =
       std::function<duckdb::unique_ptr<duckdb::QueryNode>(const Inputs&, const FrameText&)>;
 
-  Query(std::shared_ptr<SharedConnection> session, Moment moment, Make make, Inputs inputs = {});
-  Query(std::shared_ptr<SharedConnection> session, Moment moment,
+  Query(std::shared_ptr<SharedConnection> session, ConnectionSnapshot snapshot, Make make,
+        Inputs inputs = {});
+  Query(std::shared_ptr<SharedConnection> session, ConnectionSnapshot snapshot,
         std::shared_ptr<const Relation> relation);
 
-  /// A frame over others, at the first one's moment. It is bound at once if they all are, or if
+  /// A frame over others, with the first one's snapshot. It is bound at once if they all are, or if
   /// one of the `texts` that `compose` reads could later mean something else.
   static DataFrame derive(const std::vector<DataFrame>& frames, const Texts& texts,
                           Compose compose);
 
   const std::shared_ptr<SharedConnection>& session() const { return session_; }
   /// That at which it runs.
-  Moment moment() const;
+  ConnectionSnapshot snapshot() const;
 
   const std::shared_ptr<const Relation>& relation() const;
   /// The names of its columns, made different from each other as SQL sees them.
@@ -44,7 +45,7 @@ class DataFrame::Query {
   /// `SELECT * FROM frame`
   duckdb::unique_ptr<duckdb::SelectNode> select_all() const;
 
-  /// Lends a connection that is at the frame's moment, and sees all that the frame must.
+  /// Lends a connection that has the frame's snapshot, and sees all that the frame must.
   /// Commits if `work` succeeds.
   void use(const std::function<void(duckdb::Connection&)>& work) const;
   /// Whether that is the session's own.
@@ -60,7 +61,7 @@ class DataFrame::Query {
   void with_catalog(const std::function<void(ClientContext&)>& work) const;
 
   std::shared_ptr<SharedConnection> session_;
-  Moment moment_;
+  ConnectionSnapshot snapshot_;
   size_t steps_ = 1;
 
   mutable std::mutex mutex_;

@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/parser.hpp>
 
+#include "cluster/membership/discovery.hpp"
 #include "scoter/scoter.hpp"
 #include "service/database.hpp"
 #include "session/frames/bound_query.hpp"
@@ -53,7 +54,8 @@ DataFrame Session::sql(const std::string& query) const {
     context.ClearInterrupt();
     std::shared_ptr<const Relation> bound =
         std::make_shared<BoundQuery>(context, find_pivot_columns(connection, std::move(statement)));
-    frame = std::make_shared<DataFrame::Query>(connection_, Moment::of(context), std::move(bound));
+    frame = std::make_shared<DataFrame::Query>(connection_, ConnectionSnapshot::of(context),
+                                               std::move(bound));
   });
   return DataFrame(std::move(frame));
 }

@@ -7,6 +7,7 @@
 #include "cluster/transport/messages.hpp"
 #include "cluster/transport/remote_worker.hpp"
 #include "plan/wire.hpp"
+#include "scoter/placement.hpp"
 #include "scoter/worker.hpp"
 #include "service/connections.hpp"
 

@@ -66,6 +66,16 @@ def test_logins_work_and_never_show_the_password(head, servers, kind):
     assert "s3cr" not in shown
 
 
+@pytest.mark.parametrize("written", ["dä t+a", "d%C3%A4%20t%2Ba"])
+def test_mysql_uri_takes_names_as_they_are_typed(head, servers, written):
+    database = servers.create("mysql")
+    database.run(
+        "CREATE DATABASE IF NOT EXISTS `dä t+a`; CREATE TABLE IF NOT EXISTS `dä t+a`.t (n int)"
+    )
+    uri = f"mysql://root@127.0.0.1:{database.port}/{written}?ssl-mode=disabled"
+    assert head.execute(f"ATTACH '{uri}' AS d (TYPE scoter_mysql); FROM d.t").fetchall() == []
+
+
 @pytest.mark.parametrize("kind", SERVERS)
 def test_failed_login_names_the_source_and_not_the_password(head, servers, kind):
     port = servers.create(kind, GUARDED[type_of(kind)]).port
@@ -82,6 +92,7 @@ def test_failed_login_names_the_source_and_not_the_password(head, servers, kind)
         (f"host=127.0.0.1,user=guarded,password=s3cr port={port}", "mistyped"),
         (f"host=guarded:s3cr@127.0.0.1 port={port}", "mistyped"),
         (f"{scheme}://guarded:s3cr/db", "must"),
+        (f"{scheme}://guarded:s3cr%FF@127.0.0.1:{port}/db", "denied|authentication failed"),
         (f"{scheme}://guarded:a@s3cr@127.0.0.1:{port}/db", "%40|denied"),
     ]:
         with pytest.raises(duckdb.IOException, match=f'(?s)Source "shop".*({cause})') as failure:

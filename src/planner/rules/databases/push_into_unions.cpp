@@ -32,11 +32,11 @@ class TwoSteps {
   }
 
   /// Gives false if an aggregate has no such steps.
-  bool split() {
+  bool divide() {
     return std::ranges::all_of(whole_.aggregates, [&](const Expr& call) {
       auto result = result_of(call->Cast<BoundAggregateExpression>());
       if (!result) return false;
-      results_.expressions.push_back(share(cast(std::move(result), call->return_type)));
+      results_.expressions.push_back(share(cast(std::move(result), type_of(*call))));
       return true;
     });
   }
@@ -57,13 +57,13 @@ class TwoSteps {
   }
 
   OwnedExpression in_second_step(OwnedExpression call) {
-    merged_.push_back(call->return_type);
+    merged_.push_back(type_of(*call));
     second_.aggregates.push_back(share(std::move(call)));
     return reference(merged_, merged_.size() - 1);
   }
 
   OwnedExpression merged(OwnedExpression call, const std::string& merger) {
-    between_.push_back(call->return_type);
+    between_.push_back(type_of(*call));
     first_.aggregates.push_back(share(std::move(call)));
     return in_second_step(
         bind_aggregate(context_, merger, reference(between_, between_.size() - 1)));
@@ -88,9 +88,9 @@ class TwoSteps {
       return in_second_step(std::move(same));
     }
     if (call.IsDistinct()) return nullptr;
-    if (name == "sum") return call.return_type.IsNumeric() ? merged(call.Copy(), name) : nullptr;
+    if (name == "sum") return type_of(call).IsNumeric() ? merged(call.Copy(), name) : nullptr;
     if (name == "avg") {
-      if (!call.children[0]->return_type.IsNumeric()) return nullptr;
+      if (!type_of(*call.children[0]).IsNumeric()) return nullptr;
       duckdb::vector<OwnedExpression> both;
       for (const char* part : {"sum", "count"})
         both.push_back(cast(summed(call, part), LogicalTypeId::DOUBLE));
@@ -152,7 +152,7 @@ Plan push_into_unions(const Plan& plan, const Snapshot& snapshot) {
         !whole->groupings.empty() || branches_of(node->inputs[0], false).size() < 2)
       return node;
     TwoSteps steps(*snapshot.context, *whole, node->inputs[0]->types);
-    const Plan input = steps.split() ? with_first_step(node, steps.first(), translator) : nullptr;
+    const Plan input = steps.divide() ? with_first_step(node, steps.first(), translator) : nullptr;
     return input ? steps.finish(input, *node) : node;
   });
 }

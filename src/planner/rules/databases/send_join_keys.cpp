@@ -5,8 +5,8 @@
 //     Scan of large   =>     Scan of large WHERE k IN (…)
 //     small                    Shared small
 //                            Shared small
+#include "plan/requirements.hpp"
 #include "planner/rules/built_in.hpp"
-#include "planner/stages/runtime_filters.hpp"
 #include "sources/databases/read/remote.hpp"
 #include "sources/databases/sql/constant_tests.hpp"
 #include "sources/databases/sql/day_bounds.hpp"

@@ -5,7 +5,9 @@
 //   Join a.k = b.k          Join a.k = b.k
 //     Scan a         =>       Scan a in ranges of k
 //     Scan b                  Scan b in the same ranges
-#include "plan/recoding.hpp"
+//
+// A task's rows are fixed by a filter on its range. Statistics only say which files it needs.
+#include "plan/traits.hpp"
 #include "planner/rules/built_in.hpp"
 #include "sources/files/read/extents.hpp"
 
@@ -20,29 +22,11 @@ struct Stored {
 // Goes only through operators after which nothing can see the order of the scan.
 Stored stored_as(const Node& node, size_t column) {
   if (node.on_head()) return {};
-  const auto input = [&](size_t side, size_t own) { return stored_as(*node.inputs[side], own); };
-  return std::visit(
-      Cases{[&](const Scan& scan) {
-              return Stored{
-                  scan.partitioned ? dynamic_cast<const FilesTable*>(scan.table.get()) : nullptr,
-                  column};
-            },
-            [&](const Project& project) {
-              const auto source = as_column(without_recode(*project.expressions[column]));
-              return source ? input(0, *source) : Stored();
-            },
-            [&](const Filter&) { return input(0, column); },
-            [&](const Aggregate& aggregate) {
-              const bool is_group = column < aggregate.groups.size() && aggregate.sets.empty();
-              return is_group ? input(0, aggregate.groups[column]) : Stored();
-            },
-            [&](const Join& join) {
-              const size_t left = keeps_left_columns(join.type) ? node.inputs[0]->types.size() : 0;
-              if (column < left) return input(0, column);
-              return keeps_right_columns(join.type) ? input(1, column - left) : Stored();
-            },
-            [](const auto&) { return Stored(); }},
-      node.op);
+  if (const auto* scan = node.as<Scan>(); scan && scan->partitioned)
+    return {dynamic_cast<const FilesTable*>(scan->table.get()), column};
+  const Lineage from = lineage_of(node, column);
+  const bool passes = from.takes_filters || from.step || node.as<Join>();
+  return from.input && passes ? stored_as(*node.inputs[*from.input], from.column) : Stored();
 }
 
 // A key on which rows are going to be shuffled, in the larger table and perhaps in a smaller one.

@@ -82,7 +82,7 @@ class Walk {
   }
 
   const SourceColumn* origin_of(const Expression& expression) {
-    if (expression.expression_class == ExpressionClass::BOUND_COLUMN_REF)
+    if (expression.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF)
       return origins_[expression.Cast<duckdb::BoundColumnRefExpression>().binding];
     const SourceColumn* origin = nullptr;
     if (expression.type == ExpressionType::OPERATOR_COALESCE ||
@@ -97,7 +97,7 @@ class Walk {
   void visit(Expression& expression) {
     duckdb::ExpressionIterator::EnumerateChildren(expression,
                                                   [&](Expression& part) { visit(part); });
-    switch (expression.expression_class) {
+    switch (expression.GetExpressionClass()) {
       case ExpressionClass::BOUND_COMPARISON: {
         auto& both = expression.Cast<duckdb::BoundComparisonExpression>();
         if (is_inequality(both.type)) compare({&both.left, &both.right});
@@ -135,18 +135,18 @@ class Walk {
   // query, which tells it from one that the user wrote.
   void compare(std::initializer_list<OwnedExpression*> sides) {
     const auto added_cast = [&](OwnedExpression* side) -> BoundCastExpression* {
-      if ((*side)->expression_class != ExpressionClass::BOUND_CAST) return nullptr;
+      if ((*side)->GetExpressionClass() != ExpressionClass::BOUND_CAST) return nullptr;
       auto& cast = (*side)->Cast<BoundCastExpression>();
       const bool is_added = cast.GetQueryLocation() == cast.child->GetQueryLocation();
-      return is_added && cast.return_type == LogicalTypeId::VARCHAR &&
-                     std::ranges::count(enums_, cast.child->return_type) > 0
+      return is_added && type_of(cast) == LogicalTypeId::VARCHAR &&
+                     std::ranges::count(enums_, type_of(*cast.child)) > 0
                  ? &cast
                  : nullptr;
     };
     for (const auto* side : sides) refuse(**side);
     const auto* const* first = std::ranges::find_if(sides, added_cast);
     if (first == sides.end()) return;
-    const LogicalType type = (**first)->Cast<BoundCastExpression>().child->return_type;
+    const LogicalType type = type_of(*(**first)->Cast<BoundCastExpression>().child);
     for (auto* side : sides) {
       auto* cast = added_cast(side);
       *side =

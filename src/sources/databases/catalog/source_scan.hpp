@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planner/lift/lift.hpp"
+#include "plan/duckdb_plan.hpp"
 #include "sources/databases/connections/pool.hpp"
 
 namespace scoter {

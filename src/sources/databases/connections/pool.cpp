@@ -55,12 +55,12 @@ class Halt {
     if (std::exchange(has_closed_, true)) return;
     stop();
     if (stopping_) stopping_->ends_by(Clock::now() + kCancelPatience);
-    Errand([own = connection_] { own->cancel(); }).ends_by(Clock::now() + kCancelPatience);
+    BackgroundCall([own = connection_] { own->cancel(); }).ends_by(Clock::now() + kCancelPatience);
   }
 
  private:
   Connection connection_;
-  std::optional<Errand<void>> stopping_;
+  std::optional<BackgroundCall<void>> stopping_;
   Clock::time_point stopped_;
   bool has_closed_ = false;
 };
@@ -103,7 +103,8 @@ Pool::Place::~Place() {
 SourceConnection& Pool::Place::connect(const Condition& is_cancelled) try {
   if (connection_ && !connection_->is_alive()) connection_.reset();
   if (!connection_)
-    connection_ = Errand([source = pool_->source_] { return open(*source); }).await(is_cancelled);
+    connection_ =
+        BackgroundCall([source = pool_->source_] { return open(*source); }).await(is_cancelled);
   return *connection_;
 } catch (const std::exception& error) {
   throw_from_source(name_, error);

@@ -18,17 +18,6 @@ const LogicalType& leaf_of(const LogicalType& type) {
   return *leaf;
 }
 
-std::string quoted(const std::string& text, char mark) {
-  std::string result(1, mark);
-  for (const char letter : text) result.append(letter == mark ? 2 : 1, letter);
-  return result + mark;
-}
-
-std::string hexadecimal(std::string_view bytes) {
-  return join(bytes, "",
-              [](char byte) { return std::format("{:02x}", static_cast<uint8_t>(byte)); });
-}
-
 std::string pairs_of(const Credentials& options, std::initializer_list<const char*> keys) {
   std::vector<std::string> pairs;
   for (const char* key : keys) {

@@ -15,8 +15,7 @@ LogicalType enum_of(const std::vector<std::string>& labels);
 const LogicalType& leaf_of(const LogicalType& type);
 
 /// Between two of `mark`, with each inner one doubled.
-std::string quoted(const std::string& text, char mark);
-std::string hexadecimal(std::string_view bytes);
+inline constexpr auto quoted = duckdb::KeywordHelper::WriteQuoted;
 /// `key=value` for those of the keys that are set.
 std::string pairs_of(const Credentials& options, std::initializer_list<const char*> keys);
 

@@ -1,3 +1,5 @@
+#include <absl/strings/escaping.h>
+
 #include <cmath>
 
 #include "sources/databases/driver/spelling.hpp"
@@ -110,13 +112,13 @@ class MySqlDialect final : public Dialect {
                  : std::nullopt;
     }
     if (type.id() == Id::BLOB)
-      return std::format("_binary X'{}'", hexadecimal(duckdb::StringValue::Get(value)));
+      return std::format("_binary X'{}'", absl::BytesToHexString(duckdb::StringValue::Get(value)));
     if (type.id() != Id::VARCHAR && type.id() != Id::ENUM) return std::nullopt;
     const std::string text = value.ToString();
     const bool is_plain = std::ranges::none_of(
         text, [](unsigned char letter) { return letter < ' ' || letter == '\\'; });
     return is_plain ? "_utf8mb4" + quoted(text, '\'')
-                    : std::format("_utf8mb4 X'{}'", hexadecimal(text));
+                    : std::format("_utf8mb4 X'{}'", absl::BytesToHexString(text));
   }
 
   Text spell(const std::string& operation, const std::vector<Sql>& arguments,

@@ -1,3 +1,6 @@
+#include <arrow/result.h>
+#include <arrow/util/uri.h>
+
 #include <regex>
 
 #include "sources/databases/driver/connection_text.hpp"
@@ -7,6 +10,7 @@
 namespace scoter {
 namespace {
 
+using arrow::util::UriUnescape;
 using duckdb::InvalidInputException;
 using duckdb::StringUtil;
 
@@ -26,21 +30,30 @@ void set(MySqlOptions& options, std::string key, std::string value) {
   options[key] = std::move(value);
 }
 
-void parse_uri(MySqlOptions& options, const std::string& text) {
-  static const std::regex uri(
-      R"(mysql://(?:([^:@/]*)(?::(.*))?@)?(?:\[([^\]]*)\]|([^:/?@]*))(?::(\d*))?(?:/([^?@]*))?(?:\?([^@]*))?)");
-  std::smatch parts;
-  if (!std::regex_match(text, parts, uri))
+// People don't escape what they type. So a password reaches to the last @, and what follows is
+// escaped here, apart from the letters that give a URI its form.
+void parse_uri(MySqlOptions& options, std::string_view text) {
+  const size_t at = text.rfind('@');
+  const auto login = at == std::string_view::npos ? "" : text.substr(0, at);
+  const auto user = login.substr(0, login.find(':'));
+  const auto place = join(text.substr(at + 1), "", [](char letter) {
+    const std::string own(1, letter);
+    return own.find_first_of("%:/?&=[]") == 0 ? own : arrow::util::UriEscape(own);
+  });
+  arrow::util::Uri uri;
+  if (user.find_first_of("/@") != std::string_view::npos || !uri.Parse("mysql://" + place).ok())
     throw InvalidInputException("a URI must look like mysql://user:password@host:3306/database");
-  for (size_t group = 1;
-       const char* key : {"user", "password", "host", "host", "port", "database"}) {
-    if (const auto& part = parts[group++]; part.length() > 0)
-      set(options, key, StringUtil::URLDecode(part.str()));
-  }
-  for (const auto& pair : StringUtil::Split(parts[7].str(), '&')) {
-    set(options, pair.substr(0, pair.find('=')),
-        StringUtil::URLDecode(pair.substr(pair.find('=') + 1)));
-  }
+  const auto set_if_given = [&](const char* key, std::string value) {
+    if (!value.empty()) set(options, key, std::move(value));
+  };
+  set_if_given("user", UriUnescape(user));
+  set_if_given("password", UriUnescape(login.substr(std::min(user.size() + 1, login.size()))));
+  set_if_given("host", uri.host());
+  set_if_given("port", uri.port_text());
+  set_if_given("database", UriUnescape(uri.path().erase(0, 1)));
+  const auto pairs = uri.query_items();
+  if (!pairs.ok()) throw InvalidInputException("a URI must end in key=value pairs, if it has a ?");
+  for (const auto& [key, value] : *pairs) set(options, key, value);
 }
 
 void parse_pairs(MySqlOptions& options, std::string text) {
@@ -67,8 +80,8 @@ MySqlOptions parse_mysql_options(const std::string& text, const Credentials& sec
   if (text.size() > kMostBytes)
     throw InvalidInputException("the connection text is longer than %d bytes", kMostBytes);
   MySqlOptions options;
-  if (text.starts_with("mysql://")) {
-    parse_uri(options, text);
+  if (constexpr std::string_view kScheme = "mysql://"; text.starts_with(kScheme)) {
+    parse_uri(options, text.substr(kScheme.size()));
   } else {
     parse_pairs(options, text);
   }

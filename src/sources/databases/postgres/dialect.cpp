@@ -1,3 +1,5 @@
+#include <absl/strings/escaping.h>
+
 #include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/postgres/postgres.hpp"
 
@@ -84,7 +86,7 @@ class PostgresDialect final : public Dialect {
     Text text = value.ToString();
     switch (value.type().id()) {
       case Id::BLOB:
-        text = "\\x" + hexadecimal(duckdb::StringValue::Get(value));
+        text = "\\x" + absl::BytesToHexString(duckdb::StringValue::Get(value));
         break;
       case Id::DATE:
       case Id::TIMESTAMP:

@@ -1,3 +1,6 @@
+// If DuckDB's threads waited for a pooled connection, they could all wait for one that only a
+// descheduled pipeline would give back. A statement whose reader is stuck while another waits for
+// the connection runs on into a queue that spills.
 #pragma once
 
 #include <deque>

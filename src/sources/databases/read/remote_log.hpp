@@ -1,15 +1,9 @@
 #pragma once
 
+#include "execution/remote_record.hpp"
 #include "scoter/duckdb.hpp"
 
 namespace scoter {
-
-/// One row of `scoter_remote_queries()`.
-struct RemoteRecord {
-  std::string source;
-  std::string sql;
-  uint64_t rows = 0;
-};
 
 /// Collects the statements that one connection's query sent to sources.
 class RemoteLog final : public duckdb::ClientContextState {

@@ -13,8 +13,8 @@ using duckdb::SourceResultType;
 constexpr size_t kMostKeys = 10'000;
 
 // Local, so that the statement stops as soon as a limit above has ended the pipeline.
-struct Reader final : duckdb::LocalSourceState {
-  ~Reader() override {
+struct RemoteScanState final : duckdb::LocalSourceState {
+  ~RemoteScanState() override {
     if (prefetch) prefetch->stop();
   }
 
@@ -69,13 +69,13 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
   }
   duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(
       duckdb::ExecutionContext&, duckdb::GlobalSourceState&) const override {
-    return make_uniq<Reader>();
+    return make_uniq<RemoteScanState>();
   }
 
  protected:
   SourceResultType GetDataInternal(duckdb::ExecutionContext& context, DataChunk& chunk,
                                    duckdb::OperatorSourceInput& call) const override {
-    auto& reader = call.local_state.Cast<Reader>();
+    auto& reader = call.local_state.Cast<RemoteScanState>();
     if (!reader.prefetch) {
       reader.prefetch = Prefetch::start(context.client, query(context.client));
       claim_ = nullptr;

@@ -30,10 +30,10 @@ std::optional<std::pair<int64_t, int64_t>> start_of(ClientContext& context, int3
 
 std::optional<size_t> as_day_of_column(const Expression& expression) {
   if (expression.type != ExpressionType::OPERATOR_CAST ||
-      expression.return_type.id() != LogicalTypeId::DATE)
+      type_of(expression).id() != LogicalTypeId::DATE)
     return std::nullopt;
   const Expression& time = *expression.Cast<duckdb::BoundCastExpression>().child;
-  const auto from = time.return_type.id();
+  const auto from = type_of(time).id();
   if (from != LogicalTypeId::TIMESTAMP && from != LogicalTypeId::TIMESTAMP_TZ) return std::nullopt;
   return as_column(time);
 }

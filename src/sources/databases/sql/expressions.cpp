@@ -30,7 +30,7 @@ std::optional<std::string> like_pattern(const BoundFunctionExpression& call) {
   const bool is_like = name == "~~" || name == "!~~";
   if (!is_like && name != "prefix" && name != "suffix" && name != "contains") return std::nullopt;
   const Value* text = constant_of(*call.children[1]);
-  if (!text || call.children[0]->return_type.id() != LogicalTypeId::VARCHAR) return std::nullopt;
+  if (!text || type_of(*call.children[0]).id() != LogicalTypeId::VARCHAR) return std::nullopt;
   std::string pattern = is_like || name == "prefix" ? "" : "%";
   for (const char letter : duckdb::StringValue::Get(*text)) {
     if (letter == '!' || (!is_like && (letter == '%' || letter == '_'))) pattern += '!';
@@ -66,7 +66,7 @@ class Writer {
 
  private:
   Term computed(std::string text, const Expression& expression) const {
-    Term result = select_.computed(std::move(text), expression.return_type, expression.GetName());
+    Term result = select_.computed(std::move(text), type_of(expression), expression.GetName());
     result.origin = origin_of(expression, select_);
     if (result.sql.size() > select_.source.dialect().limits().bytes)
       throw Unpushable("an expression is too long");
@@ -78,7 +78,7 @@ class Writer {
     if (expression.try_cast) throw Unpushable("it has no TRY_CAST");
     Term input = term(*expression.child);
     const Sql from = input.exact();
-    const LogicalType& to = expression.return_type;
+    const LogicalType& to = type_of(expression);
     std::string text = select_.spell("cast", {from}, to);
     const bool only_widens =
         input.use == Use::key && is_widening(from.type, to) && scale_of(from.type) == scale_of(to);
@@ -103,7 +103,7 @@ class Writer {
   }
 
   std::string sql(const Expression& expression) const {
-    switch (expression.expression_class) {
+    switch (expression.GetExpressionClass()) {
       case ExpressionClass::BOUND_COMPARISON: {
         const auto& both = expression.Cast<duckdb::BoundComparisonExpression>();
         return compare(select_, both.type, term(*both.left), term(*both.right));
@@ -183,7 +183,7 @@ class Writer {
         name == "like" || name == "text" || name == "bytes") {
       throw Unpushable(std::format("it has no exact {}()", name));
     }
-    return select_.spell(name == "substr" ? "substring" : name, arguments, expression.return_type);
+    return select_.spell(name == "substr" ? "substring" : name, arguments, type_of(expression));
   }
 
   const Select& select_;
@@ -227,8 +227,8 @@ Term translate_aggregate(const BoundAggregateExpression& aggregate, const Select
         std::format("(CASE WHEN {} THEN {} END)", translate(*aggregate.filter, select).exact().text,
                     arguments[0].text);
   }
-  Term result = select.computed(select.spell(name, arguments, aggregate.return_type),
-                                aggregate.return_type, aggregate.GetName());
+  Term result = select.computed(select.spell(name, arguments, type_of(aggregate)),
+                                type_of(aggregate), aggregate.GetName());
   if (still_to_apply) result.make_exact = still_to_apply;
   result.origin = origin_of(aggregate, select);
   return result;

@@ -28,7 +28,7 @@ std::vector<std::string> searches_for(const Select& select, const Expression& co
     }
     return all;
   }
-  if (condition.expression_class != duckdb::ExpressionClass::BOUND_CONJUNCTION) return all;
+  if (condition.GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONJUNCTION) return all;
   bool has_any = false;
   const auto parts = join(
       condition.Cast<duckdb::BoundConjunctionExpression>().children,

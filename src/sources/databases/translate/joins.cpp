@@ -121,7 +121,7 @@ Join flipped(Join join, size_t left_width, size_t right_width) {
   if (join.predicate) {
     join.predicate = share(replace_columns(*join.predicate, [&](const auto& read) {
       return make_uniq<duckdb::BoundReferenceExpression>(
-          read.return_type,
+          type_of(read),
           read.index < left_width ? read.index + right_width : read.index - left_width);
     }));
   }

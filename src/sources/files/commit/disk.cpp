@@ -112,7 +112,7 @@ void remove_tree(const std::string& path) {
 }
 
 void flush(const std::vector<std::string>& paths) {
-  side_by_side(paths.size(), [&](size_t i) {
+  parallel_for(paths.size(), [&](size_t i) {
     const Handle handle(paths[i], O_RDONLY);
     // Some file systems have nothing to flush for a folder, and say so.
     if (!handle || (fsync(handle.number()) != 0 && errno != EINVAL)) fail("flush", paths[i]);

@@ -1,3 +1,5 @@
+// A folder's lock lasts for the whole write, since a swap would carry off the files that another
+// writer is staging. On disk it is a file lock, which ends with its process.
 #pragma once
 
 #include "scoter/duckdb.hpp"

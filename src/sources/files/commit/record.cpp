@@ -1,5 +1,7 @@
 #include "sources/files/commit/record.hpp"
 
+#include <arrow/util/uri.h>
+
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -26,16 +28,7 @@ json escape_all(const std::vector<std::string>& paths) {
 }
 
 std::string path_from(const json& text) {
-  const auto escaped = text.get<std::string>();
-  std::string path;
-  for (size_t i = 0; i < escaped.size(); ++i) {
-    if (escaped[i] == '%') {
-      path += static_cast<char>(std::stoi(escaped.substr(i + 1, 2), nullptr, 16));
-      i += 2;
-    } else {
-      path += escaped[i];
-    }
-  }
+  std::string path = arrow::util::UriUnescape(text.get<std::string>());
   if (!stays_inside(path)) throw std::invalid_argument("it names a file outside its folder");
   return path;
 }

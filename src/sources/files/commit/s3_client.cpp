@@ -1,5 +1,6 @@
 #include "sources/files/commit/s3_client.hpp"
 
+#include <absl/strings/escaping.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
@@ -34,14 +35,10 @@ const unsigned char* bytes_of(std::string_view text) {
   return duckdb::const_data_ptr_cast(text.data());
 }
 
-std::string hex(std::string_view bytes) {
-  return join(bytes, "", [](unsigned char byte) { return std::format("{:02x}", byte); });
-}
-
 std::string sha256(std::string_view text) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
   SHA256(bytes_of(text), text.size(), duckdb::data_ptr_cast(digest.data()));
-  return hex(digest);
+  return absl::BytesToHexString(digest);
 }
 
 std::string hmac(std::string_view key, std::string_view text) {
@@ -135,7 +132,7 @@ struct S3Client::Shared {
         std::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, join(scope, "/"), sha256(canonical));
     all["authorization"] =
         std::format("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}", key,
-                    join(scope, "/"), names, hex(hmac(signer, text)));
+                    join(scope, "/"), names, absl::BytesToHexString(hmac(signer, text)));
   }
 
   Answer send(const Request& request) {

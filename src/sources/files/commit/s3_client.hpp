@@ -1,3 +1,4 @@
+// Arrow's S3 library would bring settings of its own, so these requests are signed here.
 #pragma once
 
 #include <duckdb/common/http_util.hpp>

@@ -33,7 +33,7 @@ class Change {
   }
 
   void start_uploads(const S3Client& client) {
-    side_by_side(uploads_.size(), [&](size_t i) {
+    parallel_for(uploads_.size(), [&](size_t i) {
       uploads_[i] = s3::Upload::start(client, uploads_[i].url);
       record.arrivals[i].upload = uploads_[i].id;
     });
@@ -47,7 +47,7 @@ class Change {
   }
 
   void fill_uploads(const S3Client& client) {
-    side_by_side(uploads_.size(), [&](size_t i) {
+    parallel_for(uploads_.size(), [&](size_t i) {
       const Arrival& file = record.arrivals[i];
       uploads_[i].copy_from(client, url(file.staged), staged_bytes(file).value_or(0));
     });
@@ -56,7 +56,7 @@ class Change {
   // Shows the files that replace others, or those that don't. A staged file goes only after its
   // arrival, so one that is missing has arrived.
   void place(const S3Client& client, S3Lease& lease, bool replacing) {
-    side_by_side(uploads_.size(), [&](size_t i) {
+    parallel_for(uploads_.size(), [&](size_t i) {
       const Arrival& file = record.arrivals[i];
       const auto bytes = staged_bytes(file);
       if (file.replaces != replacing || !bytes) return;
@@ -93,7 +93,7 @@ class Change {
 
   void undo(const S3Client& client, S3Lease& lease) const {
     lease.require_held(client);
-    side_by_side(uploads_.size(), [&](size_t i) { uploads_[i].abort(client); });
+    parallel_for(uploads_.size(), [&](size_t i) { uploads_[i].abort(client); });
     std::vector<std::string> urls;
     for (const Arrival& file : record.arrivals) {
       if (record.remedy == Remedy::undo && !file.replaces) urls.push_back(url(file.name));
@@ -271,7 +271,7 @@ Activity settle(const S3Client& client, const std::string& folder) {
 
 void wait_for_writers(ClientContext& context, const S3Client& client,
                       const std::vector<std::string>& folders) {
-  side_by_side(folders.size(), [&](size_t i) {
+  parallel_for(folders.size(), [&](size_t i) {
     poll_until(context, kLongestPause,
                [&] { return settle(client, folders[i]) == Activity::none; });
   });

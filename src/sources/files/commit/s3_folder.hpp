@@ -1,3 +1,6 @@
+// S3 can't rename, and a copy is slow and visible. So staged files are copied into multipart
+// uploads, which nobody sees and a cancel can drop. The commit completes those with new names,
+// which can be undone, then marks its record `finish`, and only then touches old files.
 #pragma once
 
 #include "sources/files/commit/folder.hpp"

@@ -82,7 +82,7 @@ Objects list(const S3Client& client, const std::string& prefix) {
 }
 
 void remove(const S3Client& client, const std::vector<std::string>& urls) {
-  side_by_side((urls.size() + kMostKeysToDelete - 1) / kMostKeysToDelete, [&](size_t batch) {
+  parallel_for((urls.size() + kMostKeysToDelete - 1) / kMostKeysToDelete, [&](size_t batch) {
     const size_t first = batch * kMostKeysToDelete;
     const auto own =
         std::span(urls).subspan(first, std::min(kMostKeysToDelete, urls.size() - first));
@@ -98,7 +98,7 @@ void remove(const S3Client& client, const std::vector<std::string>& urls) {
                                     body});
     // Each by itself gets its own retries, or its own error.
     if (!answer.is_good())
-      side_by_side(own.size(),
+      parallel_for(own.size(),
                    [&](size_t i) { client.require({RequestType::DELETE_REQUEST, own[i]}); });
   });
 }

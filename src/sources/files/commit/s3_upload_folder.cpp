@@ -49,7 +49,7 @@ class UploadFolder final : public Folder {
     }
     const S3Client& store = store_.emplace(client(context));
     uploads_.resize(change.arrivals.size());
-    side_by_side(kUploadsAtOnce, [&](size_t first) {
+    parallel_for(kUploadsAtOnce, [&](size_t first) {
       for (size_t i = first; i < uploads_.size(); i += kUploadsAtOnce) {
         const Arrival& file = change.arrivals[i];
         uploads_[i] = s3::Upload::start(store, url_ + "/" + file.name);
@@ -65,7 +65,7 @@ class UploadFolder final : public Folder {
     const S3Client store = client(context).in_manner(kInsistent);
     const auto uploads = std::move(uploads_);
     try {
-      side_by_side(uploads.size(), [&](size_t i) { uploads[i].complete(store); });
+      parallel_for(uploads.size(), [&](size_t i) { uploads[i].complete(store); });
     } catch (const std::exception& error) {
       throw duckdb::IOException(
           "Some new files may be in \"%s\". Keys without s3:DeleteObject can't undo that. The "
@@ -78,7 +78,7 @@ class UploadFolder final : public Folder {
     disk::remove_tree(root_);
     if (!store_) return;
     const S3Client store = store_->in_manner({});
-    side_by_side(uploads_.size(), [&](size_t i) { uploads_[i].abort(store); });
+    parallel_for(uploads_.size(), [&](size_t i) { uploads_[i].abort(store); });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what stays is out of view
   }
 

@@ -101,7 +101,7 @@ Tags tags_of(const Batches& batches) {
 bool wait_for_commits(ClientContext& context, const S3Client& client,
                       const std::vector<std::string>& folders) {
   std::atomic<bool> has_waited = false;
-  side_by_side(folders.size(), [&](size_t i) {
+  parallel_for(folders.size(), [&](size_t i) {
     if (!context.db->config.CanAccessFile(folders[i], duckdb::FileType::FILE_TYPE_DIR)) return;
     const auto found = S3Lease::look(client, folders[i]);
     if (!found || (found->record.remedy == Record::Remedy::discard && !found->is_abandoned)) return;

@@ -2,15 +2,12 @@
 
 #include <duckdb/common/opener_file_system.hpp>
 #include <duckdb/main/client_data.hpp>
-#include <duckdb/main/connection_manager.hpp>
-#include <duckdb/planner/extension_callback.hpp>
 
 #include "base/text.hpp"
 #include "base/timeout.hpp"
 #include "sources/files/commit/record.hpp"
 #include "sources/files/commit/s3_client.hpp"
 #include "sources/files/read/consistent_listing.hpp"
-#include "sources/files/write/commit.hpp"
 
 namespace scoter {
 namespace {
@@ -135,22 +132,11 @@ void Reading::install(ClientContext& context) {
   files = make_uniq<WholeFolders>(context, std::move(files));
 }
 
-class OnEachConnection final : public duckdb::ExtensionCallback {
- public:
-  void OnConnectionOpened(ClientContext& context) override {
-    Reading::of(context).install(context);
-    replan_prepared_writes(context);
-  }
-};
-
 }  // namespace
 
-void guard_folders(duckdb::DatabaseInstance& database) {
-  duckdb::ExtensionCallback::Register(database.config, duckdb::make_shared_ptr<OnEachConnection>());
-  for (const auto& context : duckdb::ConnectionManager::Get(database).GetConnectionList()) {
-    Reading::of(*context);
-    replan_prepared_writes(*context);
-  }
+void guard_folders(ClientContext& context, bool is_new) {
+  auto& reading = Reading::of(context);
+  if (is_new) reading.install(context);
 }
 
 void require_as_listed(const OpenFileInfo& file) {

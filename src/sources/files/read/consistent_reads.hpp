@@ -6,8 +6,8 @@
 
 namespace scoter {
 
-/// For every connection of the database, present and future.
-void guard_folders(duckdb::DatabaseInstance& database);
+/// A connection that isn't new may be running a query, so this begins with its next one.
+void guard_folders(ClientContext& context, bool is_new);
 
 /// Throws if a commit has replaced the file since a pattern matched it.
 void require_as_listed(const duckdb::OpenFileInfo& file);

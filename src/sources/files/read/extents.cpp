@@ -90,7 +90,7 @@ std::vector<Extent> from_footers(ClientContext& context, const duckdb::LogicalGe
     std::ranges::copy(of_files[next], std::back_inserter(pieces));
   }
   if (mostly_overlap(pieces)) return {};
-  side_by_side(files.size() - next, [&](size_t i) { read(next + i); });
+  parallel_for(files.size() - next, [&](size_t i) { read(next + i); });
   for (const auto& own : std::span(of_files).subspan(next)) {
     if (own.empty()) return {};
     std::ranges::copy(own, std::back_inserter(pieces));

@@ -1,4 +1,6 @@
 // What a worker remembers of files from one task to the next. All of it counts as memory.
+//
+// DuckDB undercounts what it caches of files, so this counts and bounds it.
 #pragma once
 
 #include "scoter/duckdb.hpp"

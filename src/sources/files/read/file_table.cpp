@@ -222,7 +222,7 @@ std::string find_versions(ClientContext& context, const FileFormat& format,
     file.version = *version;
   }
   try {
-    side_by_side(urls.size(), [&](size_t i) {
+    parallel_for(urls.size(), [&](size_t i) {
       if (context.interrupted) throw duckdb::InterruptException();
       files[urls[i]].version = version_of(context, listed[urls[i]]).value_or(FileVersion{});
     });

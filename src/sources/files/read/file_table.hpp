@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planner/lift/lift.hpp"
+#include "plan/duckdb_plan.hpp"
 
 namespace scoter {
 

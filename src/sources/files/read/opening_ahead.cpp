@@ -37,8 +37,8 @@ void OpeningAhead::fill_cache(ClientContext& context, const Split& split) const 
   });
 }
 
-OpeningAhead::Reader OpeningAhead::take(ClientContext& context, size_t split,
-                                        const std::function<Reader(const Split&)>& open) {
+OpeningAhead::OpenFile OpeningAhead::take(ClientContext& context, size_t split,
+                                          const std::function<OpenFile(const Split&)>& open) {
   const bool opens_ahead = splits_.size() > 1 && is_url(splits_[split].path) &&
                            context.registered_state->Get<duckdb::ClientContextState>(kAllowed);
   const auto open_one = [&](size_t own) {
@@ -48,7 +48,7 @@ OpeningAhead::Reader OpeningAhead::take(ClientContext& context, size_t split,
   };
   if (!opens_ahead) return open_one(split);
 
-  std::vector<std::packaged_task<Reader()>> batch;
+  std::vector<std::packaged_task<OpenFile()>> batch;
   std::unique_lock lock(mutex_);
   if (opened_.contains(split)) {
     ++used_;
@@ -62,7 +62,7 @@ OpeningAhead::Reader OpeningAhead::take(ClientContext& context, size_t split,
   }
   auto wanted = std::move(opened_.extract(split).mapped());
   lock.unlock();
-  side_by_side(batch.size(), [&](size_t i) { batch[i](); });
+  parallel_for(batch.size(), [&](size_t i) { batch[i](); });
   return wanted.get();
 }
 

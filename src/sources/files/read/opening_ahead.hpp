@@ -1,3 +1,5 @@
+// Files are opened inside the call in which DuckDB asks for the first of them, so no thread
+// outlives the scan that it serves.
 #pragma once
 
 #include <future>
@@ -13,14 +15,14 @@ void allow_opening_ahead(ClientContext& context);
 /// waits once for all their answers. It opens no more of them than the scan has used so far.
 class OpeningAhead {
  public:
-  using Reader = duckdb::shared_ptr<duckdb::BaseFileReader>;
+  using OpenFile = duckdb::shared_ptr<duckdb::BaseFileReader>;
 
   OpeningAhead(const FileFormat& format, std::span<const Split> splits)
       : format_(format), splits_(splits), is_claimed_(splits.size()) {}
 
   /// Any number of threads may call this. An error waits until its own split is wanted.
-  Reader take(ClientContext& context, size_t split,
-              const std::function<Reader(const Split&)>& open);
+  OpenFile take(ClientContext& context, size_t split,
+                const std::function<OpenFile(const Split&)>& open);
 
  private:
   size_t most_at_once(ClientContext& context) const;
@@ -30,7 +32,7 @@ class OpeningAhead {
   std::span<const Split> splits_;
   std::mutex mutex_;
   std::vector<bool> is_claimed_;
-  std::map<size_t, std::future<Reader>> opened_;
+  std::map<size_t, std::future<OpenFile>> opened_;
   size_t used_ = 0;  // of those that were opened ahead
 };
 

@@ -5,7 +5,7 @@
 #include <duckdb/parallel/pipeline.hpp>
 
 #include "base/timeout.hpp"
-#include "planner/lift/lift.hpp"
+#include "plan/duckdb_plan.hpp"
 #include "sources/files/read/consistent_reads.hpp"
 
 namespace scoter {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cluster/protocol/worker.hpp"
+
+namespace scoter {
+
+struct Member {
+  std::string name;
+  std::shared_ptr<Worker> worker;
+  size_t threads = 0;
+};
+
+/// The workers of one query.
+struct Cluster {
+  std::vector<Member> members;
+  std::shared_ptr<const Capabilities> capabilities;  // what all of them have
+  std::optional<ResourceShare> share;
+  Channel channel;
+  bool has_token = false;
+  bool is_local = false;
+  std::vector<std::string> operator_libraries;
+};
+
+}  // namespace scoter

@@ -1,0 +1,51 @@
+#include "plan/operators/usual_answers.hpp"
+#include "plan/table.hpp"
+
+namespace scoter {
+namespace {
+
+Lineage scan_lineage(const Node& node, size_t column) {
+  return {.maker = {std::get<Scan>(node.op).table.get(), column}};
+}
+
+Distribution scan_distribution(const Node& node, const std::vector<Distribution>&) {
+  using Kind = Distribution::Kind;
+  const auto& scan = std::get<Scan>(node.op);
+  if (!scan.partitioned) return {};
+  const auto key = scan.table->ranged_by();
+  return key ? Distribution{Kind::hashed, {{*key}}} : Distribution{Kind::arbitrary};
+}
+
+Line scan_line(const Node& node, const std::vector<Names>&) {
+  const auto& scan = std::get<Scan>(node.op);
+  const auto names = scan.table->column_names();
+  const auto key = scan.table->ranged_by();
+  return {std::format("Scan {}{}", key ? "in ranges of " + names[key->column] + ": " : "",
+                      scan.describe()),
+          {names.begin(), names.end()}};
+}
+
+}  // namespace
+
+std::string Scan::describe() const { return table->describe(); }
+
+Answers answers_of(const Scan& op, const Node& node) {
+  require_inputs(node, std::min<size_t>(node.inputs.size(), 1));
+  return {
+      .types = op.table->types(),
+      .lineage = scan_lineage,
+      .key_columns = {},
+      .rows = Rows::about(most_input_rows(node)),
+      .filtered = op.table->is_filtered(),
+      .order = op.table->is_sorted() ? Order::sorted : Order::none,
+      .missing = Missing(node.inputs.size()),
+      .distribution = scan_distribution,
+      .takes_any_rows = false,
+      .works_by_bytes = false,
+      .determinism = op.table->repeats() ? Determinism::rows_in_order : Determinism::none,
+      .empty = Empty::never,
+      .line = scan_line,
+  };
+}
+
+}  // namespace scoter
