@@ -1,5 +1,6 @@
 """Time and memory for 2,000 and for 20,000 small files, which must grow in proportion."""
 
+import argparse
 import resource
 import sys
 import tempfile
@@ -12,8 +13,8 @@ import duckdb
 
 import scoter
 
-FEW, MANY = 2_000, 20_000
-MOST_GROWTH = 1.3 * MANY / FEW
+FACTOR = 10
+MOST_GROWTH = 1.3 * FACTOR
 
 
 def measure(pattern: str, form: str) -> tuple[float, float]:
@@ -34,18 +35,21 @@ def measure(pattern: str, form: str) -> tuple[float, float]:
 
 
 def main() -> bool:
+    parser = argparse.ArgumentParser(prog="./dev bench files", description=__doc__)
+    parser.add_argument("--files", type=int, default=20_000, help="in the larger run")
+    many_files = parser.parse_args().files
     growths: list[float] = []
     for form in ("parquet", "csv"):
         with tempfile.TemporaryDirectory() as folder:
             duckdb.execute(f"COPY (FROM range(10) AS r(i)) TO '{folder}/model' (FORMAT {form})")
             content, figures = Path(folder, "model").read_bytes(), []
-            for count in (FEW, MANY):
+            for count in (many_files // FACTOR, many_files):
                 for number in range(count):
                     Path(folder, f"{number}.{form}").write_bytes(content)
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:
                     figures.append(process.submit(measure, f"{folder}/*.{form}", form).result())
             growths += [many / few for few, many in zip(*figures, strict=True)]
-    print(f"{MANY // FEW} times the files cost at most {max(growths):.1f} times as much")
+    print(f"{FACTOR} times the files cost at most {max(growths):.1f} times as much")
     return max(growths) <= MOST_GROWTH
 
 

@@ -36,7 +36,9 @@ def main() -> bool:
             start = time.perf_counter()
             answer = ask(head, sql)
             seconds = time.perf_counter() - start
-            ((spilled,),) = head.execute("SELECT sum(spill_bytes) FROM scoter_tasks()").fetchall()
+            ((spilled,),) = head.execute(
+                "SELECT coalesce(sum(spill_bytes), 0) FROM scoter_tasks()"
+            ).fetchall()
             peak = max(take_peak(worker.process.pid) for worker in workers)
             problem = difference(ask(plain, sql), answer, ordered=False)
             right += problem is None

@@ -88,6 +88,7 @@ def main() -> bool:
     parser = argparse.ArgumentParser(prog="./dev bench network SF", description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rate", default="", help="of each link, as tc takes it; no projection")
+    parser.add_argument("--machines", type=int, nargs="+", default=[12, 100], help="to project to")
     options = parser.parse_args()
     make_network(options.rate)
     queries, views = suites.queries(options.data), suites.views(options.data)
@@ -113,7 +114,7 @@ def main() -> bool:
             holds &= on_the_wire(
                 processes.configure(head, compression=compression), queries, answers
             )
-        for machines in () if options.rate else (12, 100):
+        for machines in () if options.rate else options.machines:
             project(head, queries, machines)
     return holds
 

@@ -13,7 +13,6 @@ from harness import processes, suites
 from harness.answers import Connection
 from harness.pair import tasks, write_files
 
-RUNS = 300
 NATIONS = "SELECT r_name, count(*) FROM nation JOIN region ON n_regionkey = r_regionkey GROUP BY 1"
 
 
@@ -23,16 +22,16 @@ def seconds_of(connection: Connection, sql: str) -> float:
     return time.perf_counter() - start
 
 
-def medians(sql: str, *connections: Connection) -> list[float]:
-    runs = [[seconds_of(connection, sql) for connection in connections] for _ in range(RUNS)]
+def medians(sql: str, count: int, *connections: Connection) -> list[float]:
+    runs = [[seconds_of(connection, sql) for connection in connections] for _ in range(count)]
     return [statistics.median(own) for own in zip(*runs, strict=True)]
 
 
-def small_queries(workers: list[processes.Worker], folder: Path) -> bool:
+def small_queries(workers: list[processes.Worker], folder: Path, runs: int) -> bool:
     plain = processes.plain().execute(suites.views(folder))
     idle = processes.head(workers, min_task_bytes="4MiB").execute(suites.views(folder))
     forced = processes.head(workers).execute(suites.views(folder))
-    duckdb, kept, staged = medians(NATIONS, plain, idle, forced)
+    duckdb, kept, staged = medians(NATIONS, runs, plain, idle, forced)
     print(
         f"nation and region: DuckDB {duckdb * 1e3:.2f} ms; not distributed {kept * 1e3:.2f} ms;",
         f"in {len(tasks(forced))} stages {staged * 1e3:.1f} ms, {staged / duckdb:.1f}x",
@@ -61,6 +60,7 @@ def cores_and_data(workers: list[processes.Worker], large: Path, small: Path) ->
         large, *plain, head(1, large), head(2, large)
     )
     (tenth,), moved_for_tenth = run_suite(small, head(2, small))
+    moved_for_tenth = max(moved_for_tenth, 1)  # little data stays on the head
     share = (one / two) / (one_thread / two_threads)
     print(
         f"a second core: DuckDB {one_thread:.1f} s to {two_threads:.1f} s,",
@@ -74,13 +74,13 @@ def cores_and_data(workers: list[processes.Worker], large: Path, small: Path) ->
     return share >= 0.85 and max(two / tenth, moved / moved_for_tenth) <= 11
 
 
-def many_tasks(workers: list[processes.Worker], scratch: Path) -> bool:
+def many_tasks(workers: list[processes.Worker], scratch: Path, most: int) -> bool:
     """Each task writes to each partition, which is the worst case."""
-    rows = "SELECT hash(i) AS k FROM range(5000000) AS r(i)"
-    files = write_files(processes.plain(), rows, scratch / "keys", 1000)
+    rows = f"SELECT hash(i) AS k FROM range({5000 * most}) AS r(i)"
+    files = write_files(processes.plain(), rows, scratch / "keys", most)
     sql = f"SELECT sum(m) FROM (SELECT median(k % 7) AS m FROM '{files}' GROUP BY k)"
     costs = []
-    for count in (250, 1000):
+    for count in (most // 4, most):
         head, start = processes.head(workers, stage_tasks=count), time.process_time()
         seconds = seconds_of(head, sql)
         costs.append(time.process_time() - start)
@@ -94,9 +94,11 @@ def many_tasks(workers: list[processes.Worker], scratch: Path) -> bool:
     return costs[1] / costs[0] < 8  # between growing with the count, and with its square
 
 
-def many_partitions(workers: list[processes.Worker], folder: Path, scratch: Path) -> bool:
+def many_partitions(
+    workers: list[processes.Worker], folder: Path, scratch: Path, count: int
+) -> bool:
     head = processes.head(workers, min_task_bytes="4MiB").execute(suites.views(folder))
-    rows = "SELECT *, l_partkey % 1000 AS part FROM lineitem"
+    rows = f"SELECT *, l_partkey % {count} AS part FROM lineitem"
     sql = f"COPY ({rows}) TO '{scratch}/{{}}' (FORMAT parquet, PARTITION_BY part)"
     counts = []
     for name, engine in (
@@ -105,20 +107,22 @@ def many_partitions(workers: list[processes.Worker], folder: Path, scratch: Path
     ):
         seconds = seconds_of(engine, sql.format(name))
         counts.append(len(list(scratch.glob(f"{name}/*/*"))))
-        print(f"1,000 partitions, {name}: {seconds:.1f} s, {counts[-1]} files", flush=True)
-    return counts[1] < 1000 * len(workers)
+        print(f"{count:,} partitions, {name}: {seconds:.1f} s, {counts[-1]} files", flush=True)
+    return counts[1] < count * len(workers)
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="./dev bench scale", description=__doc__)
     parser.add_argument("large", type=Path, help="TPC-H data")
     parser.add_argument("small", type=Path, help="a tenth of it")
+    parser.add_argument("--runs", type=int, default=300, help="of the small query")
+    parser.add_argument("--parts", type=int, default=1000, help="tasks of a stage, and partitions")
     options = parser.parse_args()
     with processes.workers(2, "--threads", 1) as workers, tempfile.TemporaryDirectory() as scratch:
         verdicts = [
-            small_queries(workers, options.small),
-            many_tasks(workers, Path(scratch)),
-            many_partitions(workers, options.small, Path(scratch)),
+            small_queries(workers, options.small, options.runs),
+            many_tasks(workers, Path(scratch), options.parts),
+            many_partitions(workers, options.small, Path(scratch), options.parts),
             cores_and_data(workers, options.large, options.small),
         ]
     return all(verdicts)

@@ -1,5 +1,6 @@
 """A scan of 20,000 small Parquet files from an S3 store that answers after 30 ms."""
 
+import argparse
 import sys
 import time
 
@@ -7,7 +8,7 @@ from harness import processes
 from harness.answers import Connection
 from harness.store import Proxy, minio, proxy
 
-FILES, FOLDERS, ROWS = 20_000, 40, 1000
+FOLDERS, ROWS = 40, 1000
 LATENCY = 0.03
 
 
@@ -27,8 +28,11 @@ def scan(name: str, connection: Connection, relay: Proxy, pattern: str, files: i
 
 
 def main() -> bool:
+    parser = argparse.ArgumentParser(prog="./dev bench store", description=__doc__)
+    parser.add_argument("--files", type=int, default=20_000)
+    each = parser.parse_args().files // FOLDERS
     with minio() as store, proxy(store) as relay, processes.workers(2, "--threads", 1) as workers:
-        bucket, each = store.new_bucket(), FILES // FOLDERS
+        bucket = store.new_bucket()
         writer = processes.plain().execute(store.create_secret())
         rows = f"SELECT k // {ROWS} AS file, k FROM range({each * ROWS}) AS r(k)"
         for folder in range(FOLDERS):
@@ -41,9 +45,10 @@ def main() -> bool:
         head = processes.head(workers, min_task_bytes="4MiB").execute(secret)
         # Without opening files ahead, all of them would take ten minutes.
         right = [
-            scan("Scoter", head, relay, f"{bucket}/**/*.parquet", FILES),
+            scan("Scoter", head, relay, f"{bucket}/**/*.parquet", each * FOLDERS),
             scan("DuckDB", plain, relay, f"{bucket}/0/**/*.parquet", each),
         ]
+    print("the counts are", "right" if all(right) else "WRONG")
     return all(right)
 
 

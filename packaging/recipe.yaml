@@ -1,4 +1,7 @@
 # `./dev package` builds this.
+context:
+  duckdb: ${{ env.get("DUCKDB_VERSION") }}.*
+
 package:
   name: scoter
   version: ${{ env.get("SCOTER_VERSION") }}
@@ -36,7 +39,7 @@ requirements:
     - libarrow-flight 23.*
     - libarrow-flight-sql 23.*
     - libboost-headers 1.88.*
-    - libduckdb 1.5.1.*
+    - libduckdb ${{ duckdb }}
     - libgrpc
     - libpq 18.*
     - libsqlite 3.*
@@ -51,13 +54,13 @@ requirements:
     - scikit-build-core 1.1.*
     - spdlog 1.17.*
   run:
-    - duckdb-cli 1.5.1.*
-    - duckdb-extension-httpfs 1.5.1.*
-    - libduckdb 1.5.1.*
+    - duckdb-cli ${{ duckdb }}
+    - duckdb-extension-httpfs ${{ duckdb }}
+    - libduckdb ${{ duckdb }}
     - mariadb-connector-c 3.4.*
     - pyarrow 23.*
     - python
-    - python-duckdb 1.5.1.*
+    - python-duckdb ${{ duckdb }}
     - tqdm
   ignore_run_exports:
     from_package: [cli11, cpp-httplib]

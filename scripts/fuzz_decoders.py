@@ -1,14 +1,13 @@
 """Fuzzes the decoders of pages and tasks with libFuzzer and ASan. `./dev fuzz` calls this."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lint import ROOT, clang_flags
+from clang_tidy import ROOT, units_of
 
 # The target, and what a message passes through. All else comes from the library.
 SOURCES = [
@@ -16,7 +15,9 @@ SOURCES = [
     "src/cluster/worker/task.cpp",
     "src/cluster/transport/compression.cpp",
     "src/execution/exchange/page_codec.cpp",
-    *(f"src/plan/{name}.cpp" for name in ("archive", "checks", "operators", "plan", "wire")),
+    "src/base/archive.cpp",
+    *(f"src/plan/{name}.cpp" for name in ("checks", "plan", "wire")),
+    *(f"src/plan/operators/{name}.cpp" for name in ("aggregate", "join", "usual_answers")),
     "src/sources/files/read/split.cpp",
 ]
 CLANG = [
@@ -37,8 +38,7 @@ def main() -> int:
     options = parser.parse_args()
     folder: Path = options.build / "fuzz"
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
-    entries = json.loads((options.build / "compile_commands.json").read_text())
-    flags = clang_flags(next(e["command"] for e in entries if e["file"].endswith(SOURCES[1])))
+    (flags,) = (unit.flags for unit in units_of(options.build) if ROOT / SOURCES[1] in unit.sources)
 
     def compiled(source: str) -> Path:
         target = folder / f"{Path(source).stem}.o"
