@@ -23,6 +23,7 @@ EXPECTED = {
     ("install.md#stock-duckdb", "sh"): r"(?s)Scoter .* on DuckDB v1\.5\.1.*broadcast_join",
 }
 ELSEWHERE = {
+    "architecture.md#one-query": "docs/test_recipes.py",
     "clusters.md#secrets": "deploy/test_deployments.py",
     "clusters.md#a-few-machines": "deploy/test_deployments.py",
     "clusters.md#kubernetes": "deploy/test_deployments.py",
@@ -32,6 +33,9 @@ ELSEWHERE = {
     "install.md#pip": "installs/test_installs.py",
     "install.md#cmake": "installs/test_installs.py",
     "operations.md#flight-sql": "deploy/test_deployments.py",
+    "recipes.md#run-one-day-again": "docs/test_recipes.py",
+    "recipes.md#load-only-the-new-rows-from-postgresql": "docs/test_recipes.py",
+    "recipes.md#why-is-a-query-slow": "docs/test_recipes.py",
 }
 RUNNERS = {
     "sql": ["scoter", "sql", "--format", "csv"],

@@ -13,7 +13,7 @@ class Threads : public SessionFixture {
  protected:
   Threads() : SessionFixture("2") {}
 
-  static void side_by_side(const std::function<void(int)>& work) {
+  static void parallel_for(const std::function<void(int)>& work) {
     std::vector<std::future<void>> running(kThreads);
     for (int i = 0; auto& thread : running) thread = std::async(std::launch::async, work, i++);
     for (auto& thread : running) thread.get();
@@ -44,7 +44,7 @@ TEST_F(Threads, QueriesRunWhileAnotherThreadExecutesChanges) {
   ASSERT_THAT(expected, ElementsAre(testing::EndsWith(" true")));
 
   std::atomic<int> readers = kThreads - 1;
-  side_by_side([&](int thread) {
+  parallel_for([&](int thread) {
     for (int round = 1; thread == 0 && readers > 0; ++round) change(round);
     if (thread == 0) return;
     EXPECT_EQ(error_of([&] {
@@ -62,7 +62,7 @@ TEST_F(Threads, QueriesRunWhileAnotherThreadExecutesChanges) {
 }
 
 TEST_F(Threads, SessionsWithOtherSettingsShareWorkers) {
-  side_by_side([&](int thread) {
+  parallel_for([&](int thread) {
     Session own("2");
     own.execute(std::format(
         "SET scoter_min_task_bytes = 0; SET TimeZone = 'Etc/GMT-{}'; SET default_order = '{}'",

@@ -1,6 +1,6 @@
 """Each file of plans/ shows where one rule fires and where it must not, with the stages.
 
-When plans are meant to change, run `./dev test tests/rules --rewrite` and read the diff.
+When plans are meant to change, run `./dev test tests/planner/rules --rewrite` and read the diff.
 """
 
 import re

@@ -46,7 +46,7 @@ TEST_F(ShuffledJoin, ReadsEachSliceOfASkewedInputOnceEvenIfItIsEmpty) {
   const std::vector<PartitionSize> none(kTasks);
   Stage& join = stages_[3];
   split_skew(join, {{1, {hot, none, hot, hot}}, {2, Sizes(kTasks, none)}}, 1);
-  ASSERT_EQ(join.portions.size(), kTasks);
+  ASSERT_EQ(join.assignments.size(), kTasks);
   std::vector<int> readers(kTasks * kTasks);
   for (size_t task = 0; task < kTasks; ++task) {
     for (const Slice slice : slices_for(join.reads[0], kTasks, task, join))
