@@ -15,7 +15,9 @@ LogicalType enum_of(const std::vector<std::string>& labels);
 const LogicalType& leaf_of(const LogicalType& type);
 
 /// Between two of `mark`, with each inner one doubled.
-inline constexpr auto quoted = duckdb::KeywordHelper::WriteQuoted;
+inline std::string quoted(const std::string& text, char mark) {
+  return duckdb::KeywordHelper::WriteQuoted(text, mark);
+}
 /// `key=value` for those of the keys that are set.
 std::string pairs_of(const Credentials& options, std::initializer_list<const char*> keys);
 
