@@ -47,7 +47,7 @@ def test_page_stands_alone_and_keeps_text_as_text(t):
     assert "Stage 1" in explain(configure(t.head, analyze_page=str(file)), sql)
     page = file.read_text()
     assert page.count("<svg") == 2
-    assert "&#60;script&#62;" in page
+    assert "&lt;script&gt;" in page
     assert not re.search(r"<script|src=|https?://(?!www.w3.org)", page)
     assert explain(t.head, f"(ANALYZE, FORMAT html) {QUERY}").lower().startswith("<!doctype html>")
 
