@@ -37,3 +37,12 @@ def servers():
 def store():
     with minio() as started:
         yield started
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The folder of the tokens of a user who has set none."""
+    for name in ("SCOTER_TOKEN", "SCOTER_CLIENT_TOKEN", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    return tmp_path / ".config/scoter"

@@ -38,14 +38,14 @@ struct Annotation {
 };
 
 /// How far an operator's rows come in the order of an ORDER BY at or below it.
-enum class Order : uint8_t {
+enum class RowOrder : uint8_t {
   none,
   in_parts,  // they may show it, as after a union of sorted inputs
   sorted,    // in each task
 };
 
 struct Node;
-struct Traits;
+struct OperatorTraits;
 /// A node, with all below it.
 using Plan = std::shared_ptr<const Node>;
 
@@ -60,8 +60,8 @@ struct Node {
   bool filtered = false;    // whether anything at or below this node drops rows by a condition
   std::string head_reason;  // why only the head can run this node; empty if any worker can
   std::vector<std::shared_ptr<const Annotation>> annotations;
-  Order order = Order::none;
-  std::shared_ptr<const Traits> traits;  // internal
+  RowOrder order = RowOrder::none;
+  std::shared_ptr<const OperatorTraits> traits;  // internal
 
   /// The operator, or null if it isn't an `Op`.
   template <class Op>

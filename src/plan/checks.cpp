@@ -93,7 +93,7 @@ void check_same_columns(const Plan& before, const Plan& after) {
                     std::format("it changed the output columns: column {} now holds column {}", i,
                                 moved - makers.begin()));
   }
-  if (before->order == Order::sorted && after->order != Order::sorted) {
+  if (before->order == RowOrder::sorted && after->order != RowOrder::sorted) {
     throw PlanFault(*before, "it lost the order of an ORDER BY");
   }
 }

@@ -13,7 +13,7 @@ constexpr double kTextBytes = 24;
 constexpr double kNestedBytes = 64;
 
 Plan complete(Node node, std::optional<double> rows) {
-  const auto traits = std::make_shared<Traits>(
+  const auto traits = std::make_shared<OperatorTraits>(
       std::visit([&](const auto& op) { return answers_of(op, node); }, node.op));
   if (node.on_head()) traits->missing = all_in_one_task(node);
   node.traits = traits;

@@ -55,7 +55,7 @@ struct Questions {
   Rows rows = Operator::must_answer;
   /// Whether anything at or below it drops rows by a condition.
   bool filtered = Operator::must_answer;
-  Order order = Operator::must_answer;
+  RowOrder order = Operator::must_answer;
   /// What must happen before a worker gives the right answer: which rows must meet in one task.
   Missing missing = Operator::must_answer;
   /// How its rows then lie, from how those of its inputs then do.
@@ -74,7 +74,7 @@ struct Questions {
 
 using Answers = Questions<void>;
 /// What a node keeps of them.
-struct Traits : Answers {};
+struct OperatorTraits : Answers {};
 
 inline Lineage lineage_of(const Node& node, size_t column) {
   return node.traits->lineage(node, column);

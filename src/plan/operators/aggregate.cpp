@@ -104,7 +104,7 @@ Answers answers_of(const Aggregate& op, const Node& node) {
       .key_columns = op.groups,
       .rows = op.groups.empty() ? Rows::exactly(1) : Rows::at_most(input.rows),
       .filtered = input.filtered,
-      .order = Order::none,
+      .order = RowOrder::none,
       .missing = gives_states(op) ? Missing(1) : equal_rows_meet(node, groups_in_every_set(op)),
       .distribution = keys_follow_columns,
       .takes_any_rows = gives_states(op),

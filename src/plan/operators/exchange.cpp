@@ -27,7 +27,7 @@ Answers answers_of(const Exchange& op, const Node& node) {
       .key_columns = shuffles ? op.keys : columns_of(op.merge_order),
       .rows = Rows::about(input.rows),
       .filtered = input.filtered,
-      .order = shuffles ? Order::none : input.order,
+      .order = shuffles ? RowOrder::none : input.order,
       .missing = {spread_for(op.tasks.input, input)},
       .distribution = exchange_distribution,
       .takes_any_rows = false,

@@ -180,7 +180,7 @@ Answers answers_of(const Join& op, const Node& node) {
       .key_columns = {},
       .rows = join_rows(op, node),
       .filtered = has_filtered_input(node),
-      .order = Order::none,
+      .order = RowOrder::none,
       .missing = matching_rows_meet(node, op),
       .distribution = join_distribution,
       .takes_any_rows = false,

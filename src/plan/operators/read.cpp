@@ -18,7 +18,7 @@ Answers answers_of(const Read& op, const Node& node) {
       .key_columns = {},
       .rows = Rows::about(0),
       .filtered = false,
-      .order = op.sorted ? Order::sorted : Order::none,
+      .order = op.sorted ? RowOrder::sorted : RowOrder::none,
       .missing = {},
       .distribution = in_one_task,
       .takes_any_rows = false,

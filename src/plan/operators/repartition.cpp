@@ -29,7 +29,7 @@ Answers answers_of(const Repartition& op, const Node& node) {
       .key_columns = op.keys,
       .rows = Rows::about(input.rows),
       .filtered = input.filtered,
-      .order = Order::none,
+      .order = RowOrder::none,
       .missing = Missing(1),
       .distribution = repartition_distribution,
       .takes_any_rows = false,

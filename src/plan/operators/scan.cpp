@@ -37,7 +37,7 @@ Answers answers_of(const Scan& op, const Node& node) {
       .key_columns = {},
       .rows = Rows::about(most_input_rows(node)),
       .filtered = op.table->is_filtered(),
-      .order = op.table->is_sorted() ? Order::sorted : Order::none,
+      .order = op.table->is_sorted() ? RowOrder::sorted : RowOrder::none,
       .missing = Missing(node.inputs.size()),
       .distribution = scan_distribution,
       .takes_any_rows = false,

@@ -19,7 +19,7 @@ Answers answers_of(const Sort& op, const Node& node) {
       .key_columns = columns_of(op.keys),
       .rows = Rows::about(input.rows),
       .filtered = input.filtered,
-      .order = Order::sorted,
+      .order = RowOrder::sorted,
       .missing = op.partial ? Missing(1) : all_in_one_task(node),
       .distribution = same_distribution,
       .takes_any_rows = op.partial,

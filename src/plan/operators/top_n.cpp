@@ -21,7 +21,7 @@ Answers answers_of(const TopN& op, const Node& node) {
       .key_columns = columns_of(op.keys),
       .rows = Rows::exactly(std::min(input.rows, static_cast<double>(op.limit))),
       .filtered = true,
-      .order = Order::sorted,
+      .order = RowOrder::sorted,
       .missing = op.partial ? Missing(1) : all_in_one_task(node),
       .distribution = same_distribution,
       .takes_any_rows = op.partial,

@@ -42,9 +42,9 @@ bool has_filtered_input(const Node& node) {
   return std::ranges::any_of(node.inputs, &Node::filtered);
 }
 
-Order order_in_parts(const Node& node) {
-  const auto has_order = [](const Plan& input) { return input->order != Order::none; };
-  return std::ranges::any_of(node.inputs, has_order) ? Order::in_parts : Order::none;
+RowOrder order_in_parts(const Node& node) {
+  const auto has_order = [](const Plan& input) { return input->order != RowOrder::none; };
+  return std::ranges::any_of(node.inputs, has_order) ? RowOrder::in_parts : RowOrder::none;
 }
 
 Lineage same_column(const Node&, size_t column) { return {.input = 0, .column = column}; }

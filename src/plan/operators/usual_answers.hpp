@@ -17,7 +17,7 @@ Columns columns_of(const std::vector<SortKey>& keys);
 double most_input_rows(const Node& node);
 bool has_filtered_input(const Node& node);
 /// Of an operator that doesn't promise to keep an order, and mostly does.
-Order order_in_parts(const Node& node);
+RowOrder order_in_parts(const Node& node);
 
 Lineage same_column(const Node& node, size_t column);
 Lineage filterable_column(const Node& node, size_t column);

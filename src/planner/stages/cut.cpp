@@ -88,7 +88,8 @@ class Cutter {
       read.stage = shared_stage(node);
     }
     const Stage& producer = stages_[read.stage];
-    read.sorted = read.merges || (producer.tasks == 1 && producer.fragment->order != Order::none);
+    read.sorted =
+        read.merges || (producer.tasks == 1 && producer.fragment->order != RowOrder::none);
     stage.reads.push_back(read);
     auto leaf = make_node(std::move(read), {}, node->rows);
     for (const auto& own : node->annotations) leaf = annotate(leaf, own->value, own->text);

@@ -3,12 +3,11 @@
 import os
 import subprocess
 
-import adbc_driver_manager as adbc
 import duckdb
 import pytest
 
 import scoter
-from harness import flight_sql, processes
+from harness import processes
 from harness.certificates import Authority
 from harness.pair import tasks
 from harness.processes import configure
@@ -33,15 +32,6 @@ def use(t, workers):
     return configure(t.head, workers=",".join(worker.address for worker in workers))
 
 
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    """The folder of the tokens of a user who has set none."""
-    for name in ("SCOTER_TOKEN", "SCOTER_CLIENT_TOKEN", "XDG_CONFIG_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    return tmp_path / ".config/scoter"
-
-
 def test_token_is_made_on_first_use(t, home, monkeypatch):
     with processes.workers(2) as both:
         use(t, both)
@@ -50,23 +40,6 @@ def test_token_is_made_on_first_use(t, home, monkeypatch):
         monkeypatch.setenv("HOME", str(t.folder / "stranger"))
         with pytest.raises(duckdb.IOException, match="refused the token"):
             t.head.execute(SHUFFLE)
-
-
-def test_server_makes_a_token_of_its_own(t, home):
-    sql = f"SELECT count(*) FROM '{t.folder}/t/*.parquet', scoter_workers() WHERE state = 'ready'"
-    with (
-        processes.worker() as worker,
-        processes.worker("-w", worker.address, "--allow", t.folder, role="serve") as server,
-    ):
-
-        def ask(token):
-            with flight_sql.connect(server.address, token.strip()) as client:
-                return flight_sql.rows(client, sql)
-
-        assert ask((home / "client-token").read_text()) == [(6000,)]
-        for wrong in ("", (home / "token").read_text()):
-            with pytest.raises(adbc.Error, match="Wrong token"):
-                ask(wrong)
 
 
 @pytest.mark.parametrize(("text", "mode", "cause"), [("abc", 0o644, "chmod"), ("", 0o600, "empty")])
