@@ -66,11 +66,11 @@ def test_logins_work_and_never_show_the_password(head, servers, kind):
     assert "s3cr" not in shown
 
 
-@pytest.mark.parametrize("written", ["dä t+a", "d%C3%A4%20t%2Ba"])
+@pytest.mark.parametrize("written", ["dä t+%", "d%C3%A4%20t%2B%25"])
 def test_mysql_uri_takes_names_as_they_are_typed(head, servers, written):
     database = servers.create("mysql")
     database.run(
-        "CREATE DATABASE IF NOT EXISTS `dä t+a`; CREATE TABLE IF NOT EXISTS `dä t+a`.t (n int)"
+        "CREATE DATABASE IF NOT EXISTS `dä t+%`; CREATE TABLE IF NOT EXISTS `dä t+%`.t (n int)"
     )
     uri = f"mysql://root@127.0.0.1:{database.port}/{written}?ssl-mode=disabled"
     assert head.execute(f"ATTACH '{uri}' AS d (TYPE scoter_mysql); FROM d.t").fetchall() == []

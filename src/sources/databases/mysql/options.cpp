@@ -36,7 +36,9 @@ void parse_uri(MySqlOptions& options, std::string_view text) {
   const size_t at = text.rfind('@');
   const auto login = at == std::string_view::npos ? "" : text.substr(0, at);
   const auto user = login.substr(0, login.find(':'));
-  const auto place = join(text.substr(at + 1), "", [](char letter) {
+  static const std::regex bare_percent("%(?![0-9A-Fa-f]{2})");
+  const auto rest = std::regex_replace(std::string(text.substr(at + 1)), bare_percent, "%25");
+  const auto place = join(rest, "", [](char letter) {
     const std::string own(1, letter);
     return own.find_first_of("%:/?&=[]") == 0 ? own : arrow::util::UriEscape(own);
   });
