@@ -44,7 +44,7 @@ target_include_directories(scoter PUBLIC include PRIVATE src)
 target_include_directories(scoter SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${MARIADB_INCLUDE_DIR})
 target_link_libraries(scoter
   PUBLIC duckdb pthread  # a library of its own before glibc 2.34
-  PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ absl::log_globals absl::strings OpenSSL::Crypto spdlog::spdlog prometheus-cpp::core
+  PRIVATE ArrowFlight::arrow_flight_shared gRPC::grpc++ absl::strings OpenSSL::SSL spdlog::spdlog prometheus-cpp::core
           nlohmann_json::nlohmann_json ArrowFlightSql::arrow_flight_sql_shared
           PostgreSQL::PostgreSQL SQLite3::SQLite3 ${MARIADB_LIBRARY} ${CMAKE_DL_LIBS})
 get_filename_component(mariadb_folder ${MARIADB_LIBRARY} DIRECTORY)

@@ -64,14 +64,25 @@ class Chaos(ExitStack):
         answer = self.ask(sql)
         victim.spare()
         self.counts[fault if victim.struck else "missed"] += 1
-        redone = self.head.execute("FROM scoter_tasks() WHERE attempt > 0").fetchall()
-        self.counts["with a retry"] += bool(redone)
+        self.count_retries()
         if fault == "freeze":
             victim.process.send_signal(signal.SIGCONT)
         elif victim.struck:
             victim.process.wait(HUNG_SECONDS)
             self.workers[number] = self.start(victim.address)
         return answer
+
+    def ask_with_a_slow_worker(self, sql: str) -> Answer:
+        victim = self.chance.choice(self.workers)
+        with processes.slowed(victim.process, self.chance.choice([0.01, 0.1, 0.3])):
+            answer = self.ask(sql)
+        self.counts["slow"] += 1
+        self.count_retries()
+        return answer
+
+    def count_retries(self) -> None:
+        redone = self.head.execute("FROM scoter_tasks() WHERE attempt > 0").fetchall()
+        self.counts["with a retry"] += bool(redone)
 
     def ask_after_cancel(self, sql: str) -> Answer:
         query = threading.Thread(target=ask, args=(self.head, sql))
@@ -111,9 +122,11 @@ def main() -> bool:
             steps = {name: chaos.steps(sql) for name, sql in queries.items()}
             for number in range(options.queries):
                 name = list(queries)[number % len(queries)]
-                (fault,) = chaos.chance.choices([*SIGNALS, "cancel"], weights=[5, 3, 1, 1])
+                (fault,) = chaos.chance.choices([*SIGNALS, "cancel", "slow"], weights=[5, 3, 1, 1, 3])
                 if fault == "cancel":
                     answer = chaos.ask_after_cancel(queries[name])
+                elif fault == "slow":
+                    answer = chaos.ask_with_a_slow_worker(queries[name])
                 else:
                     answer = chaos.ask_with_signal(queries[name], fault, steps[name])
                 problem = difference(expected[name], answer, ordered=False)

@@ -1,4 +1,4 @@
-"""TPC-H with each worker in a network namespace of its own, and a projection to larger clusters."""
+"""TPC-H with each worker in a network namespace of its own."""
 
 import argparse
 import json
@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from harness import isolation, processes, suites
 from harness.answers import Answer, Connection, ask, difference
 
 WORKERS = 2
-BYTES_PER_SECOND = 10e9 / 8
 
 
 def run(command: str) -> str:
@@ -59,36 +57,10 @@ def on_the_wire(head: Connection, queries: dict[str, str], answers: dict[str, An
     return right == len(queries)
 
 
-def project(head: Connection, queries: dict[str, str], machines: int) -> None:
-    """Runs the plans for so many machines here. There, each stage would last as its longest task,
-    which first gets all its pages over the link. No stages overlap, nor does the head's work."""
-    processes.configure(head, stage_tasks=machines, compression="off")
-    tasks = "SELECT stage, cpu_seconds, bytes_in FROM scoter_tasks() WHERE worker <> 'head'"
-    own = computing = sending = cpu = moved = 0.0
-    for sql in queries.values():
-        start = time.process_time()
-        head.execute(sql).fetchall()
-        own += time.process_time() - start
-        stages = defaultdict(list)
-        for stage, seconds, size in head.execute(tasks).fetchall():
-            stages[stage].append((seconds, size / BYTES_PER_SECOND))
-            cpu, moved = cpu + seconds, moved + size
-        for costs in stages.values():
-            longest = max(costs, key=sum)
-            computing, sending = computing + longest[0], sending + longest[1]
-    print(
-        f"{machines} tasks a stage, measured: {cpu:.0f} s of CPU, {moved / 1e6:.0f} MB read.",
-        f"Projected to {machines} machines of one core: {own + computing + sending:.1f} s",
-        f"(tasks {computing:.1f} s, links {sending:.2f} s, head {own:.1f} s)",
-        flush=True,
-    )
-
-
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="./dev bench network SF", description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rate", default="", help="of each link, as tc takes it; no projection")
-    parser.add_argument("--machines", type=int, nargs="+", default=[12, 100], help="to project to")
+    parser.add_argument("--rate", default="", help="of each link, as tc takes it")
     options = parser.parse_args()
     make_network(options.rate)
     queries, views = suites.queries(options.data), suites.views(options.data)
@@ -114,8 +86,6 @@ def main() -> bool:
             holds &= on_the_wire(
                 processes.configure(head, compression=compression), queries, answers
             )
-        for machines in () if options.rate else options.machines:
-            project(head, queries, machines)
     return holds
 
 

@@ -37,7 +37,7 @@ def small_queries(workers: list[processes.Worker], folder: Path, runs: int) -> b
         f"in {len(tasks(forced))} stages {staged * 1e3:.1f} ms, {staged / duckdb:.1f}x",
         flush=True,
     )
-    return kept <= max(duckdb + 1e-3, 1.05 * duckdb) and staged < 10 * duckdb
+    return kept <= max(duckdb + 1e-3, 1.05 * duckdb) and staged <= 2.5 * duckdb
 
 
 def run_suite(folder: Path, *connections: Connection) -> tuple[list[float], int]:
@@ -81,17 +81,21 @@ def many_tasks(workers: list[processes.Worker], scratch: Path, most: int) -> boo
     sql = f"SELECT sum(m) FROM (SELECT median(k % 7) AS m FROM '{files}' GROUP BY k)"
     costs = []
     for count in (most // 4, most):
-        head, start = processes.head(workers, stage_tasks=count), time.process_time()
+        head = processes.head(workers, stage_tasks=count)
+        before = processes.cpu_seconds(workers)
         seconds = seconds_of(head, sql)
-        costs.append(time.process_time() - start)
+        spent = [now - then for now, then in zip(processes.cpu_seconds(workers), before, strict=True)]
+        costs.append(sum(spent))
         sockets = max(len(psutil.Process(w.process.pid).net_connections()) for w in workers)
         print(
-            f"{count} tasks a stage: {seconds:.1f} s, the head's CPU {costs[-1]:.2f} s,",
+            f"{count} tasks a stage: {seconds:.1f} s, CPU {costs[-1]:.2f} s,",
+            f"of which the head's {spent[0]:.2f} s;",
             f"{sockets} sockets in a worker",
             flush=True,
         )
         head.close()
-    return costs[1] / costs[0] < 8  # between growing with the count, and with its square
+    print(f"four times the tasks: {costs[1] / costs[0]:.1f}x the CPU", flush=True)
+    return costs[1] / costs[0] <= 4.5
 
 
 def many_partitions(

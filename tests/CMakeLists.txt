@@ -3,13 +3,20 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(scoter_tests ${test_sources})
+add_executable(scoter_tests ${test_sources} harness/simulation.cpp)
 target_include_directories(scoter_tests PRIVATE . ../src)
 target_include_directories(scoter_tests SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(scoter_tests
   PRIVATE scoter ArrowFlightSql::arrow_flight_sql_shared SQLite3::SQLite3 GTest::gmock GTest::gtest_main)
 reuse_precompiled_header(scoter_tests)
 set_target_properties(scoter_tests PROPERTIES UNITY_BUILD ON)
+
+# `./dev bench projection` runs this.
+add_executable(simulate ../benchmarks/simulate.cpp harness/simulation.cpp)
+target_include_directories(simulate PRIVATE . ../src)
+target_link_libraries(simulate PRIVATE scoter nlohmann_json::nlohmann_json)
+reuse_precompiled_header(simulate)
+set_target_properties(simulate PROPERTIES UNITY_BUILD ON)
 
 add_duckdb_extension(other_extension NAME other SOURCES harness/other_extension.cpp)
 reuse_precompiled_header(other_extension)

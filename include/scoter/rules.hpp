@@ -23,9 +23,15 @@ struct Snapshot {
   duckdb::timestamp_t start_time{0};
   /// For binding functions and reading other settings. Valid only while the rule runs.
   ClientContext* context = nullptr;
+  /// The threads of each worker.
+  std::vector<size_t> worker_threads;
+  /// What the query's largest scan is cut into: several tasks for each worker, if it fills them.
+  size_t planned_tasks = 0;
 
   /// The tasks of a stage that reads from an exchange, and that nothing pins.
-  size_t default_tasks() const { return stage_tasks > 0 ? stage_tasks : worker_count; }
+  size_t default_tasks() const {
+    return stage_tasks > 0 ? stage_tasks : std::max(worker_count, planned_tasks);
+  }
   /// The tasks that a pin asks for.
   size_t tasks_for(size_t pin) const { return pin > 0 ? pin : std::max<size_t>(worker_count, 1); }
   /// Whether an input of this size fills two tasks.

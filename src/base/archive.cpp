@@ -5,6 +5,13 @@ namespace {
 
 uint64_t checksum_of(std::string_view bytes) { return duckdb::Hash(bytes.data(), bytes.size()); }
 
+// Large Bytes start where any of DuckDB's values may, so that they can be read in place.
+constexpr size_t kLeastInPlace = 4096;
+
+size_t padding_before(size_t size, size_t position) {
+  return size < kLeastInPlace ? 0 : -position % alignof(duckdb::hugeint_t);
+}
+
 }  // namespace
 
 std::string serialize_with_duckdb(const std::function<void(duckdb::Serializer&)>& write) {
@@ -57,6 +64,44 @@ void Encoder::write(const Statistics& statistics) {
   if (!statistics) return;
   write(statistics->GetType());
   write(*statistics);
+}
+
+void Encoder::write(const Bytes& bytes) {
+  const size_t size = bytes.view.size();
+  write(size);
+  bytes_.append(padding_before(size, in_parts_ + bytes_.size()), '\0');
+  if (size < kLeastInPlace || !bytes.owner) {
+    bytes_ += bytes.view;
+    return;
+  }
+  in_parts_ += bytes_.size() + size;
+  parts_.push_back(own_bytes(std::exchange(bytes_, {})));
+  parts_.push_back(bytes);
+}
+
+std::string Encoder::take() {
+  if (parts_.empty()) return std::move(bytes_);
+  std::string all;
+  all.reserve(in_parts_ + bytes_.size());
+  for (const Bytes& part : take_parts()) all += part.view;
+  return all;
+}
+
+std::vector<Bytes> Encoder::take_parts() {
+  if (!bytes_.empty()) parts_.push_back(own_bytes(std::move(bytes_)));
+  return std::move(parts_);
+}
+
+void Decoder::read(Bytes& bytes) {
+  const auto size = read<size_t>();
+  take(padding_before(size, size_ - bytes_.size()));
+  bytes = owner_ ? Bytes{take(size), owner_} : own_bytes(std::string(take(size)));
+}
+
+size_t Decoder::read_index(size_t count) {
+  const size_t index = read<uint8_t>();
+  if (index >= count) throw duckdb::IOException("a message from the cluster is damaged");
+  return index;
 }
 
 void Decoder::read(Expr& expression) {

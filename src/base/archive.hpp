@@ -5,6 +5,7 @@
 
 #include <boost/pfr/core.hpp>
 
+#include "base/bytes.hpp"
 #include "scoter/expression.hpp"
 
 namespace scoter {
@@ -30,6 +31,13 @@ class Encoder {
   void write(const std::string& text);
   void write(const Expr& expression);
   void write(const Statistics& statistics);
+  void write(const Bytes& bytes);
+
+  template <class... T>
+  void write(const std::variant<T...>& choice) {
+    write(static_cast<uint8_t>(choice.index()));
+    std::visit([this](const auto& chosen) { this->write(chosen); }, choice);
+  }
 
   template <class Key, class Mapped>
   void write(const std::pair<Key, Mapped>& entry) {
@@ -54,18 +62,25 @@ class Encoder {
     }
   }
 
-  std::string take() { return std::move(bytes_); }
+  std::string take();
+  /// The same bytes in several parts, which refer to large Bytes in place of a copy.
+  std::vector<Bytes> take_parts();
 
  private:
   void put(const void* bytes, size_t size);
 
-  std::string bytes_;
+  std::vector<Bytes> parts_;
+  size_t in_parts_ = 0;
+  std::string bytes_;  // that follow those
 };
 
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes, ClientContext* context = nullptr)
-      : bytes_(bytes), context_(context) {}
+      : bytes_(bytes), size_(bytes.size()), context_(context) {}
+  /// The Bytes that it reads refer to `message`, in place of a copy.
+  explicit Decoder(Bytes message)
+      : bytes_(message.view), size_(bytes_.size()), owner_(std::move(message.owner)) {}
 
   template <class T>
   T read() {
@@ -80,6 +95,14 @@ class Decoder {
   void read(std::string& text) { text = take(read<size_t>()); }
   void read(Expr& expression);
   void read(Statistics& statistics);
+  void read(Bytes& bytes);
+
+  template <class... T>
+  void read(std::variant<T...>& choice) {
+    const size_t chosen = read_index(sizeof...(T));
+    size_t index = 0;
+    ((index++ == chosen ? read(choice.template emplace<T>()) : void()), ...);
+  }
 
   template <class T>
   void read(T& value) {
@@ -101,11 +124,14 @@ class Decoder {
   }
 
  private:
+  size_t read_index(size_t count);
   std::string_view take(size_t size);
   void read_with_duckdb(const std::function<void(duckdb::Deserializer&)>& read);
 
   std::string_view bytes_;
-  ClientContext* context_;
+  size_t size_;
+  ClientContext* context_ = nullptr;
+  std::shared_ptr<const void> owner_;
 };
 
 template <class... T>

@@ -10,6 +10,15 @@ namespace scoter {
 /// Interrupting only sets a flag, so whoever waits has to look at it this often.
 constexpr std::chrono::milliseconds kCancelCheck{20};
 
+/// Gives or throws the result, or else throws an interrupt once `is_cancelled`.
+template <class Result>
+Result await(const std::shared_future<Result>& result, const std::function<bool()>& is_cancelled) {
+  while (result.wait_for(kCancelCheck) != std::future_status::ready) {
+    if (is_cancelled()) throw duckdb::InterruptException();
+  }
+  return result.get();
+}
+
 /// Runs a call on a thread of its own. If nobody waits any longer, that thread is left to end by
 /// itself, so the call must own all that it uses.
 template <class Result>
@@ -17,21 +26,15 @@ class BackgroundCall {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// A call that is known not to block runs at once, on this thread.
   template <std::invocable Call>
-  explicit BackgroundCall(Call call, bool may_block = true) {
+  explicit BackgroundCall(Call call) {
     std::packaged_task<Result()> task(std::move(call));
     result_ = task.get_future().share();
-    if (may_block) {
-      thread_ = std::thread(std::move(task));
-    } else {
-      task();
-    }
+    thread_ = std::thread(std::move(task));
   }
   BackgroundCall(const BackgroundCall&) = delete;
   BackgroundCall& operator=(const BackgroundCall&) = delete;
   ~BackgroundCall() {
-    if (!thread_.joinable()) return;
     if (ends_by(Clock::now())) {
       thread_.join();
     } else {
@@ -45,10 +48,7 @@ class BackgroundCall {
 
   /// Gives or throws what the call did, or else throws an interrupt once `is_cancelled`.
   Result await(const std::function<bool()>& is_cancelled) const {
-    while (!ends_by(Clock::now() + kCancelCheck)) {
-      if (is_cancelled()) throw duckdb::InterruptException();
-    }
-    return result_.get();
+    return scoter::await(result_, is_cancelled);
   }
 
  private:
@@ -57,7 +57,7 @@ class BackgroundCall {
 };
 
 template <std::invocable Call>
-BackgroundCall(Call, bool = true) -> BackgroundCall<std::invoke_result_t<Call>>;
+BackgroundCall(Call) -> BackgroundCall<std::invoke_result_t<Call>>;
 
 /// Whether the connection's query was interrupted, by its user or by its timeout.
 inline std::function<bool()> interruption_of(const ClientContext& context) {

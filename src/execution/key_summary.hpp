@@ -4,8 +4,11 @@
 
 namespace scoter {
 
-/// What a stage, or one of its tasks, wrote in a key column: enough to rule out most other keys.
+/// What a stage, or one of its tasks, wrote in a key column: enough to rule out many other keys.
 struct KeySummary {
+  /// A Bloom filter of more keys misses the CPU's cache too often to pay.
+  static constexpr uint64_t kMostHashes = uint64_t{8} << 20U;
+
   size_t stage = 0;
   size_t key = 0;
   uint64_t rows = 0;  // that aren't NULL
@@ -14,32 +17,47 @@ struct KeySummary {
   int64_t least = INT64_MAX;
   int64_t most = INT64_MIN;
   std::optional<std::set<int64_t>> few;
-  std::string bloom;  // a power of two of 64-bit words; empty if the keys are too many
-
-  /// For one of `tasks`, which is about to add `rows` keys.
-  static KeySummary sized_for(const LogicalType& type, uint64_t rows, size_t tasks);
+  bool has_hashes = false;  // whether those of all keys lie beside the pages, for a Bloom filter
 
   /// Takes a flat vector.
   void add(Vector& keys, idx_t count);
   void merge(const KeySummary& other);
-  bool may_hold(duckdb::hash_t hash) const { return (word(hash) & bits_of(hash)) == bits_of(hash); }
-
-  // Four bits in one word, so that a lookup costs one miss of the cache.
-  static uint64_t bits_of(duckdb::hash_t hash) {
-    const auto bit = [&](unsigned shift) { return uint64_t{1} << ((hash >> shift) & 63U); };
-    return bit(40) | bit(46) | bit(52) | bit(58);
-  }
-  size_t offset_of(duckdb::hash_t hash) const {
-    return (hash * sizeof(uint64_t)) & (bloom.size() - 1);
-  }
-  uint64_t word(duckdb::hash_t hash) const {
-    uint64_t value = 0;
-    std::memcpy(&value, &bloom[offset_of(hash)], sizeof value);
-    return value;
-  }
 };
 
-/// Null if there is none.
-const KeySummary* summary_for(const KeyFilter& filter, std::span<const KeySummary> summaries);
+/// With a byte or two for each key, at most 4% of other keys pass.
+class BloomFilter {
+ public:
+  /// Enough of DuckDB's hash for the largest filter.
+  using Hash = uint32_t;
+
+  explicit BloomFilter(uint64_t keys);
+
+  /// Takes hashes, one after the other.
+  void add(std::string_view hashes);
+  /// Becomes the filter that has these bytes.
+  void assign(std::string_view bytes);
+  std::string_view bytes() const;
+
+  bool may_hold(Hash hash) const {
+    return (words_[hash & (words_.size() - 1)] & bits_of(hash)) == bits_of(hash);
+  }
+
+ private:
+  // Four bits in one word, so that a lookup costs one miss of the cache.
+  static uint64_t bits_of(Hash hash) {
+    constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+    const uint64_t mixed = hash * kGoldenRatio;
+    const auto bit = [&](unsigned shift) { return uint64_t{1} << ((mixed >> shift) & 63U); };
+    return bit(40) | bit(46) | bit(52) | bit(58);
+  }
+
+  std::vector<uint64_t> words_;  // a power of two
+};
+
+/// All that a key filter goes by.
+struct FilterKeys {
+  KeySummary summary;
+  std::shared_ptr<const BloomFilter> bloom;  // null if the keys are too many
+};
 
 }  // namespace scoter

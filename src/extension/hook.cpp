@@ -3,6 +3,7 @@
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 
+#include "base/setting.hpp"
 #include "base/timeout.hpp"
 #include "cluster/head/coordinator.hpp"
 #include "cluster/membership/discovery.hpp"
@@ -17,6 +18,7 @@
 #include "planner/lift/repartition.hpp"
 #include "planner/pipeline.hpp"
 #include "planner/stages/cut.hpp"
+#include "planner/stages/task_counts.hpp"
 #include "scoter/placement.hpp"
 #include "session/settings.hpp"
 #include "sources/databases/catalog/column_orders.hpp"
@@ -110,7 +112,8 @@ class Planning {
 
   void coordinate(Stages stages, Cluster cluster) {
     const Tuning tuning{features_of(context_), snapshot_.min_task_bytes, snapshot_.broadcast_bytes,
-                        snapshot_.stage_tasks > 0};
+                        snapshot_.stage_tasks > 0,
+                        setting_text(context_, "preserve_insertion_order") == "true"};
     decision_.coordinator = std::make_shared<Coordinator>(
         std::move(stages), std::move(cluster), RunOptions{is_analyzed_, tuning}, context_);
   }
@@ -126,6 +129,10 @@ class Planning {
   // Takes the stages, unless there are workers and they would gain nothing.
   void plan(const ScanVerdicts& scans, Cluster cluster) {
     snapshot_.worker_count = cluster.members.size();
+    snapshot_.worker_threads = cluster.threads();
+    uint64_t largest = 0;
+    for (const auto& [op, scan] : scans) largest = std::max(largest, scan.bytes);
+    snapshot_.planned_tasks = cluster.members.empty() ? 0 : tasks_for_scan(largest, snapshot_);
     snapshot_.workers_have_token = cluster.has_token;
     snapshot_.workers_are_local = cluster.is_local;
     const Plan lifted =

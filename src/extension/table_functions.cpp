@@ -2,7 +2,6 @@
 
 #include <duckdb/planner/planner_extension.hpp>
 
-#include "base/parallel_for.hpp"
 #include "base/timeout.hpp"
 #include "cluster/membership/discovery.hpp"
 #include "session/connection_state.hpp"
@@ -16,7 +15,7 @@ using Id = LogicalTypeId;
 using Row = std::vector<Value>;
 
 struct Listing final : duckdb::TableFunctionInfo {
-  std::vector<std::pair<std::string, Id>> columns;
+  std::vector<std::pair<std::string, LogicalType>> columns;
   std::vector<Row> (*rows)(ClientContext&) = nullptr;
 };
 
@@ -64,7 +63,7 @@ void scan(ClientContext&, duckdb::TableFunctionInput& input, DataChunk& chunk) {
 
 void add(duckdb::ExtensionLoader& loader, const std::string& name,
          std::vector<Row> (*rows)(ClientContext&),
-         std::vector<std::pair<std::string, Id>> columns) {
+         std::vector<std::pair<std::string, LogicalType>> columns) {
   auto listing = duckdb::make_shared_ptr<Listing>();
   listing->columns = std::move(columns);
   listing->rows = rows;
@@ -79,17 +78,15 @@ std::vector<Row> task_rows(ClientContext& context) {
   std::vector<Row> rows;
   const History history = *ConnectionState::of(context).session()->last_statement();
   for (const auto& [id, worker, report, started] : history.attempts) {
-    PartitionSize out;
-    for (const auto& partition : report.partitions) {
-      out.rows += partition.rows;
-      out.bytes += partition.bytes;
-    }
+    const auto inputs = std::views::transform(history.inputs.at(id.stage), number);
+    const Size out = report.written.size;
     rows.push_back({number(id.stage), number(id.task), number(id.attempt), worker,
                     number(report.rows_scanned), number(report.rows_in), number(out.rows),
                     number(out.bytes), report.cpu_seconds, report.seconds,
                     report.error.empty() ? Value() : duckdb::ErrorData(report.error).Message(),
                     started, number(report.spill_bytes), history.query,
-                    worker == kHeadName ? Value() : number(report.bytes_in)});
+                    worker == kHeadName ? Value() : number(report.bytes_in),
+                    Value::LIST(Id::BIGINT, {inputs.begin(), inputs.end()})});
   }
   return rows;
 }
@@ -116,11 +113,13 @@ std::vector<Row> ask_workers(ClientContext& context) {
   const auto members = ConnectionState::of(context).session()->discovery().find(
       configured_workers(context), {}, context);
   std::vector<Row> rows(members.size());
-  parallel_for(members.size(), [&](size_t i) {
-    const auto& [name, worker, threads] = members[i];
+  std::vector<std::shared_future<WorkerStatus>> answers;
+  answers.reserve(members.size());
+  for (const Member& member : members) answers.push_back(member.worker->status());
+  for (size_t i = 0; i < members.size(); ++i) {
+    const std::string& name = members[i].name;
     try {
-      const auto status =
-          BackgroundCall([own = worker] { return own->status(); }).await(interruption_of(context));
+      const auto status = await(answers[i], interruption_of(context));
       rows[i] = {name,
                  status.is_draining ? "draining" : "ready",
                  Value::BIGINT(status.process),
@@ -149,7 +148,7 @@ std::vector<Row> ask_workers(ClientContext& context) {
                  Value(),
                  duckdb::ErrorData(error).RawMessage()};
     }
-  });
+  }
   return rows;
 }
 
@@ -191,7 +190,8 @@ void register_table_functions(duckdb::ExtensionLoader& loader) {
        {"started", Id::DOUBLE},
        {"spill_bytes", Id::BIGINT},
        {"query", Id::VARCHAR},
-       {"bytes_in", Id::BIGINT}});
+       {"bytes_in", Id::BIGINT},
+       {"inputs", LogicalType::LIST(Id::BIGINT)}});
   add(loader, "scoter_remote_queries", remote_rows,
       {{"source", Id::VARCHAR}, {"sql", Id::VARCHAR}, {"rows", Id::BIGINT}});
   add(loader, "scoter_rules", rule_rows,

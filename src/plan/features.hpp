@@ -16,6 +16,9 @@ struct Features {
   bool compact_pages = true;
   bool prefetch = true;
   bool cache_footers = true;
+  bool second_attempts = true;
+  bool keep_hash_tables = true;
+  bool relay_broadcasts = true;
   Compression compression = Compression::where_it_pays;
 };
 

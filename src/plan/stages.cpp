@@ -19,27 +19,34 @@ std::vector<size_t> producers_first(const Stages& stages) {
   return order;
 }
 
+std::set<Broadcast> Stage::broadcasts() const {
+  if (relays) return {*relays};
+  std::set<Broadcast> found;
+  for_each_node(fragment, [&](const Plan& node) {
+    const auto* read = node->as<Read>();
+    if (read && read->kind == Exchange::Kind::broadcast) found.insert({read->stage});
+    if (const auto* filter = node->as<KeyFilter>()) found.insert({filter->stage, filter->key});
+  });
+  return found;
+}
+
 std::vector<Slice> slices_for(const Read& read, size_t producers, size_t task,
                               const Stage& reader) {
-  std::vector<size_t> partitions = column_range(0, read.partitions);
+  const IndexRange all{0, producers};
+  if (read.kind == Exchange::Kind::gather)
+    return {{IndexRange::part(task, reader.tasks, producers), {0, 1}}};
+  if (read.kind != Exchange::Kind::shuffle) return {{all, {0, read.partitions}}};
+  if (reader.assignments.empty()) return {{all, {task, task + 1}}};
+  const Assignment& own = reader.assignments[task];
   std::vector<Slice> slices;
-  if (read.kind == Exchange::Kind::shuffle && reader.assignments.empty()) {
-    partitions = {task};
-  } else if (read.kind == Exchange::Kind::shuffle) {
-    partitions = reader.assignments[task].partitions;
-    for (const Slice piece : reader.assignments[task].pieces) {
-      if (read.stage == reader.skewed_input) {
-        slices.push_back(piece);
-      } else if (!contains(partitions, piece.partition)) {
-        partitions.push_back(piece.partition);
-      }
+  if (own.partitions.size() > 0) slices.push_back({all, own.partitions});
+  std::set<size_t> whole;
+  for (const Slice& piece : own.pieces) {
+    if (read.stage == reader.skewed_input) {
+      slices.push_back(piece);
+    } else if (whole.insert(piece.partitions.first).second) {
+      slices.push_back({all, piece.partitions});
     }
-  }
-  const bool gathers = read.kind == Exchange::Kind::gather;
-  const size_t first = gathers ? task * producers / reader.tasks : 0;
-  const size_t last = gathers ? (task + 1) * producers / reader.tasks : producers;
-  for (size_t producer = first; producer < last; ++producer) {
-    for (const size_t partition : partitions) slices.push_back({producer, partition});
   }
   return slices;
 }

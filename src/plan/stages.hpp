@@ -13,22 +13,61 @@ struct Output {
   Columns summarized;                // for the key filters of later stages
 };
 
-struct PartitionSize {
-  uint64_t pages = 0;
+struct Size {
   uint64_t rows = 0;
   uint64_t bytes = 0;
+
+  Size operator+(Size other) const { return {rows + other.rows, bytes + other.bytes}; }
+  /// Never below nothing.
+  Size operator-(Size other) const {
+    return {rows - std::min(rows, other.rows), bytes - std::min(bytes, other.bytes)};
+  }
+  Size times(uint64_t numerator, uint64_t denominator) const {
+    return {rows * numerator / denominator, bytes * numerator / denominator};
+  }
 };
 
-/// One partition of the output of one task.
-struct Slice {
-  size_t task = 0;
+/// A partition that one task made much larger than its others.
+struct HeavyPartition {
   size_t partition = 0;
+  Size size;
+};
+
+/// The numbers from `first` to below `last`.
+struct IndexRange {
+  size_t first = 0;
+  size_t last = 0;
+
+  size_t size() const { return last - first; }
+  bool contains(size_t number) const { return first <= number && number < last; }
+  /// One of so many equal, neighbouring parts of the numbers below `count`.
+  static IndexRange part(size_t part, size_t parts, size_t count) {
+    return {part * count / parts, (part + 1) * count / parts};
+  }
+  /// The part in which `number` lies.
+  static size_t part_of(size_t number, size_t parts, size_t count) {
+    return (((number + 1) * parts) - 1) / count;
+  }
+};
+
+/// Some partitions of the output of some tasks.
+struct Slice {
+  IndexRange tasks;
+  IndexRange partitions;
 };
 
 /// What a task takes from its stage's shuffles, where that isn't simply its own partition.
 struct Assignment {
-  std::vector<size_t> partitions;
+  IndexRange partitions;
   std::vector<Slice> pieces;  // of the skewed input; from the other it takes their whole partitions
+};
+
+/// What a whole stage gives alike to every task of another: its rows, or the keys in one column.
+struct Broadcast {
+  size_t stage = 0;
+  std::optional<size_t> key;
+
+  auto operator<=>(const Broadcast&) const = default;
 };
 
 /// The part of a plan between exchanges.
@@ -43,7 +82,12 @@ struct Stage {
   std::set<size_t> origins;  // the planned stages whose operators it has now
   std::vector<Assignment> assignments;  // for each task, or for none
   size_t skewed_input = 0;
+  /// A relay has no operators. Each of its tasks copies a broadcast, for some of the workers.
+  std::optional<Broadcast> relays;
+  std::map<Broadcast, size_t> through_relay;  // the stage from which it takes one
 
+  /// The rows and keys that all of its tasks read.
+  std::set<Broadcast> broadcasts() const;
   /// Whether its reader may be done before it has seen all tasks.
   bool is_limited() const;
 };

@@ -34,8 +34,9 @@ class Table {
   /// The column by whose ranges the rows are shared out, if they are.
   virtual std::optional<Distribution::Holder> ranged_by() const { return std::nullopt; }
 
-  /// The share of one task among `tasks`, in the wire form, which starts with its format's name.
-  /// Shares are contiguous and in order.
+  /// The wire form of what all tasks need, which starts with its format's name.
+  virtual std::string encode_shared() const = 0;
+  /// That of the share of one task among `tasks`. Shares are contiguous and in order.
   virtual std::string encode_split(size_t task, size_t tasks) const = 0;
 
   virtual OwnedOperator lower(ClientContext& context, idx_t table_index,

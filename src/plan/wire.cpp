@@ -9,9 +9,9 @@
 namespace scoter {
 namespace {
 
-void write_node(Encoder& out, const Node& node, size_t task, size_t tasks) {
+void write_node(Encoder& out, const Node& node) {
   out.write(node.op.index());
-  std::visit(Cases{[&](const Scan& scan) { out.write(scan.table->encode_split(task, tasks)); },
+  std::visit(Cases{[&](const Scan& scan) { out.write(scan.table->encode_shared()); },
                    [&](const Head&) {
                      throw duckdb::InvalidInputException("an operator of the head can't be sent");
                    },
@@ -19,11 +19,19 @@ void write_node(Encoder& out, const Node& node, size_t task, size_t tasks) {
              node.op);
   out.write(node.rows);
   out.write(node.inputs.size());
-  for (const auto& input : node.inputs) write_node(out, *input, task, tasks);
+  for (const auto& input : node.inputs) write_node(out, *input);
 }
 
+void add_splits(const Node& node, size_t task, size_t tasks, Splits& splits) {
+  if (const auto* scan = node.as<Scan>()) splits.push_back(scan->table->encode_split(task, tasks));
+  for (const auto& input : node.inputs) add_splits(*input, task, tasks, splits);
+}
+
+// Gives each scan in turn, from what its tasks share.
+using NextTable = std::function<std::shared_ptr<const Table>(std::string_view)>;
+
 template <size_t Index = 0>
-Operator read_operator(Decoder& in, size_t index, const TableDecoder& tables) {
+Operator read_operator(Decoder& in, size_t index, const NextTable& tables) {
   if constexpr (Index == std::variant_size_v<Operator>) {
     throw duckdb::InvalidInputException("refused a fragment that holds an unknown operator");
   } else {
@@ -44,7 +52,7 @@ Operator read_operator(Decoder& in, size_t index, const TableDecoder& tables) {
 // DuckDB refuses plans that are 1,000 operators deep, and lifting adds a few for each.
 constexpr size_t kMostDepth = 4000;
 
-Plan read_node(Decoder& in, const TableDecoder& tables, size_t depth) {
+Plan read_node(Decoder& in, const NextTable& tables, size_t depth) {
   if (depth > kMostDepth)
     throw duckdb::InvalidInputException("refused a fragment that is more than %d operators deep",
                                         kMostDepth);
@@ -62,20 +70,33 @@ Plan read_node(Decoder& in, const TableDecoder& tables, size_t depth) {
 
 }  // namespace
 
-std::string encode_fragment(const Plan& fragment, size_t task, size_t tasks) {
+std::string encode_fragment(const Plan& fragment) {
   Encoder out;
   out.write(wire_version());
-  write_node(out, *fragment, task, tasks);
+  write_node(out, *fragment);
   return out.take();
 }
 
-Plan decode_fragment(std::string_view bytes, ClientContext& context, const TableDecoder& tables) {
+Splits encode_splits(const Plan& fragment, size_t task, size_t tasks) {
+  Splits splits;
+  add_splits(*fragment, task, tasks, splits);
+  return splits;
+}
+
+Plan decode_fragment(std::string_view bytes, std::span<const std::string> splits,
+                     ClientContext& context, const TableDecoder& tables) {
   Decoder in(bytes, &context);
   if (const auto version = in.read<std::string>(); version != wire_version()) {
     throw duckdb::InvalidInputException("refused a fragment from %s, because this is %s", version,
                                         wire_version());
   }
-  return read_node(in, tables, 0);
+  size_t used = 0;
+  const NextTable next = [&](std::string_view shared) {
+    if (used == splits.size())
+      throw duckdb::InvalidInputException("refused a task that lacks its share of a scan");
+    return tables(shared, splits[used++]);
+  };
+  return read_node(in, next, 0);
 }
 
 }  // namespace scoter

@@ -3,8 +3,8 @@
 #include <arrow/util/base64.h>
 
 #include "server/errors.hpp"
+#include "server/flight_listener.hpp"
 #include "service/connections.hpp"
-#include "service/listener.hpp"
 
 namespace scoter {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "scoter/scoter.hpp"
 #include "server/confinement.hpp"
+#include "server/flight_listener.hpp"
 #include "server/flight_sql.hpp"
 #include "server/gate.hpp"
 #include "server/transactions.hpp"
 #include "service/database.hpp"
-#include "service/listener.hpp"
 #include "service/recursion.hpp"
 
 namespace scoter {

@@ -11,12 +11,6 @@ namespace scoter {
 /// The default time within which a peer that has stopped answering counts as dead.
 constexpr std::chrono::milliseconds kHeartbeat{10'000};
 
-/// The largest message of gRPC's that a server takes.
-constexpr int kMostFrameBytes = 65 << 20U;
-
-/// gRPC's settings for a heartbeat and for its buffers, alike on both ends.
-std::vector<std::pair<std::string, int>> connection_options(std::chrono::milliseconds heartbeat);
-
 /// The text of a certificate or a key. Throws an error that names the file.
 std::string read_pem(const std::filesystem::path& file);
 

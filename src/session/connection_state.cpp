@@ -29,7 +29,7 @@ void ConnectionState::QueryBegin(ClientContext&) {
 void ConnectionState::QueryEnd(ClientContext& context) {
   History history{.remote_queries = finish_remote_reads(context)};
   if (const auto query = std::exchange(query_, nullptr)) {
-    const TaskReport own{.partitions = {{.rows = query->rows_out}},
+    const TaskReport own{.written = {{.rows = query->rows_out}},
                          .rows_scanned = query->meter->rows_scanned,
                          .rows_in = query->meter->rows_in,
                          .cpu_seconds = take_seconds(),
@@ -40,6 +40,10 @@ void ConnectionState::QueryEnd(ClientContext& context) {
     history.attempts.insert(history.attempts.begin(), {{}, kHeadName, own});
     for (const auto& attempt : history.attempts) {
       std::ranges::copy(attempt.report.remote_queries, std::back_inserter(history.remote_queries));
+      const auto [inputs, is_new] = history.inputs.try_emplace(attempt.id.stage);
+      if (!is_new) continue;
+      for (const auto& input : query->coordinator->shape(attempt.id.stage).inputs)
+        inputs->second.insert(input.stage);
     }
     if (!query->coordinator->has_workers()) history.attempts.clear();
   }

@@ -8,6 +8,7 @@ namespace scoter {
 struct History {
   std::string query;
   std::vector<AttemptRecord> attempts;
+  std::map<size_t, std::set<size_t>> inputs;  // the stages whose rows or keys each one reads
   std::vector<RemoteRecord> remote_queries;
 };
 

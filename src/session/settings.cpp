@@ -64,7 +64,10 @@ constexpr std::array kFeatures = std::to_array<std::pair<std::string_view, bool 
      {"bypass_aggregate", &Features::bypass_aggregate},
      {"compact_pages", &Features::compact_pages},
      {"prefetch", &Features::prefetch},
-     {"cache_footers", &Features::cache_footers}});
+     {"cache_footers", &Features::cache_footers},
+     {"second_attempts", &Features::second_attempts},
+     {"keep_hash_tables", &Features::keep_hash_tables},
+     {"relay_broadcasts", &Features::relay_broadcasts}});
 
 std::string text_of(const Value& value) { return value.IsNull() ? "" : value.ToString(); }
 

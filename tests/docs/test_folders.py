@@ -79,10 +79,14 @@ def test_sessions_hide_the_cluster(folder):
             assert not [h for h in all_headers(source) if "cluster" in folder_of(h)], source
 
 
-def test_only_the_transport_of_a_cluster_uses_grpc():
+@pytest.mark.parametrize(
+    ("headers", "folder"),
+    [(("arrow/flight", "grpc"), "server"), ("boost/asio/ip", "cluster/transport")],
+)
+def test_one_folder_has_each_kind_of_socket(headers, folder):
     for source in SOURCES:
-        if any(name.startswith(("arrow/flight", "grpc")) for name in included_by(source)):
-            assert folder_of(source) in ("cluster/transport", "service", "server"), source
+        if any(name.startswith(headers) for name in included_by(source)):
+            assert folder_of(source) == folder, source
 
 
 def test_users_could_have_written_the_rules_the_command_and_the_binding():

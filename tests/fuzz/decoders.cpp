@@ -43,13 +43,16 @@ class Target {
                                       .pack({std::string_view(page).substr(1), nullptr})
                                       .view));
     }
-    for (const TaskOrder& order : orders()) write(kOrder + encode(order));
+    for (const std::string& order : orders()) write(kOrder + order);
   }
 
   void decode_either(char kind, std::string_view bytes) {
     if (kind == kOrder) {
+      Decoder in(bytes);
+      const auto stage = in.read<StageOrder>();
+      const auto task = in.read<TaskOrder>();
       connection_.context->RunFunctionInTransaction(
-          [&] { fragment_of(decode<TaskOrder>(bytes), *connection_.context); });
+          [&] { fragment_of(stage, task, *connection_.context); });
       return;
     }
     const Types types{rows_->data[static_cast<uint8_t>(kind) % rows_->ColumnCount()].GetType()};
@@ -66,22 +69,22 @@ class Target {
     if (const auto result = connection_.Query(sql); result->HasError()) result->ThrowError();
   }
 
-  std::vector<TaskOrder> orders() {
+  std::vector<std::string> orders() {
     run("COPY (SELECT i, i % 7 AS k, i::TEXT AS s FROM range(99) r(i)) TO 't.parquet';"
         "COPY (SELECT 1 AS i) TO 't.csv'; COPY (SELECT 1 AS i) TO 't.json';"
         "CREATE VIEW t AS FROM 't.parquet'; SET scoter_workers = 'in-process:2';"
         "SET scoter_min_task_bytes = 0; SET scoter_stage_tasks = 2");
-    std::vector<TaskOrder> all;
+    std::vector<std::string> all;
     for (const std::string query : kQueries) {
       const auto planned = std::make_shared<PlannedFrame>();
       ConnectionState::of(*connection_.context).planned = planned;
       run("EXPLAIN " + query);
       for (const Stage& stage : planned->stages.value_or(Stages())) {
         if (stage.on_head) continue;
-        all.push_back(
-            {.fragment = encode_fragment(stage.fragment, 0, stage.tasks), .output = stage.output});
-        for (const Read& read : stage.reads)
-          all.back().inputs.push_back({read.stage, read.kind, false, {{.worker = "worker"}}});
+        TaskOrder task{.splits = encode_splits(stage.fragment, 0, stage.tasks)};
+        for (const Read& read : stage.reads) task.inputs.push_back({{read.stage}, read.kind});
+        all.push_back(encode(
+            StageOrder{.fragment = encode_fragment(stage.fragment), .output = stage.output}, task));
       }
     }
     return all;

@@ -20,8 +20,9 @@ def explain(connection: Connection, sql: str) -> str:
 
 
 def tasks(connection: Connection) -> dict[int, int]:
-    """For each stage of the last statement, how many attempts ran on workers."""
-    sql = "SELECT stage, count(*) FROM scoter_tasks() WHERE worker <> 'head' GROUP BY 1 ORDER BY 1"
+    """For each stage of the last statement, how many tasks ran on workers."""
+    sql = """SELECT stage, count(DISTINCT task) FROM scoter_tasks() WHERE worker <> 'head'
+        GROUP BY 1 ORDER BY 1"""
     return dict(connection.execute(sql).fetchall())
 
 

@@ -6,6 +6,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -62,6 +63,26 @@ def workers(count: int, *options: object) -> Iterator[list[Worker]]:
         yield [stack.enter_context(worker(*options)) for _ in range(count)]
 
 
+@contextmanager
+def slowed(victim: subprocess.Popen[str], share: float = 0.1) -> Iterator[None]:
+    """Lets a process run for only this share of each twentieth of a second."""
+    done = threading.Event()
+
+    def throttle() -> None:
+        while not done.wait(0.05 * share):
+            victim.send_signal(signal.SIGSTOP)
+            time.sleep(0.05 * (1 - share))
+            victim.send_signal(signal.SIGCONT)
+
+    thread = threading.Thread(target=throttle)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
 def plain(database: str = ":memory:") -> Connection:
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
@@ -88,6 +109,12 @@ def configure(connection: Connection, **settings: object) -> Connection:
 def load(connection: Connection, column: str = "queries") -> Any:
     """The sum of a column of scoter_workers()."""
     return connection.execute(f"SELECT sum({column}) FROM scoter_workers()").fetchall()[0][0]
+
+
+def cpu_seconds(cluster: Sequence[Worker]) -> list[float]:
+    """As the kernel counts them: of this process, which is the head, and then of each worker."""
+    clocks = [~member.process.pid << 3 | 2 for member in cluster]  # see clock_getcpuclockid(3)
+    return [time.process_time(), *map(time.clock_gettime, clocks)]
 
 
 @functools.cache

@@ -1,5 +1,7 @@
 #include "cluster/head/adaptive_execution.hpp"
 
+#include <cmath>
+
 #include "planner/stages/replan.hpp"
 #include "planner/stages/runtime_filters.hpp"
 
@@ -8,72 +10,141 @@ namespace {
 
 // A byte that has been shuffled is joined, aggregated or sorted, which costs far more than a scan.
 constexpr uint64_t kShuffledByteCost = 16;
+// Asking one worker for its pages costs as much as this share of the least task.
+constexpr uint64_t kRequestShare = 512;
+
+// A relay takes the time of one more stage. It pays where each reader would otherwise ask many
+// workers for little, or few workers for much, or would build a large Bloom filter by itself.
+constexpr size_t kLeastRelayedReaders = 16;
+constexpr size_t kManyHolders = 8;
+constexpr uint64_t kLittleBytes = uint64_t{64} << 10U;
+constexpr uint64_t kMuchBytes = uint64_t{8} << 20U;
+constexpr uint64_t kManyKeys = 65'536;
+
+size_t copies_for(size_t readers) { return static_cast<size_t>(std::ceil(std::sqrt(readers))); }
 
 }  // namespace
 
 Stages prepare_to_adapt(Stages stages, const Tuning& tuning) {
   if (tuning.features.key_filters) add_runtime_filters(stages);
   if (tuning.features.replan_joins) wait_for_small_sides(stages, tuning.broadcast_bytes);
-  // Other threads hold on to stages while replanning adds some: two for each join at most.
-  size_t most = stages.size();
-  for (const Stage& stage : stages) most += 2 * stage.reads.size();
-  stages.reserve(most);
   return stages;
 }
 
-void AdaptiveExecution::finish(Schedule::Attempt attempt) {
-  const size_t stage = attempt.id.stage;
-  for (KeySummary& summary : std::exchange(attempt.report.summaries, {})) {
-    summary.stage = stage;
-    const auto [known, is_new] = summaries_.try_emplace({stage, summary.key}, summary);
-    if (!is_new) known->second.merge(summary);
-  }
-  for (const auto& partition : attempt.report.partitions) bytes_[stage] += partition.bytes;
-  const bool was_complete = schedule_.was_complete(stage);
-  schedule_.finish(std::move(attempt));
-  if (was_complete || !schedule_.was_complete(stage) || !tuning_.features.replan_joins) return;
-  const auto has_begun = [&](size_t other) { return schedule_.has_begun(other); };
-  while (replan_join(stages_, stage, bytes_[stage], tuning_.broadcast_bytes, has_begun))
-    schedule_.follow_stages();
+std::vector<StageShape> shapes_of(const Stages& stages, const Tuning& tuning) {
+  return shapes_of(stages, tuning.keeps_insertion_order, tuning.features.second_attempts);
 }
 
-void AdaptiveExecution::share_out(size_t stage) {
-  if (!shared_out_.insert(stage).second) return;
-  ShuffledSizes inputs;
-  for (const Read& read : stages_[stage].reads) {
-    if (read.kind != Exchange::Kind::shuffle) continue;
-    for (size_t task = 0; task < stages_[read.stage].tasks; ++task) {
-      const auto* attempt = schedule_.result({read.stage, task});
-      if (!attempt || !attempt->report.error.empty()) return;
-      inputs[read.stage].emplace_back(attempt->report.partitions);
+void AdaptiveExecution::finish(const AttemptId& id, TaskReport report, double now) {
+  TaskGraph& tasks = schedule_.tasks();
+  if (schedule_.counts(id)) {
+    for (KeySummary& summary : report.summaries) {
+      summary.stage = id.stage;
+      const auto [known, is_new] = summaries_.try_emplace({id.stage, summary.key}, summary);
+      if (!is_new) known->second.merge(summary);
     }
+    bytes_[id.stage] += report.written.size.bytes;
   }
-  if (inputs.empty() || stages_[stage].tasks == 1) return;
-  const uint64_t least = std::max<uint64_t>(tuning_.min_task_bytes / kShuffledByteCost, 1);
-  if (may_resize() && use_fewer_tasks(stages_[stage], inputs, least)) return;
-  if (tuning_.features.split_skew) split_skew(stages_[stage], inputs, least);
+  const bool was_complete = tasks.was_complete(id.stage);
+  schedule_.finish(id, std::move(report.written), std::move(report.error), now);
+  if (was_complete || !tasks.was_complete(id.stage) || !tuning_.features.replan_joins) return;
+  const auto has_begun = [&](size_t other) { return schedule_.is_open(other); };
+  const size_t copies = tuning_.has_fixed_tasks ? SIZE_MAX : schedule_.workers().count();
+  while (
+      replan_join(stages_, id.stage, bytes_[id.stage], tuning_.broadcast_bytes, copies, has_begun))
+    tasks.reshape(shapes_of(stages_, tuning_));
 }
 
-std::vector<KeySummary> AdaptiveExecution::summaries_for(const Stage& stage) const {
-  std::vector<KeySummary> summaries;
-  for_each_node(stage.fragment, [&](const Plan& node) {
-    const auto* filter = node->as<KeyFilter>();
-    if (!filter || summary_for(*filter, summaries)) return;
-    const auto found = summaries_.find({filter->stage, filter->key});
-    summaries.push_back(found == summaries_.end() ? KeySummary{filter->stage, filter->key}
-                                                  : found->second);
-  });
-  return summaries;
+void AdaptiveExecution::open(size_t stage) {
+  const bool is_planned = !stages_[stage].on_head && !stages_[stage].relays;
+  const size_t busy = is_planned ? share_out(stage) : stages_[stage].tasks;
+  schedule_.open(stage, busy);
+  const size_t readers = std::min(busy, schedule_.workers().count());
+  if (!is_planned || !tuning_.features.relay_broadcasts || readers < kLeastRelayedReaders) return;
+  for (const Broadcast& from : stages_[stage].broadcasts()) {
+    if (!is_worth_relaying(from, readers)) continue;
+    const auto [relay, is_new] = relays_.try_emplace(from, stages_.size());
+    if (is_new) {
+      const Read read{.stage = from.stage, .types = stages_[from.stage].fragment->types};
+      stages_.push_back(
+          {.fragment = make_node(read, {}), .tasks = copies_for(readers), .relays = from});
+    }
+    stages_[stage].through_relay.insert(*relay);
+  }
+  if (!stages_[stage].through_relay.empty()) schedule_.tasks().reshape(shapes_of(stages_, tuning_));
+}
+
+size_t AdaptiveExecution::holders_of(size_t stage) const {
+  std::set<size_t> holders;
+  for (size_t task = 0; task < stages_[stage].tasks; ++task) {
+    const auto* outcome = schedule_.tasks().outcome({stage, task});
+    if (outcome && !outcome->is_on_the_head()) holders.insert(outcome->worker);
+  }
+  return holders.size();
+}
+
+bool AdaptiveExecution::is_worth_relaying(Broadcast from, size_t readers) {
+  const size_t holders = holders_of(from.stage);
+  if (holders == 0 || stages_[from.stage].is_limited()) return false;
+  const KeySummary keys = from.key ? summary_of(from) : KeySummary();
+  if (from.key && !keys.has_hashes) return false;
+  const uint64_t each =
+      (from.key ? keys.rows * sizeof(BloomFilter::Hash) : sizes_of(from.stage).total().bytes) /
+      holders;
+  return keys.rows >= kManyKeys || (holders >= kManyHolders && each < kLittleBytes) ||
+         (holders < readers / copies_for(readers) && each * readers >= kMuchBytes);
+}
+
+size_t AdaptiveExecution::share_out(size_t stage) {
+  Stage& own = stages_[stage];
+  ShuffledSizes inputs;
+  uint64_t bytes = 0;
+  uint64_t requests = 0;
+  for (const Read& read : own.reads) {
+    if (read.kind != Exchange::Kind::shuffle) continue;
+    if (stages_[read.stage].is_limited()) return own.tasks;
+    bytes += (inputs[read.stage] = &sizes_of(read.stage))->total().bytes;
+    requests += holders_of(read.stage);
+  }
+  if (inputs.empty() || own.tasks == 1) return own.tasks;
+  const uint64_t least = std::max({tuning_.min_task_bytes / kShuffledByteCost,
+                                   tuning_.min_task_bytes / kRequestShare * requests, uint64_t{1}});
+  const size_t wanted =
+      may_resize() ? schedule_.workers().capacity().tasks_for(bytes, least) : own.tasks;
+  if (wanted > 1 && tuning_.features.split_skew && split_skew(own, inputs, least)) return own.tasks;
+  return use_fewer_tasks(own, wanted);
+}
+
+const OutputSizes& AdaptiveExecution::sizes_of(size_t stage) {
+  const TaskGraph& tasks = schedule_.tasks();
+  const auto known = sizes_.find(stage);
+  if (known != sizes_.end() &&
+      (known->second.first == tasks.version(stage) || !tasks.is_complete(stage)))
+    return known->second.second;
+  OutputSizes sizes(stages_[stage].output.partitions);
+  for (size_t task = 0; task < stages_[stage].tasks; ++task) {
+    const auto* outcome = tasks.outcome({stage, task});
+    outcome ? sizes.add(outcome->written.size, outcome->written.heavy) : sizes.add({}, {});
+  }
+  return sizes_.insert_or_assign(stage, std::pair(tasks.version(stage), std::move(sizes)))
+      .first->second.second;
+}
+
+KeySummary AdaptiveExecution::summary_of(Broadcast keys) const {
+  const auto found = summaries_.find(keys);
+  return found == summaries_.end() ? KeySummary{keys.stage, keys.key.value_or(0)} : found->second;
 }
 
 bool AdaptiveExecution::can_skip(const TaskOrder& order) const {
-  if (!may_resize()) return false;
-  return gives_nothing(*stages_[order.id.stage].fragment, [&](const Node& node) {
+  const Stage& stage = stages_[order.id.stage];
+  if (!may_resize() || stage.relays) return false;
+  return gives_nothing(*stage.fragment, [&](const Node& node) {
     if (const auto* filter = node.as<KeyFilter>()) {
-      const KeySummary& keys = *summary_for(*filter, order.summaries);
+      const KeySummary keys = summary_of({filter->stage, filter->key});
       return keys.rows == 0 && !(filter->nulls_match && keys.has_null);
     }
-    return input_for(*node.as<Read>(), order).locations.empty();
+    const TaskInput& input = *input_for({node.as<Read>()->stage}, node.as<Read>()->kind, order);
+    return input.size.rows == 0 && (!input.directory || input.directory->errors.empty());
   });
 }
 

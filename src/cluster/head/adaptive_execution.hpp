@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/head/schedule.hpp"
+#include "cluster/protocol/orders.hpp"
 #include "planner/stages/assignments.hpp"
 
 namespace scoter {
@@ -11,10 +12,13 @@ struct Tuning {
   uint64_t min_task_bytes = 0;
   uint64_t broadcast_bytes = 0;
   bool has_fixed_tasks = false;
+  bool keeps_insertion_order = true;
 };
 
 /// Adds to stages what lets a finished one help those after it.
 Stages prepare_to_adapt(Stages stages, const Tuning& tuning);
+
+std::vector<StageShape> shapes_of(const Stages& stages, const Tuning& tuning);
 
 /// Fits the rest of a query to what its finished stages wrote. Nothing here waits or locks.
 class AdaptiveExecution {
@@ -23,13 +27,14 @@ class AdaptiveExecution {
       : stages_(stages), schedule_(schedule), tuning_(tuning) {}
 
   /// Passes an attempt on to the schedule, and replans if it completes its stage.
-  void finish(Schedule::Attempt attempt);
+  void finish(const AttemptId& id, TaskReport report, double now);
 
-  /// Call this before a task's inputs are looked up.
-  void share_out(size_t stage);
+  /// Shares out the inputs of a stage whose first task is about to start. That may add relays.
+  void open(size_t stage);
 
-  /// Those that a stage's key filters need.
-  std::vector<KeySummary> summaries_for(const Stage& stage) const;
+  /// Of a stage that is complete, or as it last was.
+  const OutputSizes& sizes_of(size_t stage);
+  KeySummary summary_of(Broadcast keys) const;
 
   /// Whether the task would give no rows, and so needn't run.
   bool can_skip(const TaskOrder& order) const;
@@ -38,13 +43,17 @@ class AdaptiveExecution {
   bool may_resize() const {
     return tuning_.features.resize_stages && tuning_.min_task_bytes > 0 && !tuning_.has_fixed_tasks;
   }
+  size_t holders_of(size_t stage) const;
+  size_t share_out(size_t stage);
+  bool is_worth_relaying(Broadcast from, size_t readers);
 
   Stages& stages_;
   Schedule& schedule_;
   Tuning tuning_;
   std::map<size_t, uint64_t> bytes_;
-  std::map<std::pair<size_t, size_t>, KeySummary> summaries_;  // by stage and key
-  std::set<size_t> shared_out_;
+  std::map<Broadcast, KeySummary> summaries_;
+  std::map<size_t, std::pair<size_t, OutputSizes>> sizes_;  // with the version that they show
+  std::map<Broadcast, size_t> relays_;
 };
 
 }  // namespace scoter

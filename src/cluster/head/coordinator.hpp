@@ -1,55 +1,53 @@
 #pragma once
 
-#include <condition_variable>
 #include <duckdb/parallel/interrupt.hpp>
 
-#include "base/clock.hpp"
-#include "cluster/head/adaptive_execution.hpp"
-#include "cluster/head/retries.hpp"
-#include "cluster/head/schedule.hpp"
-#include "cluster/protocol/cluster.hpp"
-#include "cluster/protocol/reports.hpp"
+#include "base/elastic_pool.hpp"
+#include "cluster/head/dispatcher.hpp"
 #include "execution/exchange/source.hpp"
 #include "plan/table.hpp"
 
 namespace scoter {
-
-class SplitReads;
-
-/// Stands where a worker's name would, for a stage on the head.
-constexpr const char* kHeadName = "head";
 
 struct RunOptions {
   bool profiled = false;
   Tuning tuning;
 };
 
-/// Runs the stages of one query. Nothing starts until the head first asks for rows.
+/// What the head finds of one task's rows.
+struct Located {
+  TaskId task;
+  std::optional<AttemptId> writer;  // none for a stage of its own, or a task that a limit skips
+  Size size;
+  std::vector<uint32_t> page_rows;
+};
+
+/// The pages that the head was reading are lost, or are being made again elsewhere.
+struct PagesGone : std::exception {};
+
+/// Runs the stages of one query, and gives DuckDB's threads on the head their rows. Each event is
+/// handled on the thread that brings it. Nothing starts until the head first asks for rows.
 class Coordinator {
  public:
   Coordinator(Stages stages, Cluster cluster, RunOptions options, ClientContext& head);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
-  ~Coordinator() { stop_.request_stop(); }
+  ~Coordinator();
 
   const std::string& query() const { return query_; }
   /// As they are now. Those on the head never change.
   Stages stages();
+  StageShape shape(size_t stage);
   bool has_workers() const { return !cluster_.members.empty(); }
-  // These two are for use before the query starts.
-  Repeats repeats(size_t stage) const { return schedule_.repeats(stage); }
-  bool retries_together(size_t stage) const { return schedule_.retries_together(stage); }
 
-  /// Whether the tasks [first, last) have ended. If not, `waker` is called from another thread.
-  bool is_ready(size_t stage, size_t first, size_t last, const duckdb::InterruptState& waker);
+  /// Whether these tasks have ended. If not, `waker` is called from another thread.
+  bool is_ready(size_t stage, IndexRange tasks, const duckdb::InterruptState& waker);
 
-  /// Where a slice lies. Waits if it must be made again. With `skipped`, only the rows after those.
-  Location await(size_t stage, Slice slice, uint64_t skipped = 0,
-                 std::vector<uint32_t>* page_rows = nullptr);
+  /// Waits if the task must be made again.
+  Located await(TaskId task);
 
-  /// Throws Unreachable, now or from the stream, which the caller then passes to `note_lost`.
-  std::unique_ptr<PageStream> open(const Location& location);
-  void note_lost(const std::string& worker, const Unreachable& error);
+  /// Throws PagesGone, now or from the stream. The next few tasks' pages start on their way too.
+  std::unique_ptr<PageStream> open(const Located& rows, IndexRange pages = {0, SIZE_MAX});
 
   /// Throws the query's error, if it has one. That also breaks off the streams of `open`.
   void check();
@@ -62,7 +60,7 @@ class Coordinator {
   void finish_on_head(size_t stage, TaskOutput output, const Meter& meter);
 
   double progress();
-  double seconds() const { return seconds_since(start_); }
+  double seconds() const { return dispatcher_.now(); }
   /// The attempts that have ended, in order.
   std::vector<AttemptRecord> attempts();
 
@@ -70,55 +68,52 @@ class Coordinator {
   void end();
 
  private:
-  struct Peer {
-    std::stop_source lost;
-    std::string cause;  // of that; needs the lock
-    std::mutex upload_mutex;
-    std::set<PartitionKey> uploaded;
+  class WorkerPages;
+
+  // Through this, other threads reach a coordinator that may have ended.
+  struct Gate {
+    void handle(const std::function<void(Coordinator&)>& event);
+
+    std::mutex mutex;
+    Coordinator* coordinator = nullptr;
   };
 
-  void start_threads();
+  struct Reader {
+    size_t stage = 0;
+    IndexRange tasks;  // that it still waits for
+    duckdb::InterruptState waker;
+  };
+
+  Dispatcher::Helpers helpers();
+  void prepare(Unprepared attempt);
   void watch(const std::stop_token& stop);
-  void serve(size_t worker);
-  void run_next(size_t worker, std::unique_ptr<Lease>& lease, const std::stop_token& stop);
-  TaskOrder order_for(const AttemptId& id);
-  void cut_evenly(std::vector<Location>& locations, size_t task, size_t tasks) const;
-  Location locate(size_t stage, Slice slice) const;
-  void upload(TaskOrder& order, size_t worker, Lease& lease);
+  void stop_threads();
 
   // These need the lock.
-  void settle(const TaskOrder& order, size_t worker, TaskReport report, double started);
-  bool has_read_all() const;
-  void lose(const std::string& worker, const std::string& packed_error);
-  void set_error(const std::string& packed_error);
-  void wake_all(std::unique_lock<std::mutex> lock);
+  TaskGraph& tasks() { return dispatcher_.schedule().tasks(); }
+  void advance();
+  void throw_error() const;
+  bool is_settled(TaskId task);
+  std::unique_ptr<PageStream> pages_of(const TaskOutcome& outcome, IndexRange pages);
 
-  void fail(const std::exception& error);
-
-  Stages stages_;  // one that has begun needs no lock
-  const Environment environment_;
-  const StorageCredentials credentials_;
   const Cluster cluster_;
   const RunOptions options_;
   const std::string query_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   ClientContext& head_;
-  std::vector<Peer> peers_;  // for each worker
-  std::shared_ptr<SplitReads> split_reads_;
+  Preparation preparation_;
   std::stop_source stop_;  // once there is an error
 
-  std::mutex mutex_;
+  const std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
   std::condition_variable_any changed_;
-  Schedule schedule_;
-  AdaptiveExecution adaptive_;
-  Retries retries_;
-  size_t slices_read_ = 0;  // by the head
-  std::vector<AttemptRecord> attempts_;
-  std::map<size_t, TaskOutput> head_outputs_;
-  std::vector<duckdb::InterruptState> readers_;  // that wait for a task
-  std::string error_;                            // as pack_error gives it
+  Dispatcher dispatcher_;
+  std::vector<Reader> readers_;
+  std::vector<duckdb::InterruptState> to_wake_;
+  std::condition_variable_any has_to_wake_;
+  std::map<AttemptId, std::unique_ptr<PageStream>> read_ahead_;
+  size_t unread_tasks_ = 0;  // by the head
 
-  std::vector<std::jthread> threads_;  // last, so that they end before all else
+  ElasticPool helpers_;
+  std::jthread watcher_;
 };
 
 }  // namespace scoter

@@ -8,14 +8,14 @@ namespace {
 // Most results are smaller, and are held whole.
 constexpr int64_t kMostHeldBytes = int64_t{64} << 20U;
 
-// Tries `read` until it loses no worker. It names the one that it reads from in `worker`.
+// Tries `read` until the pages that it finds stay.
 template <class Read>
-auto despite_losses(Coordinator& coordinator, const std::string& worker, const Read& read) {
+auto despite_losses(Coordinator& coordinator, const Read& read) {
   while (true) {
     try {
       return read();
-    } catch (const Unreachable& error) {
-      coordinator.note_lost(worker, error);
+    } catch (const PagesGone&) {
+      coordinator.check();
     } catch (const duckdb::InterruptException&) {
       coordinator.check();
       throw;
@@ -26,38 +26,37 @@ auto despite_losses(Coordinator& coordinator, const std::string& worker, const R
 // Passes pages on as they come. After a loss it goes on where it was, in the task's next attempt.
 class Resuming final : public PageStream {
  public:
-  Resuming(Coordinator& coordinator, const Read& read, Slice slice)
-      : coordinator_(coordinator), read_(read), slice_(slice) {}
+  Resuming(Coordinator& coordinator, const Read& read, size_t task)
+      : coordinator_(coordinator), read_(read), task_{read.stage, task} {}
 
   std::optional<Bytes> next() override {
-    return despite_losses(coordinator_, worker_, [&] {
+    return despite_losses(coordinator_, [&] {
       // A stream that throws is dropped.
       auto pages = pages_ ? std::move(pages_) : open();
       auto page = pages->next();
       pages_ = std::move(pages);
       if (page && next_page_ < page_rows_.size()) given_ += page_rows_[next_page_++];
-      if (!page) coordinator_.note_read({read_.stage, slice_.task});
+      if (!page) coordinator_.note_read(task_);
       return page;
     });
   }
 
  private:
   std::unique_ptr<PageStream> open() {
-    const Location location = coordinator_.await(read_.stage, slice_, given_, &page_rows_);
-    worker_ = location.worker;
-    auto pages = coordinator_.open(location);
+    const Located rows = coordinator_.await(task_);
+    page_rows_ = rows.page_rows;
     next_page_ = 0;
-    if (!location.range) return pages;
-    next_page_ = location.range->first_page;
-    if (location.range->pages > 0)
-      page_rows_[next_page_] -= static_cast<uint32_t>(location.range->begin);
-    return trimmed(std::move(pages), *location.range, read_.types);
+    if (given_ == 0) return coordinator_.open(rows);
+    const auto range = RowRange::of(page_rows_, given_, std::max(given_, rows.size.rows));
+    next_page_ = range.first_page;
+    if (range.pages > 0) page_rows_[next_page_] -= static_cast<uint32_t>(range.begin);
+    return trimmed(coordinator_.open(rows, {range.first_page, range.first_page + range.pages}),
+                   range, read_.types);
   }
 
   Coordinator& coordinator_;
   const Read& read_;
-  Slice slice_;
-  std::string worker_;
+  TaskId task_;
   std::unique_ptr<PageStream> pages_;
   std::vector<uint32_t> page_rows_;
   size_t next_page_ = 0;
@@ -93,27 +92,27 @@ class HeadInput final : public Input {
       : coordinator_(std::move(coordinator)),
         head_(head),
         read_(read),
-        slices_(slices_for(read, producer.tasks, 0, {})),
+        slices_(producer.tasks),
         is_limited_(producer.is_limited()),
-        resumes_(coordinator_->repeats(read.stage) == Repeats::order),
+        resumes_(coordinator_->shape(read.stage).repeats == Repeats::order),
         group_(std::move(group)) {}
 
-  size_t slices() const override { return slices_.size(); }
+  size_t slices() const override { return slices_; }
   bool is_limited() const override { return is_limited_; }
   double progress() const override { return coordinator_->progress(); }
 
   bool is_ready(size_t slice, const duckdb::InterruptState& waker) override {
     const std::scoped_lock lock(group_->mutex);
     if (held_.contains(slice)) return true;
-    if (group_->is_taken) return coordinator_->is_ready(read_.stage, slice, slice + 1, waker);
+    if (group_->is_taken) return coordinator_->is_ready(read_.stage, {slice, slice + 1}, waker);
     return std::ranges::all_of(group_->alive(), [&](const auto& member) {
-      return coordinator_->is_ready(member->read_.stage, 0, member->slices(), waker);
+      return coordinator_->is_ready(member->read_.stage, {0, member->slices()}, waker);
     });
   }
 
   // Another attempt may give its rows in another order, and then no half of them is of any use.
   std::unique_ptr<PageStream> open(size_t slice) override {
-    if (resumes_) return std::make_unique<Resuming>(*coordinator_, read_, slices_[slice]);
+    if (resumes_) return std::make_unique<Resuming>(*coordinator_, read_, slice);
     const std::scoped_lock lock(group_->mutex);
     if (!std::exchange(group_->is_taken, true)) hold_group();
     if (!held_.contains(slice)) hold({{this, slice}});
@@ -131,7 +130,7 @@ class HeadInput final : public Input {
     for (const auto& member : members) {
       for (size_t slice = 0; slice < member->slices(); ++slice) {
         all.emplace_back(member.get(), slice);
-        bytes += coordinator_->await(member->read_.stage, member->slices_[slice]).size.bytes;
+        bytes += coordinator_->await({member->read_.stage, slice}).size.bytes;
       }
     }
     if (bytes > kMostHeldBytes)
@@ -153,18 +152,17 @@ class HeadInput final : public Input {
 
   // Nothing for a task that was skipped for a limit.
   std::optional<AttemptId> fetch(size_t slice) {
-    Location location;
-    despite_losses(*coordinator_, location.worker, [&] {
-      location = coordinator_->await(read_.stage, slices_[slice]);
-      held_[slice] = std::make_unique<PageBuffer>(*coordinator_->open(location), head_);
+    return despite_losses(*coordinator_, [&] {
+      const Located rows = coordinator_->await({read_.stage, slice});
+      held_[slice] = std::make_unique<PageBuffer>(*coordinator_->open(rows), head_);
+      return rows.writer;
     });
-    return location.worker.empty() ? std::nullopt : std::optional(location.key.writer);
   }
 
   std::shared_ptr<Coordinator> coordinator_;
   duckdb::DatabaseInstance& head_;
   Read read_;
-  std::vector<Slice> slices_;
+  size_t slices_;  // one for each task
   bool is_limited_;
   bool resumes_;
   std::shared_ptr<HeadInputs::Group> group_;
@@ -182,7 +180,7 @@ HeadInputs::HeadInputs(std::shared_ptr<Coordinator> coordinator, duckdb::Databas
 std::shared_ptr<Input> HeadInputs::add(const Read& read, const Stage& producer,
                                        bool is_for_the_top) {
   const bool retries_together =
-      coordinator_->retries_together(read.stage) && !producer.is_limited();
+      coordinator_->shape(read.stage).retries_together && !producer.is_limited();
   const auto group =
       retries_together && is_for_the_top ? retried_together_ : std::make_shared<Group>();
   group->is_taken = !retries_together && !read.merges;

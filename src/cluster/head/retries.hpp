@@ -2,7 +2,7 @@
 
 #include <duckdb/common/random_engine.hpp>
 
-#include "cluster/protocol/worker.hpp"
+#include "cluster/head/task_graph.hpp"
 
 namespace scoter {
 
@@ -10,42 +10,45 @@ namespace scoter {
 class Retries {
  public:
   struct Next {
-    std::chrono::milliseconds delay{0};
+    double delay_seconds = 0;
     bool alone = false;
   };
 
   /// Nothing if the error is the query's.
-  std::optional<Next> after(const TaskOrder& order, Fault fault) {
+  std::optional<Next> after(const AttemptId& id, bool was_alone, Fault fault) {
     switch (fault) {
-      case Fault::lost_input:  // each costs a worker, so there can't be many
-        return Next{};
+      case Fault::lost_input:  // each costs a worker once the head has asked, so they are few
+        return Next{kTimeToAsk};
       case Fault::memory:
-        return order.alone ? std::nullopt : std::optional(Next{.alone = true});
+        return was_alone ? std::nullopt : std::optional(Next{.alone = true});
       case Fault::transient: {
-        const unsigned earlier = transient_[{order.id.stage, order.id.task}]++;
+        const unsigned earlier = transient_[{id.stage, id.task}]++;
         if (earlier >= kMostTransientFaults) return std::nullopt;
         // Random, so that tasks which failed together don't come back together.
-        return Next{std::chrono::duration_cast<std::chrono::milliseconds>(
-            kFirstDelay * (1U << earlier) * random_.NextRandom(0.5, 1.5))};
+        if (!random_) random_.emplace();
+        return Next{kFirstDelay * (1U << earlier) * random_->NextRandom(0.5, 1.5)};
       }
       default:
         return std::nullopt;
     }
   }
 
-  /// Whether the task may try another worker, after this one ended or froze under it.
+  /// A worker has ended or frozen with this attempt. Gives whether the task may try another. The
+  /// worker of a first attempt may have been gone before, but that of a later one has just
+  /// answered.
   bool may_follow_a_crash(const AttemptId& id) {
-    return crashed_.emplace(id.stage, id.task).second;
+    return crashed_.insert({id.stage, id.task}).second;
   }
 
  private:
   // Together they wait about six seconds, besides httpfs's own retries of each request.
   static constexpr unsigned kMostTransientFaults = 5;
-  static constexpr std::chrono::milliseconds kFirstDelay{200};
+  static constexpr double kFirstDelay = 0.2;
+  static constexpr double kTimeToAsk = 0.02;
 
-  std::map<std::pair<size_t, size_t>, unsigned> transient_;
-  std::set<std::pair<size_t, size_t>> crashed_;
-  duckdb::RandomEngine random_;
+  std::map<TaskId, unsigned> transient_;
+  std::set<TaskId> crashed_;
+  std::optional<duckdb::RandomEngine> random_;
 };
 
 }  // namespace scoter

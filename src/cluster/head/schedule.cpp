@@ -3,325 +3,253 @@
 namespace scoter {
 namespace {
 
-bool gathers(const Read& read) { return read.kind == Exchange::Kind::gather; }
+constexpr double kLookSeconds = 0.01;
+constexpr size_t kMostSecondAttempts = 2;  // of one task
+// An attempt with no others beside it is late if its worker gets less of a core than this.
+constexpr double kStarvedCores = 0.25;
+constexpr size_t kMostLoneAttempts = 2;
 
-// Each step of a recursion reads its inputs anew.
-bool reads_repeatedly(const Stage& stage) {
-  bool recurs = false;
-  for_each_node(stage.fragment, [&](const Plan& node) {
-    const auto* head = node->as<Head>();
-    recurs |= head && head->type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE;
-  });
-  return recurs;
-}
+// A worker counts as slow once it has lost to one that was so many times faster.
+constexpr double kSlowFactor = 3;
+constexpr double kLeastSlowSeconds = 10;
+constexpr double kLeastWaitToMove = 0.5;
 
 }  // namespace
 
-Schedule::Schedule(const Stages& stages, size_t workers, bool keeps_insertion_order)
-    : stages_(stages), keeps_insertion_order_(keeps_insertion_order), workers_(workers) {
-  follow_stages();
+Schedule::Schedule(std::vector<StageShape> shapes, std::span<const size_t> worker_threads,
+                   size_t first_turn)
+    : graph_(std::move(shapes)), slots_(worker_threads, first_turn), runs_(graph_.stages()) {}
+
+void Schedule::open(size_t stage, size_t busy) { runs_[stage].busy = busy; }
+
+std::optional<Schedule::Step> Schedule::next(double now) {
+  runs_.resize(graph_.stages());
+  while (!delayed_.empty() && delayed_.begin()->first <= now)
+    graph_.let_go(delayed_.extract(delayed_.begin()).mapped());
+  for (size_t stage = 1; steps_.empty() && stage < graph_.stages(); ++stage) {
+    if (graph_.ready(stage).empty() || !graph_.has_inputs(stage)) continue;
+    const auto busy = runs_[stage].busy;
+    if (busy && *graph_.ready(stage).rbegin() >= *busy) {
+      graph_.finish_empty({stage, *graph_.ready(stage).rbegin()});
+      stage = 0;  // one before it may have waited for that
+      continue;
+    }
+    std::ranges::move(graph_.take_freed(), std::back_inserter(steps_));
+    if (!steps_.empty()) break;  // so that a worker frees memory before it needs more
+    if (auto step = next_of(stage, now)) return step;
+  }
+  std::ranges::move(graph_.take_freed(), std::back_inserter(steps_));
+  if (steps_.empty()) return second_attempt(now);
+  const Step step = steps_.back();
+  steps_.pop_back();
+  return step;
 }
 
-void Schedule::follow_stages() {
-  const Stages& stages = stages_;
-  progress_.resize(stages.size());
-  for (size_t i = 0; i < stages.size(); ++i) {
-    const size_t tasks = stages[i].tasks;
-    if (progress_[i].tasks.size() != tasks)
-      progress_[i] = {
-          .tasks = std::vector<Task>(tasks), .idle = tasks, .never_done = tasks, .open = tasks};
-    progress_[i].readers.clear();
+// A worker that is free takes its own next task, or else the first one of another's.
+std::optional<Schedule::Step> Schedule::next_of(size_t stage, double now) {
+  const std::set<size_t>& ready = graph_.ready(stage);
+  const auto best = slots_.best(ready.size());
+  if (!best) return std::nullopt;
+  const auto busy = runs_[stage].busy;
+  if (!busy) return Opening{stage};
+  const bool is_in_turn = graph_.shape(stage).streams && *busy > slots_.count();
+  const size_t at_home = is_in_turn ? 0 : *busy;
+  const size_t first = *ready.begin();
+  if (const auto home = slots_.home_of(first, at_home);
+      home && slots_.may_take(*home, ready.size()))
+    return start({stage, first}, *home, now);
+  const IndexRange own = slots_.tasks_of(*best, at_home);
+  const auto found = ready.lower_bound(own.first);
+  return start({stage, found != ready.end() && own.contains(*found) ? *found : first}, *best, now);
+}
+
+Schedule::Start Schedule::start(TaskId id, size_t worker, double now) {
+  const AttemptId attempt = graph_.start(id);
+  for (const TaskId reader : graph_.take_discarded()) {
+    for (const AttemptId& own : attempts_that_count(reader))
+      withdraw(own, Withdrawal::Cause::input_changed);
   }
-  const auto order = producers_first(stages);
-  for (const size_t i : order) {
-    // The head keeps its own pages to the end, so they never differ.
-    progress_[i].repeats =
-        stages[i].on_head ? Repeats::order : what_repeats(stages[i], keeps_insertion_order_);
-    for (const Read& read : stages[i].reads) {
-      auto& readers = progress_[read.stage].readers;
-      readers.insert(readers.end(), stages[i].on_head && reads_repeatedly(stages[i]) ? 2 : 1,
-                     {i, read});
+  live_[attempt] = {.worker = worker, .started = now};
+  slots_.enter(worker);
+  ++runs_[id.stage].running;
+  return {attempt, worker, alone_.contains(id)};
+}
+
+// Only a worker that has nothing else to do takes one.
+std::optional<Schedule::Start> Schedule::second_attempt(double now) {
+  if (now >= next_look_) {
+    next_look_ = now + kLookSeconds;
+    slots_.forgive(now);
+    late_.clear();
+    for (auto own = live_.rbegin(); slots_.best(0) && own != live_.rend(); ++own) {
+      if (is_late(own->first, own->second, now)) late_.push_back(own->first);
     }
   }
-  for (const size_t i : order) {
-    Progress& own = progress_[i];
-    own.retries_together = false;
-    for (const Consumer& reader : own.readers) {
-      // A split hands out rows by their position.
-      if (reader.read.kind == Exchange::Kind::split && own.repeats != Repeats::order)
-        own.repeats = Repeats::nothing;
-    }
-    for (const Read& read : stages[i].reads) {
-      own.retries_together |= !stages[i].on_head && (progress_[read.stage].retries_together ||
-                                                     repeats(read.stage) == Repeats::nothing);
-    }
-  }
-  need_all_inputs();
-}
-
-void Schedule::set_state(TaskId id, State state, bool was_done) {
-  Progress& progress = progress_[id.stage];
-  Task& task = task_of(id);
-  const auto is_open = [&] {
-    return task.state == State::queued || task.state == State::running || !task.was_done;
-  };
-  const bool had_pages = task.state == State::done;
-  progress.idle -= task.state == State::idle;
-  progress.done -= task.state == State::done;
-  progress.open -= is_open();
-  task.state = state;
-  task.was_done = was_done;
-  progress.never_done -= was_done && !std::exchange(task.was_ever_done, true);
-  progress.has_begun |= state == State::running;
-  progress.idle += state == State::idle;
-  progress.done += state == State::done;
-  progress.open += is_open();
-  if (state == State::queued)
-    progress.queue.insert(id.task);
-  else
-    progress.queue.erase(id.task);
-  if (state != State::done) task.result.reset();
-  task.share_done = was_done ? 1 : 0;
-  if (had_pages || state == State::done) count_rows(id.stage);
-}
-
-// After enough rows from its first tasks, the reader of a limited stage needs no more.
-void Schedule::count_rows(size_t stage) {
-  if (!stages_[stage].is_limited() || !stages_[stage].output.merge_order.empty()) return;
-  uint64_t rows = 0;
-  for (const Task& task : progress_[stage].tasks) {
-    if (!task.result) break;
-    for (const auto& partition : task.result->report.partitions) rows += partition.rows;
-  }
-  progress_[stage].has_enough =
-      rows >= stages_[stage].fragment->as<Limit>()->limit.value_or(UINT64_MAX);
-}
-
-std::vector<Slice> Schedule::inputs_of(TaskId id, const Read& read) const {
-  return slices_for(read, stages_[read.stage].tasks, id.task, stages_[id.stage]);
-}
-
-void Schedule::want(size_t stage, size_t first, size_t last) {
-  for (size_t task = first; task < std::min(last, stages_[stage].tasks); ++task)
-    need({stage, task});
-}
-
-// The head runs its own stages, and asks for their inputs as it reads them.
-void Schedule::need(TaskId id) {
-  const Task& task = task_of(id);
-  if (task.state != State::idle || stages_[id.stage].on_head) return;
-  set_state(id, State::queued, task.was_done);
-  need_inputs(id);
-}
-
-void Schedule::need_inputs(TaskId id) {
-  for (const Read& read : stages_[id.stage].reads) {
-    if (progress_[read.stage].idle == 0) continue;
-    if (gathers(read)) {
-      for (const Slice slice : inputs_of(id, read)) need({read.stage, slice.task});
-    } else {
-      want(read.stage, 0, SIZE_MAX);
-    }
-  }
-  for (const size_t earlier : stages_[id.stage].after) {
-    for (size_t task = 0; progress_[earlier].idle > 0 && task < stages_[earlier].tasks; ++task) {
-      if (!progress_[earlier].tasks[task].was_ever_done) need({earlier, task});
-    }
-  }
-}
-
-void Schedule::need_all_inputs() {
-  for (size_t stage = 1; stage < stages_.size(); ++stage) {
-    for (const size_t task : progress_[stage].queue) need_inputs({stage, task});
-  }
-}
-
-bool Schedule::is_settled(TaskId task) const {
-  return progress_[task.stage].has_enough || result(task);
-}
-
-const Schedule::Attempt* Schedule::result(TaskId task) const {
-  const auto& own = progress_[task.stage].tasks[task.task].result;
-  return own ? &*own : nullptr;
-}
-
-bool Schedule::is_ready(TaskId id) const {
-  if (!std::ranges::all_of(stages_[id.stage].after,
-                           [&](size_t stage) { return was_complete(stage); }))
-    return false;
-  return std::ranges::all_of(stages_[id.stage].reads, [&](const Read& read) {
-    const Progress& producer = progress_[read.stage];
-    if (producer.done == producer.tasks.size() || producer.has_enough) return true;
-    return gathers(read) && std::ranges::all_of(inputs_of(id, read), [&](Slice slice) {
-             return result({read.stage, slice.task}) != nullptr;
-           });
-  });
-}
-
-bool Schedule::has_workers_left() const { return !std::ranges::all_of(workers_, &Place::is_lost); }
-
-bool Schedule::takes_tasks(size_t worker) const {
-  const auto is_leaving = [](const Place& place) { return place.is_lost || place.is_draining; };
-  return !workers_[worker].is_lost &&
-         (!workers_[worker].is_draining || std::ranges::all_of(workers_, is_leaving));
-}
-
-// In a stage as wide as the cluster, worker n runs task n. That spreads the work, and a task finds
-// the same partition of the stage before it on its own worker. Other tasks go to the least busy.
-std::optional<size_t> Schedule::task_for(size_t stage, size_t worker) const {
-  const Progress& progress = progress_[stage];
-  if (progress.queue.empty() || progress.has_enough) return std::nullopt;
-  const auto now = Clock::now();
-  const auto may_start = [&](size_t task) {
-    return progress.tasks[task].not_before <= now && is_ready({stage, task});
-  };
-  const auto is_pinned = [&](size_t task) {
-    return progress.tasks.size() >= workers_.size() && task < workers_.size() && takes_tasks(task);
-  };
-  if (is_pinned(worker) && progress.queue.contains(worker) && may_start(worker)) return worker;
-  for (size_t other = 0; other < workers_.size(); ++other) {
-    if (workers_[other].running < workers_[worker].running && takes_tasks(other))
-      return std::nullopt;
-  }
-  const bool are_alike = std::ranges::none_of(stages_[stage].reads, gathers);
-  if (are_alike && !is_ready({stage, 0})) return std::nullopt;
-  const auto found = std::ranges::find_if(
-      progress.queue, [&](size_t task) { return !is_pinned(task) && may_start(task); });
-  return found == progress.queue.end() ? std::nullopt : std::optional(*found);
-}
-
-std::optional<AttemptId> Schedule::start(size_t worker) {
-  if (!takes_tasks(worker)) return std::nullopt;
-  for (size_t stage = 1; stage < stages_.size(); ++stage) {
-    const auto number = task_for(stage, worker);
-    if (!number) continue;
-    const TaskId id{stage, *number};
-    Task& task = task_of(id);
-    if (task.was_done && repeats(stage) == Repeats::nothing) {
-      discard_readers(id);
-      set_state(id, State::queued, false);
-      need_all_inputs();
-    }
-    set_state(id, State::running, task.was_done);
-    ++workers_[worker].running;
-    return AttemptId{stage, *number, task.attempts++};
+  while (!late_.empty()) {
+    const AttemptId late = late_.back();
+    late_.pop_back();
+    const TaskId id{late.stage, late.task};
+    if (!counts(late) || attempts_that_count(id).size() > 1 || !graph_.has_inputs(id)) continue;
+    const auto worker = slots_.idle_besides(live_[late].worker);
+    if (worker && second_attempts_[id]++ < kMostSecondAttempts) return start(id, *worker, now);
   }
   return std::nullopt;
 }
 
-// A task is about to give other rows than before. If some of its readers kept the old ones, a row
-// could be counted twice or not at all.
-void Schedule::discard_readers(TaskId id) {
-  if (task_of(id).is_given) {
-    throw duckdb::IOException(
-        "A worker was lost after rows of stage %d had been passed on, and they would come out "
-        "differently a second time. Run the query again",
-        id.stage);
+bool Schedule::is_late(const AttemptId& id, const Live& live, double now) const {
+  const StageShape& shape = graph_.shape(id.stage);
+  if (live.is_withdrawn || !shape.may_run_twice) return false;
+  const double seconds = now - live.started;
+  const bool is_known_as_slow = slots_.is_slow(live.worker);
+  if (!is_known_as_slow && seconds < Pace::kLeastSeconds) return false;
+  const StageRun& run = runs_[id.stage];
+  if (run.pace.finished() >= run.running) return run.pace.is_late(seconds, live.done);
+  return is_known_as_slow ||
+         (shape.only_computes && live_.size() <= kMostLoneAttempts && live.cores < kStarvedCores);
+}
+
+std::vector<AttemptId> Schedule::attempts_that_count(TaskId id) const {
+  std::vector<AttemptId> found;
+  const auto end = live_.lower_bound({id.stage, id.task + 1});
+  for (auto own = live_.lower_bound({id.stage, id.task}); own != end; ++own) {
+    if (!own->second.is_withdrawn) found.push_back(own->first);
   }
-  for (const auto& [stage, read] : progress_[id.stage].readers) {
-    if (stages_[stage].on_head) continue;
-    for (size_t number = 0; number < stages_[stage].tasks; ++number) {
-      const TaskId reader{stage, number};
-      const Task& task = task_of(reader);
-      if (!task.was_done && task.state != State::running) continue;
-      if (gathers(read) && std::ranges::count(inputs_of(reader, read), id.task, &Slice::task) == 0)
-        continue;
-      if (task.was_done) discard_readers(reader);
-      const bool is_wanted = task.state == State::running || task.state == State::queued;
-      release(reader);
-      set_state(reader, is_wanted ? State::queued : State::idle, false);
-    }
+  return found;
+}
+
+bool Schedule::counts(const AttemptId& id) const {
+  const auto found = live_.find(id);
+  return found != live_.end() && !found->second.is_withdrawn;
+}
+
+void Schedule::withdraw(const AttemptId& id, Withdrawal::Cause cause) {
+  live_.at(id).is_withdrawn = true;
+  --runs_[id.stage].running;
+  steps_.emplace_back(Withdrawal{id, cause});
+}
+
+void Schedule::note_progress(const AttemptId& id, double done, double cores) {
+  if (!counts(id)) return;
+  Live& live = live_[id];
+  live.done = std::max(live.done, done);
+  live.cores = cores;
+}
+
+std::optional<Schedule::Live> Schedule::end(const AttemptId& id, double now) {
+  const auto entry = live_.extract(id);
+  if (!entry) return std::nullopt;
+  slots_.leave(entry.mapped().worker, now - entry.mapped().started);
+  runs_[id.stage].running -= !entry.mapped().is_withdrawn;
+  return entry.mapped();
+}
+
+void Schedule::finish(const AttemptId& id, Written written, std::string error, double now) {
+  const auto live = end(id, now);
+  if (!live) return;
+  TaskOutcome outcome{id, live->worker, std::move(written), std::move(error)};
+  if (live->is_withdrawn) {
+    if (!outcome.is_on_the_head()) steps_.emplace_back(TaskGraph::Freed{live->worker, id});
+    return;
   }
-}
-
-bool Schedule::is_current(const AttemptId& id) const {
-  const Task& task = task_of(id);
-  return task.attempts == id.attempt + 1 && task.was_done;
-}
-
-void Schedule::note_progress(const AttemptId& id, double done) {
-  Task& task = progress_[id.stage].tasks[id.task];
-  if (task.state == State::running) task.share_done = std::max(task.share_done, done);
-}
-
-void Schedule::finish(Attempt attempt) {
-  const TaskId id{attempt.id.stage, attempt.id.task};
-  Task& task = task_of(id);
-  if (attempt.worker) {
-    Place& place = workers_[*attempt.worker];
-    if (place.is_lost) {
-      retry(attempt.id, *attempt.worker, {}, task.alone);
-      return;
-    }
-    --place.running;
-    if (task.state != State::running || task.attempts != attempt.id.attempt + 1) {
-      place.released.push_back(attempt.id);  // it was discarded while it ran
-      return;
-    }
-  } else {
-    task.attempts = 1;
+  const double seconds = live->is_skipped ? 0 : now - live->started;
+  for (const AttemptId& loser : attempts_that_count({id.stage, id.task})) {
+    const Live& other = live_[loser];
+    const double whole = Pace::whole_seconds(now - other.started, other.done);
+    if (loser < id && seconds > 0 && whole > kSlowFactor * seconds)
+      slots_.note_slow(other.worker, whole / seconds, now + std::max(kLeastSlowSeconds, whole));
+    withdraw(loser, Withdrawal::Cause::overtaken);
   }
-  task.result = std::move(attempt);
-  set_state(id, State::done, true);
-  release_inputs(id);
+  if (seconds > 0) runs_[id.stage].pace.note_finished(seconds);
+  graph_.finish(std::move(outcome));
 }
 
-void Schedule::retry(const AttemptId& id, size_t worker, Clock::time_point not_before, bool alone) {
-  --workers_[worker].running;
-  Task& task = task_of(TaskId{id.stage, id.task});
-  if (task.state != State::running || task.attempts != id.attempt + 1) return;
-  task.not_before = not_before;
-  task.alone |= alone;
-  set_state({id.stage, id.task}, State::queued, task.was_done);
-  need_inputs({id.stage, id.task});
+void Schedule::fail(const AttemptId& id, double now, double delay, bool alone) {
+  const auto live = end(id, now);
+  const TaskId task{id.stage, id.task};
+  if (!live || live->is_withdrawn || !attempts_that_count(task).empty()) return;
+  if (alone) alone_.insert(task);
+  if (delay > 0) delayed_.emplace(now + delay, task);
+  graph_.queue_again(task, delay > 0);
 }
 
-void Schedule::lose(size_t worker) {
-  workers_[worker].is_lost = true;
-  for (size_t stage = 1; stage < stages_.size(); ++stage) {
-    for (size_t task = 0; task < stages_[stage].tasks; ++task) {
-      const Attempt* attempt = result({stage, task});
-      if (attempt && attempt->worker == worker) set_state({stage, task}, State::idle, true);
-    }
+void Schedule::lose(size_t worker, double now) {
+  slots_.lose(worker);
+  graph_.lose(worker);
+  std::vector<AttemptId> there;
+  for (const auto& [id, live] : live_) {
+    if (live.worker == worker) there.push_back(id);
   }
-  need_all_inputs();
-}
-
-void Schedule::release(TaskId id) {
-  const Attempt* attempt = result(id);
-  if (!attempt || !attempt->worker) return;
-  workers_[*attempt->worker].released.push_back(attempt->id);
-  set_state(id, State::idle, true);
-}
-
-// A limited stage keeps its few pages, because its other tasks are skipped for them.
-void Schedule::release_inputs(TaskId reader) {
-  for (const Read& read : stages_[reader.stage].reads) {
-    const auto& readers = progress_[read.stage].readers;
-    if (stages_[read.stage].is_limited()) continue;
-    if (readers.size() == 1 && gathers(read)) {
-      for (const Slice slice : inputs_of(reader, read)) release({read.stage, slice.task});
-    } else if (std::ranges::all_of(readers, [&](const Consumer& other) {
-                 return progress_[other.stage].open == 0;
-               })) {
-      for (size_t task = 0; task < stages_[read.stage].tasks; ++task) release({read.stage, task});
-    }
+  for (const AttemptId& id : there) {
+    // It may be the cause, and mustn't take two more workers with it.
+    if (counts(id)) second_attempts_[{id.stage, id.task}] = kMostSecondAttempts;
+    fail(id, now, 0, false);
   }
 }
 
-void Schedule::note_read(TaskId task) {
-  if (progress_[task.stage].readers.size() == 1 && !stages_[task.stage].is_limited()) release(task);
+void Schedule::note_wait(const AttemptId& id, size_t holder, double seconds, double now) {
+  if (!counts(id) || seconds < kLeastWaitToMove) return;
+  std::set<size_t> inputs;
+  for (const auto& input : graph_.shape(id.stage).inputs) inputs.insert(input.stage);
+  move_pages(holder, inputs, seconds, now);
+  const auto moved = moved_at_.find(holder);
+  if (moved == moved_at_.end() || moved->second <= live_[id].started) return;
+  withdraw(id, Withdrawal::Cause::input_moved);
+  const TaskId task{id.stage, id.task};
+  if (attempts_that_count(task).empty()) graph_.queue_again(task, false);
+}
+
+void Schedule::note_wait(size_t stage, size_t holder, double seconds, double now) {
+  if (seconds >= kLeastWaitToMove) move_pages(holder, {stage}, seconds, now);
+}
+
+// Nobody knows how long the wait will go on. Giving up once it has cost more than the alternative
+// keeps the loss within a small factor either way.
+void Schedule::move_pages(size_t holder, const std::set<size_t>& stages, double waited,
+                          double now) {
+  if (!slots_.has_a_good_one_besides(holder)) return;
+  std::vector<TaskId> tasks;
+  std::ranges::copy_if(graph_.held_by(holder), std::back_inserter(tasks),
+                       [&](TaskId id) { return stages.contains(id.stage) && graph_.may_move(id); });
+  if (tasks.empty() || waited < 2 * seconds_to_redo(tasks)) return;
+  slots_.rest(holder, now + std::max(kLeastSlowSeconds, waited));
+  moved_at_[holder] = now;
+  graph_.move(tasks);
+}
+
+// With all the earlier stages whose pages have been freed.
+double Schedule::seconds_to_redo(std::span<const TaskId> tasks) const {
+  const auto shares = static_cast<double>(slots_.shares());
+  std::set<size_t> seen;
+  double seconds = 0;
+  const std::function<void(size_t, double)> add = [&](size_t stage, double work) {
+    if (!seen.insert(stage).second) return;
+    seconds += std::max(runs_[stage].pace.usual_seconds(), work / shares);
+    for (const auto& input : graph_.shape(stage).inputs) {
+      if (!graph_.is_complete(input.stage))
+        add(input.stage, input.gathers ? 0 : runs_[input.stage].pace.total_seconds());
+    }
+  };
+  for (const TaskId id : tasks)
+    add(id.stage, runs_[id.stage].pace.usual_seconds() * static_cast<double>(tasks.size()));
+  return seconds;
 }
 
 // Each stage counts for the same, since nothing tells yet how long a later one takes.
 double Schedule::progress() const {
   double done = 0;
-  for (const Progress& stage : progress_ | std::views::drop(1)) {
-    done += stage.tasks.empty();
-    for (const Task& task : stage.tasks)
-      done += task.share_done / static_cast<double>(stage.tasks.size());
+  for (size_t stage = 1; stage < graph_.stages(); ++stage) {
+    const StageShape& shape = graph_.shape(stage);
+    done += shape.on_head || shape.tasks == 0
+                ? static_cast<double>(graph_.is_over(stage))
+                : static_cast<double>(graph_.finished(stage)) / static_cast<double>(shape.tasks);
   }
-  return done / static_cast<double>(std::max<size_t>(progress_.size() - 1, 1));
+  std::optional<TaskId> last;
+  for (const auto& [id, live] : live_) {
+    const TaskId task{id.stage, id.task};
+    if (!live.is_withdrawn && std::exchange(last, task) != task)
+      done += live.done / static_cast<double>(graph_.shape(id.stage).tasks);
+  }
+  return std::min(done / static_cast<double>(std::max<size_t>(graph_.stages() - 1, 1)), 1.0);
 }
 
 }  // namespace scoter

@@ -1,143 +1,108 @@
-// Which task may start on which worker. Nothing here waits, locks or talks to a worker.
+// Which attempt starts on which worker, and when. Events go in with their time, and steps come out.
+// Nothing here waits, locks, reads a clock or talks to a worker, so a simulation can drive it.
 #pragma once
 
-#include <chrono>
-
-#include "cluster/protocol/worker.hpp"
-#include "planner/stages/repeatability.hpp"
+#include "cluster/head/pace.hpp"
+#include "cluster/head/slots.hpp"
+#include "cluster/head/task_graph.hpp"
 
 namespace scoter {
 
-struct TaskId {
-  size_t stage = 0;
-  size_t task = 0;
-};
-
-/// A task runs only when something wants its rows, and only once all that it reads is there. Pages
-/// that were lost or freed are made again in the same way.
 class Schedule {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  struct Attempt {
-    AttemptId id;
-    std::optional<size_t> worker;  // none for the head
-    TaskReport report;
+  /// A stage's first task is about to start. This is the last moment to change it, before `open`.
+  struct Opening {
+    size_t stage = 0;
   };
+  struct Start {
+    AttemptId id;
+    size_t worker = 0;
+    bool alone = false;
+  };
+  /// The attempt no longer counts. It keeps its slot until it ends.
+  struct Withdrawal {
+    enum class Cause : uint8_t { overtaken, input_changed, input_moved };
 
-  Schedule(const Stages& stages, size_t workers, bool keeps_insertion_order);
+    AttemptId id;
+    Cause cause = Cause::overtaken;
+  };
+  using Step = std::variant<Opening, Start, Withdrawal, TaskGraph::Freed>;
 
-  /// Takes in the changes to stages that hadn't begun.
-  void follow_stages();
-  bool has_begun(size_t stage) const { return progress_[stage].has_begun; }
-  /// Whether each of its tasks has finished at some time.
-  bool was_complete(size_t stage) const { return progress_[stage].never_done == 0; }
+  Schedule(std::vector<StageShape> shapes, std::span<const size_t> worker_threads,
+           size_t first_turn);
 
-  Repeats repeats(size_t stage) const { return progress_[stage].repeats; }
-  /// Whether redoing one task of the stage may mean redoing the others, because they share an input
-  /// that would come out differently.
-  bool retries_together(size_t stage) const { return progress_[stage].retries_together; }
+  TaskGraph& tasks() { return graph_; }
+  const TaskGraph& tasks() const { return graph_; }
+  Slots& workers() { return slots_; }
+  const Slots& workers() const { return slots_; }
 
-  /// Lets the tasks [first, last) start, and all that they read.
-  void want(size_t stage, size_t first, size_t last);
+  /// Call this after each event until it gives nothing, and every few hundredths of a second.
+  /// Throws if the query can't go on.
+  std::optional<Step> next(double now);
 
-  /// Gives this worker its next attempt, if there is one for it now. Throws if that would change
-  /// rows that the head has already passed on.
-  std::optional<AttemptId> start(size_t worker);
-  bool must_run_alone(const AttemptId& id) const { return task_of(id).alone; }
-  void note_progress(const AttemptId& id, double done);
+  /// Only the first `busy` tasks have anything to read.
+  void open(size_t stage, size_t busy);
+  bool is_open(size_t stage) const { return stage < runs_.size() && runs_[stage].busy; }
+
+  size_t busy_tasks(size_t stage) const { return runs_[stage].busy.value_or(0); }
+
+  /// Whether an attempt is running, and hasn't been withdrawn.
+  bool counts(const AttemptId& id) const;
+  /// It ends without running, so its time tells nothing.
+  void note_skipped(const AttemptId& id) { live_.at(id).is_skipped = true; }
+  void note_progress(const AttemptId& id, double done, double cores);
+  /// An attempt has waited so long for the pages of one worker.
+  void note_wait(const AttemptId& id, size_t holder, double seconds, double now);
+  /// The same for the head, which reads this stage.
+  void note_wait(size_t stage, size_t holder, double seconds, double now);
 
   /// Takes the pages of an attempt, or an error that waits for its reader.
-  void finish(Attempt attempt);
-  /// Queues the task of a failed attempt again.
-  void retry(const AttemptId& id, size_t worker, Clock::time_point not_before, bool alone);
-
-  /// Forgets a worker and all pages on it.
-  void lose(size_t worker);
-  /// Gives a worker tasks only if no other can take them.
-  void drain(size_t worker) { workers_[worker].is_draining = true; }
-  bool has_workers_left() const;
-
-  /// Whether the task has pages, or is skipped because a limit is met.
-  bool is_settled(TaskId task) const;
-  /// The attempt whose pages the task has.
-  const Attempt* result(TaskId task) const;
-
-  /// Whether an attempt is its task's latest, and none of its inputs has changed since.
-  bool is_current(const AttemptId& id) const;
-  /// The head passes on rows of this task.
-  void note_given(TaskId task) { progress_[task.stage].tasks[task.task].is_given = true; }
-  /// The head has all rows of this task, or has passed them on.
-  void note_read(TaskId task);
-
-  /// The attempts on a worker whose pages nothing needs any more.
-  std::vector<AttemptId> take_released(size_t worker) {
-    return std::exchange(workers_[worker].released, {});
-  }
+  void finish(const AttemptId& id, Written written, std::string error, double now);
+  /// Unless another attempt is running, the task gets one after `delay`.
+  void fail(const AttemptId& id, double now, double delay, bool alone);
+  /// Forgets a worker, with its attempts and its pages.
+  void lose(size_t worker, double now);
 
   /// How much of all work is done, from 0 to 1.
   double progress() const;
 
  private:
-  enum class State : uint8_t { idle, queued, running, done };
-
-  struct Task {
-    State state = State::idle;
-    size_t attempts = 0;
-    bool was_done = false;  // so others may have read its rows
-    bool was_ever_done = false;
-    bool is_given = false;
-    bool alone = false;
-    double share_done = 0;
-    Clock::time_point not_before;
-    std::optional<Attempt> result;
+  struct Live {
+    size_t worker = 0;
+    double started = 0;
+    double done = 0;
+    double cores = 1;
+    bool is_withdrawn = false;
+    bool is_skipped = false;
   };
 
-  struct Consumer {
-    size_t stage = 0;
-    Read read;
+  struct StageRun {
+    std::optional<size_t> busy;
+    Pace pace;
+    size_t running = 0;  // attempts that count
   };
 
-  struct Progress {
-    std::vector<Task> tasks;
-    std::vector<Consumer> readers;
-    std::set<size_t> queue;
-    size_t idle = 0;
-    size_t done = 0;
-    size_t never_done = 0;
-    bool has_begun = false;
-    size_t open = 0;          // tasks that are still going to read
-    bool has_enough = false;  // rows for a limit above it
-    Repeats repeats = Repeats::nothing;
-    bool retries_together = false;
-  };
+  std::optional<Step> next_of(size_t stage, double now);
+  Start start(TaskId id, size_t worker, double now);
+  std::optional<Start> second_attempt(double now);
+  bool is_late(const AttemptId& id, const Live& live, double now) const;
+  std::vector<AttemptId> attempts_that_count(TaskId id) const;
+  void withdraw(const AttemptId& id, Withdrawal::Cause cause);
+  std::optional<Live> end(const AttemptId& id, double now);
+  void move_pages(size_t holder, const std::set<size_t>& stages, double waited, double now);
+  double seconds_to_redo(std::span<const TaskId> tasks) const;
 
-  struct Place {
-    size_t running = 0;
-    bool is_lost = false;
-    bool is_draining = false;
-    std::vector<AttemptId> released;
-  };
-
-  Task& task_of(TaskId id) { return progress_[id.stage].tasks[id.task]; }
-  const Task& task_of(const AttemptId& id) const { return progress_[id.stage].tasks[id.task]; }
-  void set_state(TaskId id, State state, bool was_done);
-  void count_rows(size_t stage);
-  std::vector<Slice> inputs_of(TaskId id, const Read& read) const;
-  void need(TaskId id);
-  void need_inputs(TaskId id);
-  void need_all_inputs();
-  bool is_ready(TaskId id) const;
-  bool takes_tasks(size_t worker) const;
-  std::optional<size_t> task_for(size_t stage, size_t worker) const;
-  void release(TaskId id);
-  void release_inputs(TaskId reader);
-  void discard_readers(TaskId id);
-
-  const Stages& stages_;
-  bool keeps_insertion_order_;
-  std::vector<Progress> progress_;
-  std::vector<Place> workers_;
+  TaskGraph graph_;
+  Slots slots_;
+  std::vector<StageRun> runs_;
+  std::map<AttemptId, Live> live_;
+  std::set<TaskId> alone_;
+  std::map<TaskId, size_t> second_attempts_;
+  std::multimap<double, TaskId> delayed_;
+  std::map<size_t, double> moved_at_;  // by worker
+  double next_look_ = 0;               // for late attempts
+  std::vector<AttemptId> late_;
+  std::vector<Step> steps_;
 };
 
 }  // namespace scoter

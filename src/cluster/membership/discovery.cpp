@@ -4,6 +4,8 @@
 
 #include "base/warning.hpp"
 #include "cluster/membership/local_pool.hpp"
+#include "cluster/membership/lookout.hpp"
+#include "cluster/transport/remote_worker.hpp"
 #include "cluster/worker/engine.hpp"
 #include "service/connections.hpp"
 #include "service/tokens.hpp"
@@ -15,7 +17,7 @@ using Kind = WorkerSpec::Kind;
 
 // Above the cores of a large machine, and low enough that a typing error can't exhaust one.
 constexpr size_t kMostLocalWorkers = 256;
-// The head keeps a thread and a stream for each worker that runs a task.
+// The head keeps a socket for each worker, and each worker two for each other.
 constexpr size_t kMostListedWorkers = 4096;
 
 // A worker that is back answers well within this. One that is still frozen mustn't hold up each
@@ -75,11 +77,11 @@ WorkerSpec WorkerSpec::parse(const std::string& text) {
     return {Kind::dns, 0, {parse_address(value.substr(std::string_view("dns:").size()))}};
   }
   WorkerSpec spec{Kind::list};
+  std::set<Address> seen;
   for (const auto& part : duckdb::StringUtil::Split(value, ',')) {
     if (trimmed(part).empty()) continue;
     auto address = parse_address(trimmed(part));
-    if (std::ranges::count(spec.addresses, address) > 0)
-      refuse(address.text() + " is listed twice");
+    if (!seen.insert(address).second) refuse(address.text() + " is listed twice");
     spec.addresses.push_back(std::move(address));
     if (spec.addresses.size() > kMostListedWorkers) {
       refuse(std::format("the list is longer than the limit of {}", kMostListedWorkers));
@@ -120,72 +122,54 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegist
     return members;
   }
   const Channel channel = channel_for(spec);
+  RemoteWorkers& remote = RemoteWorkers::of_this_process();
   if (spec.kind == Kind::local) {
     for (const auto& name :
          LocalPool::of_this_process().addresses(spec.count, interruption_of(head))) {
-      members.push_back({name, remote_.get(name, channel)});
+      members.push_back({name, remote.get(name, channel)});
     }
     return members;
   }
-  auto addresses = spec.addresses;
-  if (spec.kind == Kind::dns) {
-    // A machine with addresses of both families would count twice.
-    addresses = BackgroundCall([name = addresses[0]] {
-                  return name.resolve();
-                }).await(interruption_of(head));
-    const auto is_v6 = [](const Address& address) { return address.text().starts_with('['); };
-    if (!std::ranges::all_of(addresses, is_v6)) std::erase_if(addresses, is_v6);
-  }
-  for (const auto& address : addresses) {
-    members.push_back({address.text(), remote_.get(address.text(), channel)});
-  }
+  const auto addresses = spec.kind == Kind::dns
+                             ? look_up(spec.addresses[0])->await(interruption_of(head))
+                             : spec.addresses;
+  for (const auto& address : addresses)
+    members.push_back({address.text(), remote.get(address.text(), channel)});
   return members;
 }
 
 std::vector<std::shared_ptr<const Greeting>> Discovery::keep_those_that_answer(
     std::vector<Member>& members, ClientContext& head) {
-  const auto now = std::chrono::steady_clock::now();
-  std::vector<Answer> answers;
-  std::set<std::string> doubted;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [name, worker, threads] : members) {
-      const auto call = [&](bool may_block) {
-        return std::make_shared<Answer::element_type>([own = worker] { return own->greet(); },
-                                                      may_block);
-      };
-      const auto silent = silent_.find(name);
-      if (silent == silent_.end()) {
-        answers.push_back(call(std::ranges::count(greeted_, worker) == 0));
-        continue;
-      }
-      doubted.insert(name);
-      if (silent->second->ends_by(now)) silent->second = call(true);
-      answers.push_back(silent->second);
-    }
-  }
+  const auto deadline = std::chrono::steady_clock::now() + kSecondChance;
+  std::unique_lock lock(mutex_);
+  std::set<std::string> silent = silent_;
+  lock.unlock();
+  for (const Member& member : members) member.worker->greet();
+  const bool are_all_doubted =
+      std::ranges::all_of(members, [&](const Member& own) { return silent.contains(own.name); });
   std::vector<Member> answering;
   std::vector<std::shared_ptr<const Greeting>> greetings;
-  std::exception_ptr silence;
-  for (size_t i = 0; i < members.size(); ++i) {
-    const std::string name = members[i].name;
-    if (doubted.size() < members.size() && doubted.contains(name) &&
-        !answers[i]->ends_by(now + kSecondChance))
+  std::exception_ptr failure;
+  for (Member& member : members) {
+    const auto answer = member.worker->greet();
+    if (!are_all_doubted && silent.contains(member.name) &&
+        answer.wait_until(deadline) != std::future_status::ready)
       continue;
     try {
-      greetings.push_back(answers[i]->await(interruption_of(head)));
-      members[i].threads = greetings.back()->threads;
-      answering.push_back(std::move(members[i]));
-      const std::scoped_lock lock(mutex_);
-      silent_.erase(name);
-    } catch (const Unreachable& error) {
+      greetings.push_back(await(answer, interruption_of(head)));
+      member.threads = greetings.back()->threads;
+      silent.erase(member.name);
+      answering.push_back(std::move(member));
+    } catch (const duckdb::IOException& error) {
       log_warning(head, duckdb::ErrorData(error).RawMessage());
-      silence = std::current_exception();
-      const std::scoped_lock lock(mutex_);
-      silent_.emplace(name, answers[i]);
+      const bool is_silent = dynamic_cast<const Unreachable*>(&error) != nullptr;
+      if (!failure || !is_silent) failure = std::current_exception();
+      if (is_silent) silent.insert(member.name);
     }
   }
-  if (answering.empty()) std::rethrow_exception(silence);
+  lock.lock();
+  silent_ = std::move(silent);
+  if (answering.empty()) std::rethrow_exception(failure);
   members = std::move(answering);
   return greetings;
 }
@@ -193,17 +177,14 @@ std::vector<std::shared_ptr<const Greeting>> Discovery::keep_those_that_answer(
 Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& operators,
                            ClientContext& head) {
   Cluster cluster{.members = find(spec, operators, head), .channel = channel_for(spec)};
-  const auto greetings = keep_those_that_answer(cluster.members, head);
-  std::vector<std::shared_ptr<Worker>> workers;
-  workers.reserve(cluster.members.size());
-  for (const auto& member : cluster.members) workers.push_back(member.worker);
+  auto greetings = keep_those_that_answer(cluster.members, head);
   {
     const std::scoped_lock lock(mutex_);
-    if (workers != greeted_) {
+    if (greetings != greeted_) {
       auto shared = std::make_shared<Capabilities>(greetings[0]->capabilities);
       for (const auto& other : greetings | std::views::drop(1))
         shared->intersect(other->capabilities);
-      greeted_ = std::move(workers);
+      greeted_ = std::move(greetings);
       capabilities_ = std::move(shared);
     }
     cluster.capabilities = capabilities_;
@@ -216,6 +197,7 @@ Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& opera
     cluster.operator_libraries = operators.libraries();
     for (auto& member : cluster.members) member.threads = cluster.share->threads;
   }
+  if (!is_own) cluster.look_again = look_out(spec, cluster);
   return cluster;
 }
 

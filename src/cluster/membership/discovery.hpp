@@ -3,7 +3,6 @@
 
 #include "base/background_call.hpp"
 #include "cluster/protocol/cluster.hpp"
-#include "cluster/transport/remote_worker.hpp"
 #include "execution/lower/operator_registry.hpp"
 #include "service/address.hpp"
 
@@ -31,24 +30,21 @@ class Discovery {
   std::vector<Member> find(const WorkerSpec& spec, const OperatorRegistry& operators,
                            ClientContext& head);
 
-  /// Greets those workers that are new, and leaves out those that don't answer. Throws if none
-  /// does, or if one refuses the token or has another version.
+  /// Greets those workers that are new, and leaves out those that don't answer. So it does
+  /// with one that refuses the token or has another version. Throws if none is left.
   Cluster connect(const WorkerSpec& spec, const OperatorRegistry& operators, ClientContext& head);
 
  private:
-  using Answer = std::shared_ptr<const BackgroundCall<std::shared_ptr<const Greeting>>>;
-
   Channel channel_for(const WorkerSpec& spec);
   std::vector<std::shared_ptr<const Greeting>> keep_those_that_answer(std::vector<Member>& members,
                                                                       ClientContext& head);
 
-  RemoteWorkers remote_;
   std::mutex mutex_;
   std::optional<std::string> token_;
   // The last query's, which the next one most likely has too.
-  std::vector<std::shared_ptr<Worker>> greeted_;
+  std::vector<std::shared_ptr<const Greeting>> greeted_;
   std::shared_ptr<const Capabilities> capabilities_;
-  std::map<std::string, Answer> silent_;  // the latest call to each that hasn't answered
+  std::set<std::string> silent_;  // those that didn't answer the last time
 };
 
 }  // namespace scoter

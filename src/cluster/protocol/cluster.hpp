@@ -19,6 +19,14 @@ struct Cluster {
   bool has_token = false;
   bool is_local = false;
   std::vector<std::string> operator_libraries;
+  /// Gives the workers that have come since, and can run the query. It never waits, so each shows
+  /// only in a later call. May be null.
+  std::function<std::vector<Member>()> look_again;
+
+  std::vector<size_t> threads() const {
+    const auto each = std::views::transform(members, &Member::threads);
+    return {each.begin(), each.end()};
+  }
 };
 
 }  // namespace scoter

@@ -19,6 +19,9 @@ class StorageCredentials {
  public:
   StorageCredentials(ClientContext& head, const Stages& stages);
 
+  bool are_needed_by(const std::set<size_t>& stages) const {
+    return std::ranges::any_of(stages, [&](size_t stage) { return secrets_.contains(stage); });
+  }
   /// Looks the secrets up again, so that a long query gets those that were renewed meanwhile.
   StorageAccess for_attempt(const std::set<size_t>& stages) const;
 

@@ -59,6 +59,21 @@ std::string pack_error(const duckdb::ErrorData& error, const std::string& worker
   return duckdb::StringUtil::ExceptionToJSONMap(type, message, details);
 }
 
+std::string packed(const std::exception& error) {
+  const duckdb::ErrorData data(error);
+  return duckdb::StringUtil::ExceptionToJSONMap(data.Type(), data.RawMessage(), data.ExtraInfo());
+}
+
+Failure Failure::of(const std::exception& error) {
+  return {packed(error), dynamic_cast<const Unreachable*>(&error) != nullptr};
+}
+
+void Failure::raise() const {
+  if (is_unreachable) throw Unreachable(duckdb::ErrorData(error).RawMessage());
+  if (is_refusal) throw duckdb::IOException(duckdb::ErrorData(error).RawMessage());
+  throw_packed(error);
+}
+
 void throw_packed(const std::string& error) { duckdb::ErrorData(error).Throw(); }
 
 }  // namespace scoter

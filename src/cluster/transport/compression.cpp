@@ -29,8 +29,7 @@ void Compressor::Rate::add(double more, size_t for_bytes) {
 void Compressor::note_sent(size_t bytes, double seconds) { link_seconds_.add(seconds, bytes); }
 
 Bytes Compressor::pack(Bytes page) {
-  const bool pays = link_seconds_.per_byte() * saved_.per_byte() > codec_seconds_.per_byte();
-  if (when_ == Compression::never || (when_ == Compression::where_it_pays && !pays) ||
+  if (when_ == Compression::never || (when_ == Compression::where_it_pays && !pays()) ||
       page.view.size() > kMostBytes)
     return page;
   const auto start = std::chrono::steady_clock::now();

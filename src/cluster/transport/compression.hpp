@@ -7,11 +7,14 @@
 
 namespace scoter {
 
-/// Compresses the pages of one stream for as long as that takes less time than it saves.
+/// Compresses the pages of one link for as long as that takes less time than it saves.
 class Compressor {
  public:
   explicit Compressor(Compression when) : when_(when) {}
 
+  bool pays() const {
+    return link_seconds_.per_byte() * saved_.per_byte() > codec_seconds_.per_byte();
+  }
   Bytes pack(Bytes page);
   /// Takes how long the link took for a message.
   void note_sent(size_t bytes, double seconds);

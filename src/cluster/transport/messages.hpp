@@ -1,41 +1,41 @@
-// Every call to a worker is one Flight DoExchange stream of plain messages.
-//
-//   call     the caller sends                       the worker answers
-//   greet    opening                                its instance, a Greeting
-//   status   opening                                a WorkerStatus
-//   fetch    opening, with a PageRequest            each page
-//   lease    opening, with LeaseTerms               nothing
-//            run, with a TaskOrder                  its progress, often; its instance, a TaskReport
-//            release, with attempts                 nothing
-//            store, with a key; then its pages      their count, once it has them
-//
-// An opening is the wire version and the Call. An instance is a name that changes with each start.
+// What passes over a link. The caller's first message is its token, a line break and its wire
+// version. The worker answers why it refuses, or with no text. After that, each message is the
+// number of a call, and a Call or an Answer. A lease keeps its number, and gets any count of both.
 #pragma once
 
-#include <arrow/flight/types.h>
-
-#include <chrono>
-#include <filesystem>
-
-#include "execution/exchange/page.hpp"
+#include "base/archive.hpp"
+#include "cluster/protocol/worker.hpp"
 
 namespace scoter {
 
-enum class Call : uint8_t { greet, status, fetch, lease };
-enum class Request : uint8_t { run, store, release };
-enum class Reply : uint8_t { progress, report };
+struct GreetCall {};
+struct StatusCall {};
+struct FetchCall {
+  PageRequest request;
+  // What the link has taken for its large replies since the last call.
+  uint64_t link_bytes = 0;
+  double link_seconds = 0;
+};
+struct LeaseCall {
+  std::optional<LeaseTerms> terms;  // in the first one
+  std::vector<Instruction> instructions;
+};
+struct EndLeaseCall {};
 
-/// All but pages. The order of a task with a million files stays below it.
-constexpr size_t kMostRequestBytes = size_t{512} << 20U;
-/// A chunk of 2,048 values of several megabytes each.
-constexpr size_t kMostPageBytes = size_t{16} << 30U;
+using Call = std::variant<GreetCall, StatusCall, FetchCall, LeaseCall, EndLeaseCall>;
+using Answer = std::variant<Failure, Greeting, WorkerStatus, PageReply, LeaseEvent>;
 
-/// Sends bytes of any length above zero.
-arrow::Status send(arrow::flight::MetadataRecordBatchWriter& writer, const Bytes& message);
-arrow::Status send(arrow::flight::MetadataRecordBatchWriter& writer, std::string message);
+/// Before the token is checked.
+constexpr size_t kMostOpeningBytes = size_t{64} << 10U;
+/// A page is a chunk of 2,048 values, which may have several megabytes each.
+constexpr size_t kMostMessageBytes = size_t{16} << 30U;
 
-/// The next message, or nothing at the end of the stream.
-arrow::Result<std::optional<Bytes>> receive(arrow::flight::MetadataRecordBatchReader& reader,
-                                            size_t most_bytes);
+template <class Body>
+std::vector<Bytes> message_of(uint64_t number, const Body& body) {
+  Encoder out;
+  out.write(number);
+  out.write(body);
+  return out.take_parts();
+}
 
 }  // namespace scoter

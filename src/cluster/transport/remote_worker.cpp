@@ -1,258 +1,198 @@
 #include "cluster/transport/remote_worker.hpp"
 
-#include <absl/log/globals.h>
-#include <arrow/flight/client.h>
-#include <grpc/grpc.h>
+#include <unistd.h>
 
-#include "base/archive.hpp"
-#include "base/background_call.hpp"
-#include "base/version.hpp"
-#include "cluster/protocol/task_error.hpp"
-#include "cluster/transport/compression.hpp"
-#include "cluster/transport/messages.hpp"
+#include "cluster/transport/caller.hpp"
+#include "cluster/transport/network.hpp"
+#include "cluster/transport/tls.hpp"
 #include "service/connections.hpp"
 
 namespace scoter {
 namespace {
 
-namespace flight = arrow::flight;
+constexpr std::chrono::minutes kLingerOfAHead{10};
 
-// One gRPC connection, shared by all calls to a worker.
-struct Link {
-  Link(std::string own_address, const Channel& channel)
-      : address(std::move(own_address)),
-        authorization(bearer(channel.token)),
-        heartbeat(channel.heartbeat_milliseconds > 0
-                      ? std::chrono::milliseconds(channel.heartbeat_milliseconds)
-                      : kHeartbeat) {
-    // Never undone: gRPC would shut down with its last connection, on a detached thread that races
-    // with the next connection and with the end of the process.
-    static std::once_flag initialized;
-    std::call_once(initialized, grpc_init);
-    // gRPC would report every worker that stops.
-    if (absl::MinLogLevel() == absl::LogSeverityAtLeast::kInfo &&
-        !std::getenv("GRPC_VERBOSITY"))  // NOLINT(concurrency-mt-unsafe)
-      absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
-    auto options = flight::FlightClientOptions::Defaults();
-    for (auto& [name, value] : connection_options(heartbeat))
-      options.generic_options.emplace_back(name, value);
-    options.generic_options.emplace_back("grpc.enable_http_proxy", 0);
-    options.tls_root_certs = channel.tls_roots.value_or("");
-    if (channel.tls_roots) options.override_hostname = channel.tls_name;
-    const char* scheme = channel.tls_roots ? "grpc+tls://" : "grpc+tcp://";
-    client = take(
-        flight::FlightClient::Connect(take(flight::Location::Parse(scheme + address)), options));
-  }
-
-  [[noreturn]] void fail(const arrow::Status& status) {
-    const auto detail = flight::FlightStatusDetail::UnwrapStatus(status);
-    const auto& message = status.message();
-    const auto reason = message.substr(0, message.find(". gRPC client debug context"));
-    if (detail && detail->extra_info().starts_with('{')) throw_packed(detail->extra_info());
-    stale = true;
-    if (detail && detail->code() == flight::FlightStatusCode::Unauthenticated) {
-      throw duckdb::IOException(
-          "Worker %s refused the token. Give the head and all workers the same SCOTER_TOKEN",
-          address);
-    }
-    if (status.IsInvalid()) throw duckdb::IOException("Worker %s: %s", address, reason);
-    throw Unreachable(
-        std::format("Can't reach worker {}. Check that it is running, and that SCOTER_TLS_CA is "
-                    "set if and only if it has TLS: {}",
-                    address, reason));
-  }
-
-  template <class T>
-  T take(arrow::Result<T> result) {
-    if (!result.ok()) fail(result.status());
-    return std::move(result).ValueUnsafe();
-  }
-
-  std::string address;
-  std::string authorization;
-  std::chrono::milliseconds heartbeat;
-  std::unique_ptr<flight::FlightClient> client;
-  std::atomic<bool> stale = false;
-};
-
-// gRPC can't cancel a call that is still connecting, or whose bytes a frozen peer doesn't take.
-template <class Step>
-auto until_stopped(const std::stop_token& stop, Step step) {
-  return BackgroundCall(std::move(step), stop.stop_possible()).await([&] {
-    return stop.stop_requested();
-  });
-}
-
-struct OpenCall {
-  OpenCall(std::shared_ptr<Link> own_link, Call call) : link(std::move(own_link)) {
-    flight::FlightCallOptions options;
-    options.headers.emplace_back("authorization", link->authorization);
-    if (call == Call::greet || call == Call::status) options.timeout = link->heartbeat;
-    exchange =
-        link->take(link->client->DoExchange(options, flight::FlightDescriptor::Command("scoter")));
-  }
-  OpenCall(const OpenCall&) = delete;
-  OpenCall& operator=(const OpenCall&) = delete;
-  ~OpenCall() {
-    exchange.reader->Cancel();
-    std::ignore = exchange.writer->Close();
-  }
-
-  std::shared_ptr<Link> link;
-  flight::FlightClient::DoExchangeResult exchange;
-};
-
-// Each of its waits ends with an interrupt once `stop` is requested.
-class Stream {
+class RemoteWorker final : public Worker, public std::enable_shared_from_this<RemoteWorker> {
  public:
-  template <class... Arguments>
-  Stream(const std::shared_ptr<Link>& link, const std::stop_token& stop, Call call,
-         const Arguments&... arguments)
-      : stop_(stop),
-        call_(until_stopped(stop,
-                            [link, call, opening = encode(wire_version(), call, arguments...)] {
-                              auto opened = std::make_shared<OpenCall>(link, call);
-                              // What follows on the stream tells why this failed.
-                              std::ignore = send(*opened->exchange.writer, opening);
-                              return opened;
-                            })),
-        cancel_(stop, [this] { call_->exchange.reader->Cancel(); }) {}
+  RemoteWorker(const std::shared_ptr<Network>& network, const std::string& address,
+               const Channel& channel, std::shared_ptr<Link::Tls> tls)
+      : network_(*network),
+        link_(std::make_shared<Caller>(network, address, channel, std::move(tls))),
+        is_local_(is_local(address)) {
+    network_.post([link = link_] { link->connect(); });
+  }
+  RemoteWorker(const RemoteWorker&) = delete;
+  RemoteWorker& operator=(const RemoteWorker&) = delete;
+  ~RemoteWorker() override {
+    network_.post([link = std::move(link_)] { link->close("it is no longer used"); });
+  }
 
-  void write(std::string message) {
-    if (stop_.stop_requested()) throw duckdb::InterruptException();
-    const auto sent = until_stopped(stop_, [call = call_, bytes = std::move(message)]() mutable {
-      return send(*call->exchange.writer, std::move(bytes));
+  bool is_stale() const { return link_->is_stale; }
+
+  std::shared_future<std::shared_ptr<const Greeting>> greet() override {
+    std::call_once(greeted_, [&] {
+      greeting_ = ask<Greeting, std::shared_ptr<const Greeting>>(GreetCall(), [](Greeting own) {
+        return std::make_shared<const Greeting>(std::move(own));
+      });
     });
-    if (!sent.ok()) fail(sent);
+    return greeting_;
   }
 
-  Bytes read() {
-    auto message = receive(*call_->exchange.reader, kMostPageBytes).ValueOr(std::nullopt);
-    if (!message) fail(arrow::Status::IOError("it ended the call early"));
-    return std::move(*message);
+  std::future<WorkerStatus> status() override {
+    return ask<WorkerStatus, WorkerStatus>(StatusCall(), std::identity());
   }
 
- private:
-  // Closing gives the worker's own account of what went wrong.
-  [[noreturn]] void fail(const arrow::Status& seen) {
-    if (stop_.stop_requested()) throw duckdb::InterruptException();
-    const auto told = call_->exchange.writer->Close();
-    call_->link->fail(told.ok() ? seen : told);
+  std::unique_ptr<Lease> lease(const LeaseTerms& terms, OnEvent on_event) override {
+    return std::make_unique<RemoteLease>(shared_from_this(), terms, std::move(on_event));
   }
 
-  std::stop_token stop_;
-  std::shared_ptr<OpenCall> call_;
-  std::stop_callback<std::function<void()>> cancel_;
-};
-
-class RemotePages final : public PageStream {
- public:
-  RemotePages(const std::shared_ptr<Link>& link, const PageRequest& request,
-              const std::stop_token& stop)
-      : stream_(link, stop, Call::fetch, request) {
-    for (const Location& location : request.locations) left_ += location.pages();
-  }
-
-  std::optional<Bytes> next() override {
-    if (left_ == 0) return std::nullopt;
-    --left_;
-    return unpack(stream_.read());
+  // On loopback a slow reply means a busy machine, whose cores the codec would only take.
+  void fetch(const PageRequest& request, OnPages on_pages) override {
+    FetchCall own{request, link_->timed_bytes.exchange(0), link_->timed_seconds.exchange(0)};
+    if (request.compression == Compression::where_it_pays && is_local_)
+      own.request.compression = Compression::never;
+    call(link_->calls++, std::move(own), [on_pages = std::move(on_pages)](Answer answer) {
+      auto* reply = std::get_if<PageReply>(&answer);
+      reply ? on_pages(std::move(*reply)) : on_pages(failure_in(answer));
+    });
   }
 
  private:
-  Stream stream_;
-  uint64_t left_ = 0;
-};
-
-class RemoteLease final : public Lease {
- public:
-  RemoteLease(std::shared_ptr<Link> link, LeaseTerms terms, std::string greeted)
-      : link_(std::move(link)), terms_(std::move(terms)), greeted_(std::move(greeted)) {}
-
-  TaskReport run(const TaskOrder& order, const OnProgress& on_progress) override {
-    stream().write(encode(Request::run, order));
-    while (true) {
-      const Bytes reply = stream().read();
-      Decoder in(reply.view);
-      if (in.read<Reply>() == Reply::progress) {
-        on_progress(in.read<double>());
-        continue;
-      }
-      // A worker that was restarted may have other functions now.
-      if (in.read<std::string>() != greeted_) link_->stale = true;
-      return in.read<TaskReport>();
+  // The worker hears of it with its first instructions.
+  class RemoteLease final : public Lease {
+   public:
+    RemoteLease(std::shared_ptr<RemoteWorker> worker, LeaseTerms terms, OnEvent on_event)
+        : worker_(std::move(worker)),
+          terms_(std::move(terms)),
+          on_answer_([on_event = std::move(on_event)](Answer answer) {
+            auto* event = std::get_if<LeaseEvent>(&answer);
+            on_event(event ? std::move(*event) : failure_in(answer));
+          }) {}
+    RemoteLease(const RemoteLease&) = delete;
+    RemoteLease& operator=(const RemoteLease&) = delete;
+    ~RemoteLease() override {
+      worker_->network_.post([link = worker_->link_, number = number_] {
+        link->forget(number);
+        link->call(number, message_of(number, Call(EndLeaseCall())), nullptr);
+      });
     }
+
+    void send(std::vector<Instruction> instructions) override {
+      worker_->call(number_,
+                    LeaseCall{std::exchange(terms_, std::nullopt), std::move(instructions)},
+                    std::exchange(on_answer_, nullptr));
+    }
+
+   private:
+    std::shared_ptr<RemoteWorker> worker_;
+    uint64_t number_ = worker_->link_->calls++;
+    std::optional<LeaseTerms> terms_;
+    Caller::OnAnswer on_answer_;
+  };
+
+  static Failure failure_in(const Answer& answer) {
+    const auto* failure = std::get_if<Failure>(&answer);
+    return failure ? *failure
+                   : Failure::of(duckdb::IOException("a message from the cluster is damaged"));
   }
 
-  void release(const std::vector<AttemptId>& attempts) override {
-    stream().write(encode(Request::release, attempts));
+  void call(uint64_t number, const Call& body, Caller::OnAnswer on_answer) {
+    network_.post([link = link_, number, message = message_of(number, body),
+                   on_answer = std::move(on_answer)]() mutable {
+      link->call(number, std::move(message), std::move(on_answer));
+    });
   }
 
-  void store(const PartitionKey& key, uint64_t count, PageStream& pages) override {
-    stream().write(encode(Request::store, key, count));
-    // As copies: gRPC lets go of bytes late and on its own threads, and a page owns its database.
-    while (const auto page = pages.next()) stream().write(std::string(page->view));
-    stream().read();  // a task of another lease may want these pages next
+  template <class Body, class Result, class Convert>
+  std::future<Result> ask(const Call& body, Convert convert) {
+    const auto promise = std::make_shared<std::promise<Result>>();
+    auto result = promise->get_future();
+    call(link_->calls++, body, [promise, convert](Answer answer) {
+      try {
+        if (!std::holds_alternative<Body>(answer)) failure_in(answer).raise();
+        promise->set_value(convert(std::get<Body>(std::move(answer))));
+      } catch (const std::exception&) {
+        promise->set_exception(std::current_exception());
+      }
+    });
+    return result;
   }
 
-  void cancel() override { stop_.request_stop(); }
-
- private:
-  // Opened on first use, when it can already be cancelled.
-  Stream& stream() {
-    return stream_ ? *stream_ : stream_.emplace(link_, stop_.get_token(), Call::lease, terms_);
-  }
-
-  std::shared_ptr<Link> link_;
-  LeaseTerms terms_;
-  std::stop_source stop_;
-  std::optional<Stream> stream_;
-  std::string greeted_;
+  Network& network_;
+  std::shared_ptr<Caller> link_;
+  bool is_local_;
+  std::once_flag greeted_;
+  std::shared_future<std::shared_ptr<const Greeting>> greeting_;
 };
 
 }  // namespace
 
-class RemoteWorkers::RemoteWorker final : public Worker {
+class RemoteWorkers::Known : public std::enable_shared_from_this<Known> {
  public:
-  RemoteWorker(const std::string& address, const Channel& channel)
-      : link_(std::make_shared<Link>(address, channel)) {}
+  Known(std::shared_ptr<Network> network, std::chrono::seconds linger)
+      : network_(std::move(network)), linger_(linger), timer_(network_->io()) {}
 
-  bool is_stale() const { return link_->stale; }
+  Network& network() { return *network_; }
 
-  std::shared_ptr<const Greeting> greet() override {
+  std::shared_ptr<Worker> get(const std::string& address, const Channel& channel) {
     const std::scoped_lock lock(mutex_);
-    if (!greeting_) {
-      const Bytes reply = Stream(link_, {}, Call::greet).read();
-      Decoder in(reply.view);
-      in.read(instance_);
-      greeting_ = std::make_shared<Greeting>(in.read<Greeting>());
+    auto way = ways_.find(channel);
+    if (way == ways_.end()) {
+      bearer(channel.token);  // refuses a line break
+      if (!std::exchange(is_swept_, true))
+        network_->post([weak = weak_from_this()] { sweep_later(weak); });
+      way = ways_
+                .emplace(channel,
+                         Way{channel.tls_roots ? tls_of_a_caller(*channel.tls_roots) : nullptr})
+                .first;
     }
-    return greeting_;
-  }
-
-  WorkerStatus status() override {
-    return decode<WorkerStatus>(Stream(link_, {}, Call::status).read().view);
-  }
-
-  std::unique_ptr<Lease> lease(const LeaseTerms& terms) override {
-    greet();
-    return std::make_unique<RemoteLease>(link_, terms, instance_);
-  }
-
-  // On loopback a slow send means a busy reader, whose cores the codec would only take.
-  std::unique_ptr<PageStream> fetch(const PageRequest& request,
-                                    const std::stop_token& stop) override {
-    PageRequest own = request;
-    if (own.compression == Compression::where_it_pays && is_local(link_->address))
-      own.compression = Compression::never;
-    return std::make_unique<RemotePages>(link_, own, stop);
+    Entry& entry = way->second.workers[address];
+    if (!entry.worker || entry.worker->is_stale())
+      entry.worker = std::make_shared<RemoteWorker>(network_, address, channel, way->second.tls);
+    entry.was_used = true;
+    return entry.worker;
   }
 
  private:
-  std::shared_ptr<Link> link_;
+  struct Entry {
+    std::shared_ptr<RemoteWorker> worker;
+    bool was_used = false;  // since the last sweep
+  };
+
+  struct Way {
+    std::shared_ptr<Link::Tls> tls;
+    std::map<std::string, Entry> workers;
+  };
+
+  static void sweep_later(const std::weak_ptr<Known>& weak) {
+    const auto known = weak.lock();
+    if (!known) return;
+    known->timer_.expires_after(known->linger_ / 2);
+    known->timer_.async_wait([weak](const boost::system::error_code&) {
+      if (const auto own = weak.lock(); own && own->sweep()) sweep_later(weak);
+    });
+  }
+
+  // Gives whether any is left.
+  bool sweep() {
+    const std::scoped_lock lock(mutex_);
+    for (Way& way : std::views::values(ways_)) {
+      std::erase_if(way.workers, [](const auto& own) {
+        return !own.second.was_used && own.second.worker.use_count() <= 1;
+      });
+      for (Entry& entry : std::views::values(way.workers))
+        entry.was_used = entry.worker.use_count() > 1;
+    }
+    std::erase_if(ways_, [](const auto& way) { return way.second.workers.empty(); });
+    return is_swept_ = !ways_.empty();
+  }
+
+  std::shared_ptr<Network> network_;
+  std::chrono::seconds linger_;
+  boost::asio::steady_timer timer_;
   std::mutex mutex_;
-  std::string instance_;
-  std::shared_ptr<const Greeting> greeting_;
+  std::map<Channel, Way> ways_;
+  bool is_swept_ = false;
 };
 
 bool is_local(const std::string& address) {
@@ -266,12 +206,37 @@ std::optional<std::string> configured_tls_roots() {
   return std::string_view(roots) == "system" ? "" : read_pem(roots);
 }
 
+RemoteWorkers::RemoteWorkers(std::shared_ptr<Network> network, std::chrono::seconds linger)
+    : known_(std::make_shared<Known>(std::move(network), linger)) {}
+
+RemoteWorkers::~RemoteWorkers() = default;
+
+// None is ever freed: a session may end after all statics have, and a forked copy of the process
+// has its parent's, but not that one's thread.
+RemoteWorkers& RemoteWorkers::of_this_process() {
+  struct OfProcesses {
+    OfProcesses() { OPENSSL_init_ssl(0, nullptr); }  // so that it ends later than this
+    OfProcesses(const OfProcesses&) = delete;
+    OfProcesses& operator=(const OfProcesses&) = delete;
+    ~OfProcesses() {
+      if (const auto own = all->find(getpid()); own != all->end())
+        own->second.known_->network().stop();
+    }
+
+    std::mutex mutex;
+    std::map<pid_t, RemoteWorkers>* all =
+        std::make_unique<std::map<pid_t, RemoteWorkers>>().release();
+  };
+  static OfProcesses processes;
+  const std::scoped_lock lock(processes.mutex);
+  if (const auto own = processes.all->find(getpid()); own != processes.all->end())
+    return own->second;
+  return processes.all->try_emplace(getpid(), std::make_shared<Network>(), kLingerOfAHead)
+      .first->second;
+}
+
 std::shared_ptr<Worker> RemoteWorkers::get(const std::string& address, const Channel& channel) {
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(workers_, [](const auto& entry) { return entry.second->is_stale(); });
-  const std::pair key(address, channel);
-  if (const auto known = workers_.find(key); known != workers_.end()) return known->second;
-  return workers_.emplace(key, std::make_shared<RemoteWorker>(address, channel)).first->second;
+  return known_->get(address, channel);
 }
 
 }  // namespace scoter

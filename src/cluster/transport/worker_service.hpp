@@ -6,22 +6,28 @@
 
 namespace scoter {
 
-/// Answers the calls of messages.hpp from a worker in this process, for as long as it lives.
+class Network;
+
+/// Answers the calls of messages.hpp from a worker in this process.
 class WorkerService {
  public:
   /// `on_sent` takes the bytes of each page that leaves.
-  WorkerService(Worker& worker, const Listening& listening, Log& log,
+  WorkerService(Network& network, Worker& worker, const Listening& listening, Log& log,
                 std::function<void(uint64_t)> on_sent);
   WorkerService(const WorkerService&) = delete;
   WorkerService& operator=(const WorkerService&) = delete;
+  /// The worker must have answered all calls by then.
   ~WorkerService();
 
-  const std::string& address() const;
+  const std::string& address() const { return address_; }
+  /// Hangs up on all callers, and takes no more.
+  void close();
 
  private:
-  class Flight;
+  struct Doors;
 
-  std::unique_ptr<Flight> flight_;
+  std::shared_ptr<Doors> doors_;
+  std::string address_;
 };
 
 }  // namespace scoter

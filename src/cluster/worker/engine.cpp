@@ -7,8 +7,8 @@
 
 #include "base/clock.hpp"
 #include "cluster/protocol/task_error.hpp"
-#include "cluster/worker/task.hpp"
 #include "cluster/worker/worker_database.hpp"
+#include "cluster/worker/worker_lease.hpp"
 
 namespace scoter {
 namespace {
@@ -16,135 +16,41 @@ namespace {
 // One task can use all threads, but not while it starts, ends or waits for a store.
 size_t places_for(size_t threads) { return std::max<size_t>(2, threads); }
 
-// Returning memory takes some milliseconds, and taking it again more.
-constexpr std::chrono::seconds kTrimInterval{5};
+// Returning memory takes some milliseconds, and taking it again more. So a worker that never rests
+// does it seldom.
+constexpr std::chrono::seconds kTrimInterval{30};
 
-// DuckDB keeps only the text of an error, so a task notes for itself whose pages it couldn't get.
-class LostInput {
- public:
-  template <class Call>
-  auto watch(const std::string& worker, const Call& call) {
+// Each thread leaves holes in its own part of the heap, which the allocators would keep.
+void give_memory_back() {
+  duckdb::Allocator::FlushAll();
+  malloc_trim(0);
+}
+
+// A spilled page needs memory, which another query's tasks may hold until they fail or end. DuckDB
+// tells nobody when it is free again.
+std::variant<Failure, PageReply> read_with_patience(PageStore* page_store,
+                                                    const PageRequest& request, int most_tries) {
+  constexpr std::chrono::milliseconds kPause{50};
+  for (int tries = 1;; ++tries) {
     try {
-      return call();
-    } catch (const Unreachable&) {
-      const std::scoped_lock lock(mutex_);
-      worker_ = worker;
-      throw;
+      if (!page_store) throw Unreachable("it no longer has the query");
+      return page_store->read(request);
+    } catch (const std::exception& error) {
+      if (tries == most_tries || fault_of(duckdb::ErrorData(error)) != Fault::memory)
+        return Failure::of(error);
     }
+    std::this_thread::sleep_for(kPause);
   }
+}
 
-  /// Once the task has ended.
-  const std::string& worker() const { return worker_; }
-
- private:
-  std::mutex mutex_;
-  std::string worker_;
-};
-
-class WatchedPages final : public PageStream {
- public:
-  WatchedPages(std::unique_ptr<PageStream> pages, std::string worker, LostInput& lost)
-      : pages_(std::move(pages)), worker_(std::move(worker)), lost_(lost) {}
-
-  std::optional<Bytes> next() override {
-    return lost_.watch(worker_, [&] { return pages_->next(); });
-  }
-
- private:
-  std::unique_ptr<PageStream> pages_;
-  std::string worker_;
-  LostInput& lost_;
-};
+template <class T>
+std::future<T> ready(const std::function<T()>& make) {
+  std::packaged_task<T()> task(make);
+  task();
+  return task.get_future();
+}
 
 }  // namespace
-
-class Engine::OwnLease final : public Lease {
- public:
-  OwnLease(Engine& engine, LeaseTerms terms, std::shared_ptr<PageStore> page_store)
-      : engine_(engine),
-        terms_(std::move(terms)),
-        page_store_(std::move(page_store)),
-        operators_(engine.operators_) {
-    if (!engine.options_.heads_load_operators) return;
-    for (const auto& library : terms_.operator_libraries) operators_.load(library);
-  }
-
-  TaskReport run(const TaskOrder& order, const OnProgress& on_progress) override {
-    LostInput lost;
-    TaskReport report;
-    try {
-      report = attempt(order, lost, on_progress);
-    } catch (const std::exception& exception) {
-      const duckdb::ErrorData error(exception);
-      report = {.error = pack_error(error, terms_.worker),
-                .fault = fault_of(error),
-                .lost_worker = lost.worker()};
-      if (!lost.worker().empty()) report.fault = Fault::lost_input;
-      if (began_crowded_out_ && is_spill_space_full(error)) report.fault = Fault::transient;
-    }
-    report.is_draining = engine_.is_draining_;
-    ++page_store_->attempts;
-    engine_.record(terms_.query, order.id, report);
-    return report;
-  }
-
-  void store(const PartitionKey& key, uint64_t /*count*/, PageStream& pages) override {
-    const auto database = engine_.database();
-    auto partition = std::make_shared<Partition>();
-    while (const auto page = pages.next())
-      partition->pages.emplace_back(*database->instance, page->view);
-    page_store_->put(key, std::move(partition));
-  }
-
-  void release(const std::vector<AttemptId>& attempts) override {
-    for (const auto& attempt : attempts) page_store_->remove(attempt);
-  }
-
-  void cancel() override { stop_.request_stop(); }
-
- private:
-  TaskReport attempt(const TaskOrder& order, LostInput& lost, const OnProgress& on_progress) {
-    const auto place =
-        engine_.admission_.enter(page_store_->account, order.alone, stop_.get_token());
-    on_progress(0);
-    began_crowded_out_ = order.alone && is_crowded_out();
-    const auto& [stage, task, number] = order.id;
-    engine_.log_.debug(
-        "attempt_started",
-        {{"query", terms_.query}, {"stage", stage}, {"task", task}, {"attempt", number}});
-    const Opener open = [&](std::vector<Location> locations) -> std::unique_ptr<PageStream> {
-      const std::string worker = locations.at(0).worker;
-      const PageRequest request{terms_.query, std::move(locations), order.features.compression};
-      auto pages = lost.watch(worker, [&] {
-        if (worker == terms_.worker || !engine_.peers_) return engine_.fetch(request, {});
-        return engine_.peers_(worker, terms_)->fetch(request, stop_.get_token());
-      });
-      return std::make_unique<WatchedPages>(std::move(pages), worker, lost);
-    };
-    auto [output, report] =
-        run_task(*engine_.database(), order, open, operators_, on_progress, stop_.get_token());
-    for (size_t i = 0; i < output.size(); ++i)
-      page_store_->put({order.id, i}, std::move(output[i]));
-    return report;
-  }
-
-  // The query that fills the disk is the one to fail for it. While no task runs, all that is in use
-  // is pages, also those of a query that has just ended.
-  bool is_crowded_out() const {
-    const auto database = engine_.database();
-    const auto& memory = duckdb::BufferManager::GetBufferManager(*database->instance);
-    // A write that failed leaves a little in DuckDB's count, which is nobody's.
-    const uint64_t least = std::max<uint64_t>(2 * page_store_->bytes(), memory.GetMaxMemory() / 8);
-    return memory.GetUsedSwap() > 0 && memory.GetUsedMemory() + memory.GetUsedSwap() > least;
-  }
-
-  Engine& engine_;
-  LeaseTerms terms_;
-  std::shared_ptr<PageStore> page_store_;
-  OperatorRegistry operators_;
-  std::stop_source stop_;
-  bool began_crowded_out_ = false;  // of the latest attempt
-};
 
 Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
     : options_(std::move(options)),
@@ -153,7 +59,8 @@ Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
       log_(options_.listening.log_level),
       spill_folder_(std::make_shared<SpillFolder>(options_.spill_in)),
       admission_(SIZE_MAX),
-      database_(open_worker_database(options_, spill_folder_)) {
+      database_(open_worker_database(options_, spill_folder_)),
+      threads_(peers_ ? give_memory_back : nullptr) {
   for (const auto& library : options_.operator_libraries) operators_.load(library);
   if (peers_) admission_.set_places(places_for(database_->NumberOfThreads()));
   duckdb::Connection connection(*database_);
@@ -178,9 +85,10 @@ std::shared_ptr<duckdb::DuckDB> Engine::database() {
 }
 
 void Engine::take_share(const ResourceShare& share) {
-  duckdb::Connection connection(*database());
+  const auto own = database();
   const std::scoped_lock lock(mutex_);
-  if (share_ == share || !options_.heads_load_operators) return;
+  if (share_ == share) return;
+  duckdb::Connection connection(*own);
   // A lower limit is refused while other queries pin more than that. The next lease tries again.
   const auto result = connection.Query(std::format(
       "SET threads = {}; {}; SET memory_limit = '{}B'", share.threads,
@@ -195,9 +103,15 @@ void Engine::drain() {
   if (!is_draining_.exchange(true)) log_.info("draining");
 }
 
-std::shared_ptr<const Greeting> Engine::greet() {
-  if (is_draining_) throw Unreachable("it is draining");
-  return greeting_;
+std::shared_future<std::shared_ptr<const Greeting>> Engine::greet() {
+  return ready<std::shared_ptr<const Greeting>>([&] {
+    if (is_draining_) throw Unreachable("it is draining");
+    return greeting_;
+  });
+}
+
+std::future<WorkerStatus> Engine::status() {
+  return ready<WorkerStatus>([&] { return status_now(); });
 }
 
 std::vector<std::shared_ptr<PageStore>> Engine::page_stores() {
@@ -209,7 +123,7 @@ std::vector<std::shared_ptr<PageStore>> Engine::page_stores() {
   return all;
 }
 
-WorkerStatus Engine::status() {
+WorkerStatus Engine::status_now() {
   const auto own = database();
   auto& memory = duckdb::BufferManager::GetBufferManager(*own->instance);
   WorkerStatus status{.process = getpid(),
@@ -229,8 +143,7 @@ WorkerStatus Engine::status() {
   return status;
 }
 
-std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms) {
-  if (terms.share) take_share(*terms.share);
+std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms, OnEvent on_event) {
   std::unique_lock lock(mutex_);
   std::erase_if(page_stores_, [](const auto& entry) { return entry.second.expired(); });
   const auto known = page_stores_.find(terms.query);
@@ -242,8 +155,8 @@ std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms) {
       log_.warn("query_refused", {{"query", terms.query}});
       throw duckdb::IOException(
           "Too many queries: %d are running or waiting already. Try again later, or raise "
-          "--max-queries",
-          page_stores_.size());
+          "--max-queries (on worker %s)",
+          page_stores_.size(), terms.worker);
     }
     ++totals_.queries;
     page_store.reset(
@@ -254,45 +167,42 @@ std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms) {
     page_stores_[terms.query] = page_store;
   }
   lock.unlock();
-  return std::make_unique<OwnLease>(*this, terms, std::move(page_store));
+  return std::make_unique<OwnLease>(*this, terms, std::move(page_store), std::move(on_event));
 }
 
 void Engine::end(const std::string& query, std::unique_ptr<PageStore> page_store, double seconds) {
   log_.info("query_ended",
             {{"query", query}, {"attempts", page_store->attempts.load()}, {"seconds", seconds}});
   page_store.reset();
-  // Each of the many threads leaves holes in its own part of the heap, which glibc would keep.
   const auto now = Admission::Clock::now();
-  auto due = next_trim_.load();
-  if (peers_ && now >= due && next_trim_.compare_exchange_strong(due, now + kTrimInterval))
-    malloc_trim(0);
+  auto last = last_trim_.load();
+  if (peers_ && now >= last + kTrimInterval && last_trim_.compare_exchange_strong(last, now))
+    give_memory_back();
   try {
     database();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next task reports it
   }
 }
 
-std::unique_ptr<PageStream> Engine::fetch(const PageRequest& request, const std::stop_token&) {
-  std::shared_ptr<PageStore> page_store;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = page_stores_.find(request.query); found != page_stores_.end())
-      page_store = found->second.lock();
-  }
-  const auto wanted = std::make_shared<Partition>();
-  for (const Location& location : request.locations) {
-    const auto partition = page_store ? page_store->get(location.key) : nullptr;
-    if (!partition || partition->pages.size() != location.size.pages) {
-      throw Unreachable(std::format("the pages of stage {}, task {} are gone",
-                                    location.key.writer.stage, location.key.writer.task));
+// Pages in memory are at hand, and only a disk needs another thread.
+void Engine::fetch(const PageRequest& request, OnPages on_pages) {
+  constexpr int kMostTries = 100;
+  std::unique_lock lock(mutex_);
+  const auto found = page_stores_.find(request.query);
+  auto page_store = found == page_stores_.end() ? nullptr : found->second.lock();
+  const bool has_spilled =
+      duckdb::BufferManager::GetBufferManager(*database_->instance).GetUsedSwap() > 0;
+  lock.unlock();
+  if (!has_spilled) {
+    auto answer = read_with_patience(page_store.get(), request, 1);
+    if (std::holds_alternative<PageReply>(answer)) {
+      on_pages(std::move(answer));
+      return;
     }
-    const size_t first =
-        std::min<size_t>(location.range ? location.range->first_page : 0, location.size.pages);
-    const auto rest = std::span(partition->pages).subspan(first);
-    std::ranges::copy(rest.first(std::min<size_t>(rest.size(), location.pages())),
-                      std::back_inserter(wanted->pages));
   }
-  return stream_of(wanted);
+  threads_.run([page_store = std::move(page_store), request, on_pages = std::move(on_pages)] {
+    on_pages(read_with_patience(page_store.get(), request, kMostTries));
+  });
 }
 
 // Only the type of an error: its text may quote rows.
@@ -300,7 +210,7 @@ void Engine::record(const std::string& query, const AttemptId& id, const TaskRep
   ++totals_.attempts;
   totals_.rows_scanned += report.rows_scanned;
   totals_.cpu_seconds += report.cpu_seconds;
-  for (const auto& partition : report.partitions) totals_.bytes_out += partition.bytes;
+  totals_.bytes_out += report.written.size.bytes;
 
   if (report.error.empty()) {
     log_.debug("attempt_finished", {{"query", query},
@@ -320,7 +230,7 @@ void Engine::record(const std::string& query, const AttemptId& id, const TaskRep
 }
 
 std::vector<Metric> Engine::metrics() {
-  const WorkerStatus now = status();
+  const WorkerStatus now = status_now();
   return {{"scoter_worker_queries", "Queries with tasks or pages here", now.queries},
           {"scoter_worker_running_tasks", "Tasks that are running", now.running_tasks},
           {"scoter_worker_waiting_tasks", "Tasks that wait for a place", now.waiting_tasks},

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "base/elastic_pool.hpp"
+#include "cluster/protocol/worker.hpp"
+#include "cluster/worker/held_stage.hpp"
 #include "cluster/worker/page_store.hpp"
 #include "cluster/worker/spill_folder.hpp"
 #include "execution/lower/operator_registry.hpp"
@@ -14,12 +17,15 @@ class Engine final : public Worker {
   /// Without `peers`, all pages of a query lie here.
   Engine(WorkerOptions options, OperatorRegistry operators, Peers peers);
 
-  std::shared_ptr<const Greeting> greet() override;
-  WorkerStatus status() override;
-  std::unique_ptr<Lease> lease(const LeaseTerms& terms) override;
-  std::unique_ptr<PageStream> fetch(const PageRequest& request,
-                                    const std::stop_token& stop) override;
+  std::shared_future<std::shared_ptr<const Greeting>> greet() override;
+  std::future<WorkerStatus> status() override;
+  /// Throws if it takes no more queries. The lease must end before this does.
+  std::unique_ptr<Lease> lease(const LeaseTerms& terms, OnEvent on_event) override;
+  void fetch(const PageRequest& request, OnPages on_pages) override;
 
+  /// Waits for the tasks of leases that have ended.
+  void join() { threads_.join(); }
+  WorkerStatus status_now();
   void drain();
   bool is_draining() const { return is_draining_; }
   void note_sent(uint64_t bytes) { totals_.bytes_sent += bytes; }
@@ -55,12 +61,14 @@ class Engine final : public Worker {
   Admission admission_;
   Totals totals_;
   std::atomic<bool> is_draining_ = false;
-  std::atomic<Admission::Clock::time_point> next_trim_;
+  std::atomic<Admission::Clock::time_point> last_trim_ = Admission::Clock::now();
 
   std::mutex mutex_;
   std::shared_ptr<duckdb::DuckDB> database_;
   std::optional<ResourceShare> share_;
   std::map<std::string, std::weak_ptr<PageStore>> page_stores_;
+
+  ElasticPool threads_;  // last, so that they end before all else
 };
 
 }  // namespace scoter

@@ -6,8 +6,7 @@
 #include "base/archive.hpp"
 #include "base/clock.hpp"
 #include "cluster/protocol/environment.hpp"
-#include "cluster/protocol/reports.hpp"
-#include "cluster/protocol/task_error.hpp"
+#include "cluster/protocol/written.hpp"
 #include "execution/cpu_clock.hpp"
 #include "execution/exchange/bypass.hpp"
 #include "execution/exchange/sink.hpp"
@@ -25,35 +24,50 @@
 namespace scoter {
 namespace {
 
-std::shared_ptr<const Table> decode_table(std::string_view bytes) {
-  return decode<std::string>(bytes) == kSourceFormat ? decode_source_split(bytes)
-                                                     : decode_split(bytes);
+// A kept hash table takes a few times its pages, for as long as its stage lasts.
+constexpr uint64_t kKeptShareOfMemory = 24;
+// DuckDB picks a nested loop for very few rows, so an estimate never promises that by mistake.
+constexpr uint64_t kLeastEstimate = 100;
+
+std::shared_ptr<const Table> decode_table(std::string_view shared, std::string_view split) {
+  return decode<std::string>(shared) == kSourceFormat ? decode_source_split(split)
+                                                      : decode_split(shared, split);
 }
 
-// The head only guessed how many rows each Read would give.
+// The plan only guessed how many rows each Read would give.
 Plan with_true_sizes(const Plan& fragment, const TaskOrder& order) {
   return transform_up(fragment, [&](const Plan& node) {
     const auto* read = node->as<Read>();
     if (!read) return node;
-    uint64_t rows = 0;
-    for (const auto& location : input_for(*read, order).locations)
-      rows += location.range ? location.range->rows : location.size.rows;
-    return make_node(*read, {}, static_cast<double>(rows));
+    const uint64_t least = read->kind == Exchange::Kind::shuffle ? kLeastEstimate : 0;
+    return make_node(*read, {},
+                     static_cast<double>(std::max(input_for(*read, order).size.rows, least)));
   });
 }
 
-// Often enough for a bar to move, and too seldom to cost anything.
-constexpr std::chrono::milliseconds kProgressInterval{200};
+bool keeps_hash_tables(const StageOrder& stage, const TaskOrder& order, ClientContext& context) {
+  uint64_t bytes = 0;
+  for (const TaskInput& input : order.inputs)
+    bytes += input.kind == Exchange::Kind::broadcast && !input.from.key ? input.size.bytes : 0;
+  return stage.has_more_tasks_than_workers && stage.features.keep_hash_tables &&
+         order.fragment.empty() &&
+         bytes <=
+             duckdb::BufferManager::GetBufferManager(context).GetMaxMemory() / kKeptShareOfMemory;
+}
 
 // Works on the query until it ends. Gives the most by which the worker's spill files grew
 // meanwhile.
 uint64_t work_on(duckdb::PendingQueryResult& pending, ClientContext& context, CpuClock& clock,
-                 const OnProgress& on_progress) {
+                 const OnStep& on_step) {
   using State = duckdb::PendingExecutionResult;
   auto& memory = duckdb::BufferManager::GetBufferManager(context);
   const uint64_t spilled_before = memory.GetUsedSwap();
   uint64_t spilled = spilled_before;
-  auto reported = std::chrono::steady_clock::now();
+  const std::function<double()> share_done = [&] {
+    duckdb::ProgressData progress;
+    context.GetExecutor().GetPipelinesProgress(progress);
+    return progress.total > 0 ? std::clamp(progress.done / progress.total, 0.0, 1.0) : 0;
+  };
   while (true) {
     const uint64_t stops = clock.stops();
     const State state = pending.ExecuteTask();
@@ -62,38 +76,19 @@ uint64_t work_on(duckdb::PendingQueryResult& pending, ClientContext& context, Cp
     if (state == State::BLOCKED) pending.WaitForTask();
     // DuckDB's own loop would spin here, and take a core from the threads that it waits for.
     if (state == State::NO_TASKS_AVAILABLE) clock.wait_for_a_stop(stops);
-    if (std::chrono::steady_clock::now() - reported < kProgressInterval) continue;
-    reported = std::chrono::steady_clock::now();
-    duckdb::ProgressData progress;
-    context.GetExecutor().GetPipelinesProgress(progress);
-    on_progress(progress.total > 0 ? std::clamp(progress.done / progress.total, 0.0, 1.0) : 0);
+    on_step(share_done);
   }
 }
 
-}  // namespace
-
-Plan fragment_of(const TaskOrder& order, ClientContext& context) {
-  Plan fragment = with_true_sizes(decode_fragment(order.fragment, context, decode_table), order);
-  const auto& [partitions, hash_keys, recodings, merge_order, summarized] = order.output;
-  const auto exists = [&](size_t column) { return column < fragment->types.size(); };
-  if (partitions == 0 || partitions > Tasks::kMost || (partitions > 1 && hash_keys.empty()) ||
-      order.tasks == 0 || order.tasks > Tasks::kMost || !std::ranges::all_of(hash_keys, exists) ||
-      !std::ranges::all_of(summarized, exists) ||
-      !std::ranges::all_of(merge_order, exists, &SortKey::column)) {
-    throw duckdb::InvalidInputException("refused a task whose output doesn't fit its fragment");
-  }
-  return fragment;
-}
-
-TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Opener& open,
-                    const OperatorRegistry& operators, const OnProgress& on_progress,
-                    const std::stop_token& stop) {
-  const auto start = std::chrono::steady_clock::now();
-  TaskResult result;
+void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
+                  TaskInputs& inputs, const OperatorRegistry& operators, const OnStep& on_step,
+                  const std::stop_token& stop, TaskResult& result) {
+  const StageOrder& stage = held.order();
+  KeptJoins::Use joins;
   duckdb::Connection connection(database);
   ClientContext& context = *connection.context;
   grant(context, order.access);
-  enter_environment(connection, order.environment);
+  enter_environment(connection, stage.environment);
   const auto clock = context.registered_state->GetOrCreate<CpuClock>("scoter_cpu");
 
   const auto binder = duckdb::Binder::CreateBinder(context);
@@ -103,30 +98,33 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
                     .meter = meter,
                     .read =
                         [&](const Read& read, idx_t table_index) {
-                          return make_source(read, table_index, task_input(read, order, open),
-                                             meter);
+                          return make_source(read, table_index, inputs.rows_for(read), meter);
                         },
-                    .summaries = order.summaries};
-  const Plan fragment = fragment_of(order, context);
-  if (order.profiled) start_profiling(context);
-  use_file_cache(context, order.features.cache_footers);
-  if (order.features.prefetch) allow_opening_ahead(context);
-  // In a stage as wide as the cluster, a task's own number is that of the partition that stays.
-  const Packing packing{order.features.compact_pages,
-                        order.tasks == order.output.partitions ? order.id.task : SIZE_MAX};
-  const auto bypassed = std::make_shared<Bypassed>(order.output, packing);
+                    .keys = [&](const KeyFilter& filter) -> const FilterKeys& {
+                      return inputs.keys_for(filter);
+                    }};
+  const Plan fragment = fragment_of(stage, order, context);
+  if (stage.profiled) start_profiling(context);
+  use_file_cache(context, stage.features.cache_footers);
+  if (stage.features.prefetch) allow_opening_ahead(context);
+  const Packing packing{stage.features.compact_pages, order.staying};
+  const auto bypassed = std::make_shared<Bypassed>(stage.output, packing);
   auto plan = lower(fragment, lowering);
-  if (order.features.bypass_aggregate) add_bypass(*plan, *fragment, order.tasks, bypassed);
-  plan = make_sink(std::move(plan), order.output, packing,
+  if (stage.features.bypass_aggregate) add_bypass(*plan, *fragment, stage.tasks, bypassed);
+  if (keeps_hash_tables(stage, order, context))
+    held.joins().lend(plan, lowering.broadcast_joins, joins);
+  plan = make_sink(std::move(plan), stage.output, packing,
                    [&](TaskOutput output) { result.output = std::move(output); });
   plan->ResolveOperatorTypes();
 
   const auto pending =
       connection.PendingQuery(make_uniq<duckdb::LogicalPlanStatement>(std::move(plan)));
   if (pending->HasError()) pending->ThrowError();
-  // Only now: starting a query clears an interrupt.
-  const std::stop_callback interrupt(stop, [&] { connection.Interrupt(); });
-  const uint64_t spilled = work_on(*pending, context, *clock, on_progress);
+  {
+    // Only now: starting a query clears an interrupt.
+    const std::stop_callback interrupt(stop, [&] { connection.Interrupt(); });
+    result.report.spill_bytes = work_on(*pending, context, *clock, on_step);
+  }
   const auto outcome = pending->HasError()
                            ? make_uniq<duckdb::MaterializedQueryResult>(pending->GetErrorObject())
                            : pending->Execute();
@@ -138,19 +136,51 @@ TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Open
     throw duckdb::InterruptException();
   }
 
+  held.joins().keep(joins);
   bypassed->add_to(result.output);
-  TaskReport& report = result.report =
-      report_on(result.output, fragment->types, order.output, order.tasks);
+  TaskReport& report = result.report;
+  report.summaries = summarize(result.output, fragment->types, stage.output, stage.tasks);
   report.rows_scanned = meter->rows_scanned;
   report.rows_in = meter->rows_in;
-  for (const TaskInput& input : order.inputs) {
-    for (const Location& location : input.locations) report.bytes_in += location.bytes();
-  }
   report.remote_queries = finish_remote_reads(context);
   report.cpu_seconds = clock->take_seconds();
-  report.seconds = seconds_since(start);
-  report.spill_bytes = spilled;
-  if (order.profiled) result.report.operators = profile_of(context);
+  if (stage.profiled) report.operators = profile_of(context);
+}
+
+}  // namespace
+
+Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context) {
+  Plan fragment =
+      with_true_sizes(decode_fragment(order.fragment.empty() ? stage.fragment : order.fragment,
+                                      order.splits, context, decode_table),
+                      order);
+  const auto& [partitions, hash_keys, recodings, merge_order, summarized] = stage.output;
+  const auto exists = [&](size_t column) { return column < fragment->types.size(); };
+  if (partitions == 0 || partitions > Tasks::kMost || (partitions > 1 && hash_keys.empty()) ||
+      stage.tasks == 0 || stage.tasks > Tasks::kMost || !std::ranges::all_of(hash_keys, exists) ||
+      !std::ranges::all_of(summarized, exists) ||
+      !std::ranges::all_of(merge_order, exists, &SortKey::column)) {
+    throw duckdb::InvalidInputException("refused a task whose output doesn't fit its fragment");
+  }
+  return fragment;
+}
+
+TaskResult run_task(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
+                    const Fetching& fetching, const OperatorRegistry& operators,
+                    const OnStep& on_step) {
+  const auto start = std::chrono::steady_clock::now();
+  const StageOrder& stage = held.order();
+  TaskInputs inputs(*database.instance, held, order, fetching);
+  TaskResult result{TaskOutput(*database.instance)};
+  if (stage.is_relay) {
+    result.output = inputs.relayed();
+  } else {
+    run_fragment(database, held, order, inputs, operators, on_step, fetching.stop, result);
+  }
+  result.report.written =
+      describe_output(result.output, stage.output.partitions, order.id.task, stage.carry_bytes);
+  result.report.bytes_in = inputs.bytes();
+  result.report.seconds = seconds_since(start);
   return result;
 }
 

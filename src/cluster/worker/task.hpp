@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stop_token>
-
 #include "cluster/worker/task_input.hpp"
 #include "execution/lower/operator_registry.hpp"
 
@@ -12,12 +10,15 @@ struct TaskResult {
   TaskReport report;
 };
 
-/// Throws if it is damaged, or holds what no worker runs.
-Plan fragment_of(const TaskOrder& order, ClientContext& context);
+/// Called often. It gets a way to find how far the task has come, from 0 to 1.
+using OnStep = std::function<void(const std::function<double()>&)>;
 
-/// Runs one attempt on a connection of its own, and throws its error.
-TaskResult run_task(duckdb::DuckDB& database, const TaskOrder& order, const Opener& open,
-                    const OperatorRegistry& operators, const OnProgress& on_progress,
-                    const std::stop_token& stop);
+/// Throws if it is damaged, or holds what no worker runs.
+Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context);
+
+/// Runs one attempt on a connection of its own until `fetching` is stopped, and throws its error.
+TaskResult run_task(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
+                    const Fetching& fetching, const OperatorRegistry& operators,
+                    const OnStep& on_step);
 
 }  // namespace scoter

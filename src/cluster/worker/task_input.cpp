@@ -1,76 +1,183 @@
 #include "cluster/worker/task_input.hpp"
 
 #include "cluster/protocol/task_error.hpp"
+#include "cluster/protocol/written.hpp"
 
 namespace scoter {
 namespace {
 
-class NextPages final : public PageStream {
+// What one input may fetch ahead, which no limit counts. It holds up to twice that.
+constexpr uint64_t kMostAheadBytes = uint64_t{16} << 20U;
+constexpr uint64_t kAheadShareOfMemory = 32;
+// Up to here a shuffle keeps the order of its writers, as DuckDB keeps that of a small input.
+constexpr uint64_t kMostBytesInOrder = uint64_t{4} << 20U;
+
+class CountedPages final : public PageStream {
  public:
-  NextPages(PageStream& all, uint64_t count) : all_(all), left_(count) {}
+  CountedPages(std::unique_ptr<PageStream> pages, std::atomic<uint64_t>& bytes)
+      : pages_(std::move(pages)), bytes_(bytes) {}
 
   std::optional<Bytes> next() override {
-    if (left_ == 0) return std::nullopt;
-    --left_;
-    return all_.next();
+    auto page = pages_->next();
+    if (page) bytes_ += page->view.size();
+    return page;
   }
 
  private:
-  PageStream& all_;
-  uint64_t left_;
-};
-
-// A task starts only once all that it reads is finished, so it never waits for a slice.
-class FinishedInput final : public Input {
- public:
-  FinishedInput(const TaskInput& input, Types types, const Opener& open, bool prefetches)
-      : input_(input), types_(std::move(types)), open_(open), prefetches_(prefetches) {}
-
-  size_t slices() const override { return input_.locations.size(); }
-  bool is_ready(size_t, const duckdb::InterruptState&) override { return true; }
-  bool is_limited() const override { return input_.limited; }
-
-  std::unique_ptr<PageStream> open(size_t slice) override {
-    const Location& location = input_.locations[slice];
-    if (!location.error.empty()) throw_packed(location.error);
-    if (prefetches_ && slice == 0) call_all_workers();
-    auto pages = prefetches_
-                     ? std::make_unique<NextPages>(*streams_.at(location.worker), location.pages())
-                     : open_({location});
-    return location.range ? trimmed(std::move(pages), *location.range, types_) : std::move(pages);
-  }
-
- private:
-  // One stream from each worker has all its slices. The others send ahead while one is read.
-  void call_all_workers() {
-    std::map<std::string, std::vector<Location>> by_worker;
-    for (const Location& location : input_.locations)
-      by_worker[location.worker].push_back(location);
-    for (auto& [worker, locations] : by_worker) streams_[worker] = open_(std::move(locations));
-  }
-
-  const TaskInput& input_;
-  Types types_;
-  const Opener& open_;
-  bool prefetches_;
-  std::map<std::string, std::unique_ptr<PageStream>> streams_;
+  std::unique_ptr<PageStream> pages_;
+  std::atomic<uint64_t>& bytes_;
 };
 
 }  // namespace
 
-const TaskInput& input_for(const Read& read, const TaskOrder& order) {
-  for (const auto& input : order.inputs) {
-    if (input.stage == read.stage && input.kind == read.kind) return input;
+// A task starts only once all that it reads is finished, so neither of these waits for a slice.
+class TaskInputs::Together final : public Input {
+ public:
+  Together(TaskInputs& inputs, const TaskInput& input) : inputs_(inputs), input_(input) {}
+
+  size_t slices() const override { return 1; }
+  bool is_ready(size_t, const duckdb::InterruptState&) override { return true; }
+  bool is_limited() const override { return false; }
+
+  std::unique_ptr<PageStream> open(size_t) override {
+    if (input_.kind != Exchange::Kind::broadcast || !inputs_.stage_.has_more_tasks_than_workers)
+      return with_small_pages_joined(inputs_.all_pages(input_));
+    const auto& copy = inputs_.held_.rows_of(input_.from).get([&] {
+      return std::make_shared<const TaskOutput>(inputs_.copy_of(input_));
+    });
+    return stream_of(copy, {0, 1});
   }
-  throw duckdb::InvalidInputException("refused a task that lacks the pages of stage %d",
-                                      read.stage);
+
+ private:
+  TaskInputs& inputs_;
+  const TaskInput& input_;
+};
+
+class TaskInputs::OneByOne final : public Input {
+ public:
+  OneByOne(TaskInputs& inputs, const TaskInput& input, const Read& read)
+      : inputs_(inputs), input_(input), types_(read.types), merges_(read.merges) {
+    for (const auto& [tasks, partitions] : input.slices) {
+      for (size_t task = tasks.first; task < std::min(tasks.last, Tasks::kMost); ++task)
+        of_writers_.push_back({{task, task + 1}, partitions});
+    }
+  }
+
+  size_t slices() const override { return of_writers_.size(); }
+  bool is_ready(size_t, const duckdb::InterruptState&) override { return true; }
+  bool is_limited() const override { return input_.limited; }
+
+  std::unique_ptr<PageStream> open(size_t slice) override {
+    const Directory& directory = inputs_.directory_of(input_);
+    const auto error = directory.errors.find(of_writers_[slice].tasks.first);
+    if (error != directory.errors.end()) throw_packed(error->second);
+    Wanted wanted{.slices = {&of_writers_[slice], 1},
+                  .ahead_bytes = inputs_.ahead_bytes_ / (merges_ ? slices() : 1)};
+    if (input_.ranges.empty())
+      return inputs_.counted(fetch_pages(directory, wanted, inputs_.fetching_));
+    const RowRange& range = input_.ranges.at(slice);
+    wanted.pages = {range.first_page, range.first_page + range.pages};
+    return trimmed(inputs_.counted(fetch_pages(directory, wanted, inputs_.fetching_)), range,
+                   types_);
+  }
+
+ private:
+  TaskInputs& inputs_;
+  const TaskInput& input_;
+  Types types_;
+  bool merges_;
+  std::vector<Slice> of_writers_;
+};
+
+const TaskInput& input_for(const Read& read, const TaskOrder& order) {
+  const auto* input = input_for({read.stage}, read.kind, order);
+  if (!input)
+    throw duckdb::InvalidInputException("refused a task that lacks the pages of stage %d",
+                                        read.stage);
+  return *input;
 }
 
-// A merge reads all slices at once, and a limit may never want the later ones.
-std::shared_ptr<Input> task_input(const Read& read, const TaskOrder& order, const Opener& open) {
-  const TaskInput& input = input_for(read, order);
-  return std::make_shared<FinishedInput>(input, read.types, open,
-                                         order.features.prefetch && !read.merges && !input.limited);
+TaskInputs::TaskInputs(duckdb::DatabaseInstance& database, HeldStage& stage, const TaskOrder& order,
+                       const Fetching& fetching)
+    : database_(database),
+      held_(stage),
+      stage_(stage.order()),
+      order_(order),
+      fetching_(fetching),
+      ahead_bytes_(std::min<uint64_t>(
+          kMostAheadBytes, duckdb::BufferManager::GetBufferManager(database).GetMaxMemory() /
+                               kAheadShareOfMemory)) {}
+
+// A merge reads all writers at once, and a limit may never want the later ones.
+std::shared_ptr<Input> TaskInputs::rows_for(const Read& read) {
+  const TaskInput& input = input_for(read, order_);
+  if (stage_.features.prefetch && !read.merges && !input.limited && input.ranges.empty())
+    return std::make_shared<Together>(*this, input);
+  return std::make_shared<OneByOne>(*this, input, read);
+}
+
+const FilterKeys& TaskInputs::keys_for(const KeyFilter& filter) {
+  const Broadcast from{filter.stage, filter.key};
+  return held_.keys_of(from).get([&] {
+    const auto* hashes = input_for(from, Exchange::Kind::broadcast, order_);
+    return FilterKeys{summary_of(from),
+                      hashes ? std::make_shared<BloomFilter>(bloom_filter_of(*hashes)) : nullptr};
+  });
+}
+
+TaskOutput TaskInputs::relayed() {
+  TaskOutput output(database_);
+  for (const TaskInput& input : order_.inputs) {
+    if (!input.from.key) return copy_of(input);
+    output.add(0, 0, page_of_keys(bloom_filter_of(input).bytes()));
+  }
+  output.seal();
+  return output;
+}
+
+const Directory& TaskInputs::directory_of(const TaskInput& input) const {
+  if (input.directory) return *input.directory;
+  const auto found = stage_.directories.find(input.from);
+  if (found == stage_.directories.end())
+    throw duckdb::InvalidInputException("refused a task that can't find the pages of stage %d",
+                                        input.from.stage);
+  return found->second;
+}
+
+std::unique_ptr<PageStream> TaskInputs::counted(std::unique_ptr<PageStream> pages) {
+  return std::make_unique<CountedPages>(std::move(pages), bytes_);
+}
+
+std::unique_ptr<PageStream> TaskInputs::all_pages(const TaskInput& input) {
+  const bool in_order = input.kind == Exchange::Kind::gather ||
+                        (!input.from.key && input.size.bytes <= kMostBytesInOrder);
+  return counted(fetch_pages(
+      directory_of(input),
+      {.slices = input.slices, .in_order = in_order, .ahead_bytes = ahead_bytes_}, fetching_));
+}
+
+// Nothing takes a range of a copy's rows, so its pages needn't count them.
+TaskOutput TaskInputs::copy_of(const TaskInput& input) {
+  TaskOutput copy(database_);
+  const auto pages = with_small_pages_joined(all_pages(input));
+  while (const auto page = pages->next()) copy.add(0, 0, page->view);
+  copy.seal();
+  return copy;
+}
+
+BloomFilter TaskInputs::bloom_filter_of(const TaskInput& input) {
+  BloomFilter filter(input.is_relayed ? 0 : summary_of(input.from).rows);
+  const auto pages = all_pages(input);
+  while (const auto page = pages->next())
+    input.is_relayed ? filter.assign(keys_in(*page)) : filter.add(keys_in(*page));
+  return filter;
+}
+
+const KeySummary& TaskInputs::summary_of(Broadcast from) const {
+  for (const KeySummary& summary : stage_.summaries) {
+    if (from == Broadcast{summary.stage, summary.key}) return summary;
+  }
+  throw duckdb::InvalidInputException("refused a task that lacks the keys of stage %d", from.stage);
 }
 
 }  // namespace scoter

@@ -1,14 +1,48 @@
 #pragma once
 
-#include "cluster/protocol/worker.hpp"
+#include "cluster/protocol/fetching.hpp"
+#include "cluster/worker/held_stage.hpp"
 #include "execution/exchange/source.hpp"
 
 namespace scoter {
 
-/// Gives the pages of locations that lie on one worker.
-using Opener = std::function<std::unique_ptr<PageStream>(std::vector<Location>)>;
+/// What one attempt takes from earlier stages. All that it is given must outlive it.
+class TaskInputs {
+ public:
+  TaskInputs(duckdb::DatabaseInstance& database, HeldStage& stage, const TaskOrder& order,
+             const Fetching& fetching);
 
-/// What a task reads for one Read node. The order and `open` must outlive it.
-std::shared_ptr<Input> task_input(const Read& read, const TaskOrder& order, const Opener& open);
+  /// These two throw if the order lacks them.
+  std::shared_ptr<Input> rows_for(const Read& read);
+  const FilterKeys& keys_for(const KeyFilter& filter);
+
+  /// The output of a relay's task: its input again, with a Bloom filter in place of hashes.
+  TaskOutput relayed();
+
+  /// Of the pages that the task has been given.
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  class Together;
+  class OneByOne;
+
+  const Directory& directory_of(const TaskInput& input) const;
+  std::unique_ptr<PageStream> counted(std::unique_ptr<PageStream> pages);
+  std::unique_ptr<PageStream> all_pages(const TaskInput& input);
+  TaskOutput copy_of(const TaskInput& input);
+  BloomFilter bloom_filter_of(const TaskInput& input);
+  const KeySummary& summary_of(Broadcast from) const;
+
+  duckdb::DatabaseInstance& database_;
+  HeldStage& held_;
+  const StageOrder& stage_;
+  const TaskOrder& order_;
+  const Fetching& fetching_;
+  uint64_t ahead_bytes_;
+  std::atomic<uint64_t> bytes_ = 0;
+};
+
+/// Throws if the order has none.
+const TaskInput& input_for(const Read& read, const TaskOrder& order);
 
 }  // namespace scoter

@@ -1,3 +1,6 @@
+#include <sys/resource.h>
+
+#include "cluster/transport/network.hpp"
 #include "cluster/transport/remote_worker.hpp"
 #include "cluster/transport/worker_service.hpp"
 #include "cluster/worker/engine.hpp"
@@ -7,6 +10,16 @@
 
 namespace scoter {
 namespace {
+
+constexpr std::chrono::seconds kLingerOfAPeer{60};
+
+// A worker has two sockets for each peer, and the usual soft limit is 1,024.
+void allow_many_sockets() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
 
 // A worker with TLS calls the others with it too.
 Channel channel_to_peers(const Listening& listening) {
@@ -32,24 +45,34 @@ class WorkerServer::Service {
         monitor_(
             options.listening, engine_.log(), [this] { return !engine_.is_draining(); },
             [this] { return engine_.metrics(); }),
-        calls_(engine_, options.listening, engine_.log(),
+        calls_(*network_, engine_, options.listening, engine_.log(),
                [this](uint64_t bytes) { engine_.note_sent(bytes); }) {}
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if no thread can be started
+  ~Service() {
+    calls_.close();
+    engine_.join();
+    network_->stop();
+  }
 
   const std::string& address() const { return calls_.address(); }
   Engine& engine() { return engine_; }
 
  private:
   const Channel channel_;
-  RemoteWorkers peers_;
+  const std::shared_ptr<Network> network_ = std::make_shared<Network>();
+  RemoteWorkers peers_{network_, kLingerOfAPeer};
   Engine engine_;
   Monitor monitor_;
-  WorkerService calls_;  // last, so that they end before all else
+  WorkerService calls_;
 };
 
 WorkerServer::WorkerServer(const WorkerOptions& options) {
   WorkerOptions own = options;
   own.listening = secured(options.listening, kClusterToken);
   limit_recursion_in_process();
+  allow_many_sockets();
   service_ = std::make_unique<Service>(own);
 }
 
@@ -59,6 +82,6 @@ std::string WorkerServer::address() const { return service_->address(); }
 
 void WorkerServer::drain() { service_->engine().drain(); }
 
-bool WorkerServer::is_idle() const { return service_->engine().status().queries == 0; }
+bool WorkerServer::is_idle() const { return service_->engine().status_now().queries == 0; }
 
 }  // namespace scoter

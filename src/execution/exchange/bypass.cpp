@@ -170,13 +170,8 @@ class LogicalBypass final : public duckdb::LogicalExtensionOperator {
 }  // namespace
 
 void Bypassed::add_to(TaskOutput& aggregated) {
-  for (Partitioner& partitioner : of_threads) {
-    auto partitions = partitioner.take();
-    for (size_t i = 0; i < aggregated.size(); ++i) {
-      partitions[i].append(*aggregated[i]);
-      aggregated[i] = std::make_shared<Partition>(std::move(partitions[i]));
-    }
-  }
+  for (Partitioner& partitioner : of_threads) aggregated.append(partitioner.take());
+  aggregated.seal();
 }
 
 void add_bypass(LogicalOperator& top, const Node& fragment, size_t tasks,

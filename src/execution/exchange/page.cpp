@@ -5,23 +5,6 @@ namespace {
 
 using duckdb::BufferManager;
 
-class StoredPages final : public PageStream {
- public:
-  explicit StoredPages(std::shared_ptr<const Partition> partition)
-      : partition_(std::move(partition)) {}
-
-  std::optional<Bytes> next() override {
-    if (next_ == partition_->pages.size()) return std::nullopt;
-    Bytes page = partition_->pages[next_].pin();
-    ++next_;  // only now, so that a page that found no memory can be asked for again
-    return page;
-  }
-
- private:
-  std::shared_ptr<const Partition> partition_;
-  size_t next_ = 0;
-};
-
 struct Pinned {
   duckdb::shared_ptr<duckdb::DatabaseInstance> database;
   duckdb::BufferHandle handle;
@@ -42,22 +25,6 @@ Bytes Page::pin() const {
   auto pinned =
       std::make_shared<Pinned>(database_, BufferManager::GetBufferManager(*database_).Pin(block));
   return {{duckdb::const_char_ptr_cast(pinned->handle.Ptr()), size_}, pinned};
-}
-
-uint64_t Partition::bytes() const {
-  uint64_t total = 0;
-  for (const auto& page : pages) total += page.size();
-  return total;
-}
-
-void Partition::append(Partition more) {
-  std::ranges::move(more.pages, std::back_inserter(pages));
-  page_rows.insert(page_rows.end(), more.page_rows.begin(), more.page_rows.end());
-  rows += more.rows;
-}
-
-std::unique_ptr<PageStream> stream_of(std::shared_ptr<const Partition> partition) {
-  return std::make_unique<StoredPages>(std::move(partition));
 }
 
 }  // namespace scoter

@@ -273,6 +273,11 @@ void encode_chunk(DataChunk& chunk, std::string& page, bool is_compact) {
   for (auto& vector : chunk.data) encode_vector(vector, chunk.size(), page, is_compact);
 }
 
+idx_t rows_of_next_chunk(const Bytes& page) {
+  Bytes rest{page.view};
+  return rest.view.empty() ? 0 : take<uint32_t>(rest);
+}
+
 void decode_chunk(Bytes& page, DataChunk& chunk) {
   const auto count = take<uint32_t>(page);
   require(count > 0 && count <= STANDARD_VECTOR_SIZE);

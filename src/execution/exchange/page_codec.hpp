@@ -11,6 +11,9 @@ namespace scoter {
 /// Appends a chunk whose vectors are flat at every level, as DataChunk::Append leaves them.
 void encode_chunk(DataChunk& chunk, std::string& page, bool is_compact = true);
 
+/// The rows of the first chunk of `page`, or 0 if it has none.
+idx_t rows_of_next_chunk(const Bytes& page);
+
 /// Takes the first chunk off `page` into a freshly reset one. Its text, and values that are stored
 /// as they are, keep pointing into the page.
 void decode_chunk(Bytes& page, DataChunk& chunk);

@@ -11,8 +11,10 @@ namespace {
 // Large enough that a message's fixed cost doesn't show, small enough to stay in the CPU's cache.
 constexpr size_t kPageBytes = size_t{256} << 10U;
 
-// Pages that are still open can't spill, so with many partitions they close earlier.
-constexpr size_t kMostOpenBytes = size_t{16} << 20U;
+// Chunks and pages that are still open can't spill, so with many partitions they close earlier.
+constexpr size_t kMostOpenBytes = size_t{2} << 20U;
+constexpr idx_t kMostOpenRows = 65'536;
+constexpr idx_t kLeastChunkRows = 32;
 
 // DuckDB's hash tables use the hash's own bits. If those chose the partition too, each task would
 // fill only a corner of its table.
@@ -42,6 +44,9 @@ Partitioner::Partitioner(ClientContext& context, Types types, const Output& outp
       types_(std::move(types)),
       output_(output),
       packing_(packing),
+      chunk_rows_(std::clamp<idx_t>(kMostOpenRows / output.partitions, kLeastChunkRows,
+                                    STANDARD_VECTOR_SIZE)),
+      written_(*context.db),
       partitions_(output.partitions),
       key_executor_(context) {
   if (!output.merge_order.empty()) types_.emplace_back(LogicalTypeId::BLOB);
@@ -106,49 +111,49 @@ void Partitioner::append(Open& partition, DataChunk& chunk, duckdb::SelectionVec
                          idx_t count) {
   if (!partition.rows) {
     partition.rows = std::make_unique<DataChunk>();
-    partition.rows->Initialize(duckdb::BufferAllocator::Get(context_), types_);
+    partition.rows->Initialize(duckdb::BufferAllocator::Get(context_), types_, chunk_rows_);
   }
   const auto& selection = rows ? *rows : *duckdb::FlatVector::IncrementalSelectionVector();
   DataChunk& open = *partition.rows;
   for (idx_t done = 0; done < count;) {
-    const idx_t part = std::min<idx_t>(count - done, STANDARD_VECTOR_SIZE - open.size());
+    const idx_t part = std::min<idx_t>(count - done, chunk_rows_ - open.size());
     for (size_t column = 0; column < types_.size(); ++column) {
       duckdb::VectorOperations::Copy(chunk.data[column], open.data[column], selection, count, done,
                                      open.size(), part);
     }
     open.SetCardinality(open.size() + part);
     done += part;
-    if (open.size() == STANDARD_VECTOR_SIZE) close_chunk(partition);
+    if (open.size() == chunk_rows_) close_chunk(partition);
   }
 }
 
 void Partitioner::close_chunk(Open& partition) {
   if (!partition.rows || partition.rows->size() == 0) return;
-  const bool stays = std::cmp_equal(&partition - partitions_.data(), packing_.staying);
+  const bool stays = packing_.staying.contains(number_of(partition));
   encode_chunk(*partition.rows, partition.page, packing_.is_compact && !stays);
-  partition.written.rows += partition.rows->size();
   partition.page_rows += static_cast<uint32_t>(partition.rows->size());
   partition.rows->Reset();
   if (partition.page.size() >= std::min(kPageBytes, kMostOpenBytes / partitions_.size()))
     close_page(partition);
 }
 
-void Partitioner::close_page(Open& partition) const {
+void Partitioner::close_page(Open& partition) {
   if (partition.page.empty()) return;
-  partition.written.pages.emplace_back(*context_.db, partition.page);
-  partition.written.page_rows.push_back(std::exchange(partition.page_rows, 0));
+  written_.add(number_of(partition), std::exchange(partition.page_rows, 0), partition.page);
   partition.page.clear();
 }
 
-std::vector<Partition> Partitioner::take() {
-  std::vector<Partition> written;
-  written.reserve(partitions_.size());
+size_t Partitioner::number_of(const Open& partition) const {
+  return static_cast<size_t>(&partition - partitions_.data());
+}
+
+TaskOutput Partitioner::take() {
   for (auto& partition : partitions_) {
     close_chunk(partition);
     close_page(partition);
-    written.push_back(std::exchange(partition.written, {}));
   }
-  return written;
+  written_.seal();
+  return std::exchange(written_, TaskOutput(*context_.db));
 }
 
 }  // namespace scoter

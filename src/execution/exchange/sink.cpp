@@ -11,7 +11,7 @@ enum class Order : uint8_t { none, by_batch, one_thread };
 
 struct Written final : duckdb::GlobalSinkState {
   std::mutex mutex;
-  std::multimap<idx_t, std::vector<Partition>> batches;
+  std::multimap<idx_t, TaskOutput> batches;
 };
 
 struct Writer final : duckdb::LocalSinkState {
@@ -19,9 +19,9 @@ struct Writer final : duckdb::LocalSinkState {
       : partitioner(context, types, output, packing) {}
 
   void hand_over(Written& written) {
-    auto partitions = partitioner.take();
+    TaskOutput pages = partitioner.take();
     const std::scoped_lock lock(written.mutex);
-    written.batches.emplace(batch, std::move(partitions));
+    written.batches.emplace(batch, std::move(pages));
   }
 
   Partitioner partitioner;
@@ -79,15 +79,12 @@ class PhysicalSink final : public PhysicalOperator {
     return duckdb::SinkCombineResultType::FINISHED;
   }
 
-  duckdb::SinkFinalizeType Finalize(duckdb::Pipeline&, duckdb::Event&, ClientContext&,
+  duckdb::SinkFinalizeType Finalize(duckdb::Pipeline&, duckdb::Event&, ClientContext& context,
                                     duckdb::OperatorSinkFinalizeInput& input) const override {
     auto batches = std::move(input.global_state.Cast<Written>().batches);
-    TaskOutput output;
-    for (size_t i = 0; i < output_.partitions; ++i) {
-      auto partition = std::make_shared<Partition>();
-      for (auto& [batch, partitions] : batches) partition->append(std::move(partitions[i]));
-      output.push_back(std::move(partition));
-    }
+    TaskOutput output(*context.db);
+    for (TaskOutput& batch : std::views::values(batches)) output.append(std::move(batch));
+    output.seal();
     finished_(std::move(output));
     return duckdb::SinkFinalizeType::READY;
   }

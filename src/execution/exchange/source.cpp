@@ -33,8 +33,27 @@ struct Threads final : duckdb::GlobalSourceState {
 };
 
 struct SliceCursor final : duckdb::LocalSourceState {
+  // A chunk costs each operator as much as a hundred rows, and a wide shuffle makes tiny ones.
+  void fill(DataChunk& chunk) {
+    constexpr idx_t kFewRows = 256;
+    const auto fits = [&](idx_t rows) {
+      return rows > 0 && rows < kFewRows && chunk.size() + rows <= STANDARD_VECTOR_SIZE;
+    };
+    if (!fits(rows_of_next_chunk(page))) {
+      decode_chunk(page, chunk);
+      return;
+    }
+    if (few.data.empty()) few.Initialize(duckdb::Allocator::DefaultAllocator(), chunk.GetTypes());
+    do {
+      few.Reset();
+      decode_chunk(page, few);
+      chunk.Append(few);
+    } while (fits(rows_of_next_chunk(page)));
+  }
+
   Bytes page;
   idx_t batch = 0;
+  DataChunk few;
 };
 
 class PhysicalSource final : public PhysicalOperator {
@@ -118,7 +137,7 @@ class PhysicalSource final : public PhysicalOperator {
         progress.stream.reset();
       }
     }
-    decode_chunk(reader.page, chunk);
+    reader.fill(chunk);
     return SourceResultType::HAVE_MORE_OUTPUT;
   }
 

@@ -71,6 +71,13 @@ duckdb::vector<idx_t> projection_map(const std::set<size_t>& used, size_t first,
   return map;
 }
 
+bool is_alike_in_all_tasks(const Node& node) {
+  if (const auto* read = node.as<Read>()) return read->kind == Exchange::Kind::broadcast;
+  return (node.as<Project>() || node.as<Filter>()) &&
+         std::ranges::none_of(expressions_of(node.op), &Expression::IsVolatile) &&
+         is_alike_in_all_tasks(*node.inputs[0]);
+}
+
 class Builder {
  public:
   explicit Builder(Lowering& lowering) : lowering_(lowering), context_(lowering.binder.context) {}
@@ -194,11 +201,8 @@ class Builder {
   }
 
   OwnedOperator make(const KeyFilter& filter, const Node& node, Inputs& inputs) const {
-    const KeySummary* keys = summary_for(filter, lowering_.summaries);
-    if (!keys)
-      throw duckdb::InvalidInputException("refused a task that lacks the keys of stage %d",
-                                          filter.stage);
-    return lower_key_filter(std::move(inputs[0].op), filter, node.types[filter.column], *keys);
+    return lower_key_filter(std::move(inputs[0].op), filter, node.types[filter.column],
+                            lowering_.keys(filter));
   }
 
   OwnedOperator make(const Unnest& unnest, const Node&, Inputs& inputs) {
@@ -283,6 +287,8 @@ class Builder {
       for (const size_t side : {0U, 1U})
         inputs[side].op->SetEstimatedCardinality(std::max(few, estimate(*node.inputs[side])));
     }
+    if (join.form == Join::Form::comparison && is_alike_in_all_tasks(*node.inputs[1]))
+      lowering_.broadcast_joins.push_back(op.get());
     if (join.build_filtered) filtered_builds_.push_back(op.get());
     return op;
   }

@@ -29,8 +29,10 @@ struct Lowering {
   HeadOperators head;
   /// Gets the file or folder that each Write is going to make.
   std::vector<std::string> staged;
-  /// For its key filters. They must outlive the plan.
-  std::span<const KeySummary> summaries;
+  /// What a key filter goes by, which must outlive the plan.
+  std::function<const FilterKeys&(const KeyFilter&)> keys;
+  /// Gets the joins whose right side is the same in every task.
+  std::vector<duckdb::LogicalComparisonJoin*> broadcast_joins;
 };
 
 /// Builds DuckDB's operators for a fragment, with their join and top-N filters connected.

@@ -18,13 +18,13 @@ constexpr idx_t kRestRows = 16 * kTrialRows;
 constexpr double kMostPassing = 0.8;
 
 struct Keys final : duckdb::FunctionData {
-  explicit Keys(const KeySummary& own) : summary(own) {}
-  duckdb::unique_ptr<FunctionData> Copy() const override { return make_uniq<Keys>(summary); }
+  explicit Keys(const BloomFilter& own) : bloom(own) {}
+  duckdb::unique_ptr<FunctionData> Copy() const override { return make_uniq<Keys>(bloom); }
   bool Equals(const FunctionData& other) const override {
-    return &summary == &other.Cast<Keys>().summary;
+    return &bloom == &other.Cast<Keys>().bloom;
   }
 
-  const KeySummary& summary;  // of the task's order
+  const BloomFilter& bloom;
 };
 
 struct Trial final : duckdb::FunctionLocalState {
@@ -43,11 +43,12 @@ void may_match(DataChunk& arguments, duckdb::ExpressionState& state, Vector& res
     result.Reference(Value::BOOLEAN(true));
     return;
   }
-  const KeySummary& keys =
-      state.expr.Cast<duckdb::BoundFunctionExpression>().bind_info->Cast<Keys>().summary;
+  const BloomFilter& keys =
+      state.expr.Cast<duckdb::BoundFunctionExpression>().bind_info->Cast<Keys>().bloom;
   duckdb::VectorOperations::Hash(arguments.data[0], trial.hashes, count);
   duckdb::UnaryExecutor::Execute<duckdb::hash_t, bool>(
-      trial.hashes, result, count, [&](duckdb::hash_t hash) { return keys.may_hold(hash); });
+      trial.hashes, result, count,
+      [&](duckdb::hash_t hash) { return keys.may_hold(static_cast<BloomFilter::Hash>(hash)); });
   if (result.GetVectorType() != duckdb::VectorType::FLAT_VECTOR) return;
   const std::span passes(duckdb::FlatVector::GetData<bool>(result), count);
   trial.passed += static_cast<idx_t>(std::ranges::count(passes, true));
@@ -58,7 +59,7 @@ void may_match(DataChunk& arguments, duckdb::ExpressionState& state, Vector& res
   trial.tried = trial.passed = 0;
 }
 
-OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const KeySummary& keys) {
+OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const BloomFilter& keys) {
   duckdb::vector<OwnedExpression> arguments;
   arguments.push_back(recode(std::move(column), filter.recoding));
   duckdb::ScalarFunction function("scoter_may_match", {type_of(*arguments[0])},
@@ -104,21 +105,21 @@ std::pair<duckdb::LogicalGet*, const duckdb::ColumnIndex*> scan_of(LogicalOperat
 }  // namespace
 
 OwnedOperator lower_key_filter(OwnedOperator input, const KeyFilter& filter,
-                               const LogicalType& type, const KeySummary& keys) {
-  if (filter.nulls_match && keys.has_null) return input;
+                               const LogicalType& type, const FilterKeys& keys) {
+  if (filter.nulls_match && keys.summary.has_null) return input;
   const ColumnBinding name = input->GetColumnBindings().at(filter.column);
   const auto [get, column] = scan_of(*input, name);
-  if (get && filter.recoding.empty() && is_integer_key(type) && keys.rows > 0)
-    skip_by_statistics(*get, *column, type, keys);
-  if (keys.bloom.empty()) return input;
+  if (get && filter.recoding.empty() && is_integer_key(type) && keys.summary.rows > 0)
+    skip_by_statistics(*get, *column, type, keys.summary);
+  if (!keys.bloom) return input;
   if (get) {
-    get->table_filters.PushFilter(
-        *column, make_uniq<duckdb::ExpressionFilter>(test_of(reference({type}, 0), filter, keys)));
+    get->table_filters.PushFilter(*column, make_uniq<duckdb::ExpressionFilter>(
+                                               test_of(reference({type}, 0), filter, *keys.bloom)));
     return input;
   }
   auto above = make_uniq<duckdb::LogicalFilter>();
   above->expressions.push_back(
-      test_of(make_uniq<duckdb::BoundColumnRefExpression>(type, name), filter, keys));
+      test_of(make_uniq<duckdb::BoundColumnRefExpression>(type, name), filter, *keys.bloom));
   above->AddChild(std::move(input));
   return above;
 }

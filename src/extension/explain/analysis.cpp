@@ -45,10 +45,8 @@ void add_attempts(StageAnalysis& stage, const std::vector<AttemptRecord>& attemp
   double longest = 0;
   double total = 0;
   for (const auto* report : std::views::values(last)) {
-    for (const auto& partition : report->partitions) {
-      stage.rows += partition.rows;
-      stage.bytes += partition.bytes;
-    }
+    stage.rows += report->written.size.rows;
+    stage.bytes += report->written.size.bytes;
     stage.spill_bytes += report->spill_bytes;
     longest = std::max(longest, report->seconds);
     total += report->seconds;

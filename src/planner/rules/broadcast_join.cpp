@@ -1,4 +1,4 @@
-// Sends a join's small side to every task, where that moves fewer bytes than a shuffle. The large
+// Sends a join's small side to every worker, where that moves fewer bytes than a shuffle. The large
 // side then stays where it is scanned, and DuckDB's join filters reach its scan.
 //
 //   Join                Join
@@ -36,7 +36,8 @@ Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
       // Wide rows can outweigh many narrow ones, but the work follows the count.
       if (to_one_task && small->distribution.is_partitioned() && small->rows > large->rows)
         continue;
-      const size_t copies = to_one_task ? 1 : snapshot.default_tasks();
+      const size_t places = snapshot.stage_tasks > 0 ? snapshot.stage_tasks : snapshot.worker_count;
+      const size_t copies = to_one_task ? 1 : places;
       if (small->bytes() * static_cast<double>(copies) > shuffled_bytes) continue;
 
       auto inputs = node->inputs;

@@ -14,17 +14,7 @@ constexpr double kLeastGain = 1.1;
 // A join that is expected to give this many times its input does more work than its bytes tell.
 constexpr double kGrowth = 4;
 
-using Loads = std::vector<uint64_t>;
-
-Loads totals(const Sizes& sizes, size_t partitions, uint64_t PartitionSize::* measure) {
-  Loads loads(partitions);
-  for (const auto& task : sizes) {
-    for (size_t i = 0; i < task.size(); ++i) loads[i] += task[i].*measure;
-  }
-  return loads;
-}
-
-uint64_t sum(const Loads& loads) { return std::reduce(loads.begin(), loads.end()); }
+constexpr size_t kMostHotPartitions = 16;
 
 bool works_by_its_shuffles(const Node& node) {
   const bool grows =
@@ -39,37 +29,39 @@ struct Deal {
   uint64_t longest = 0;
 };
 
-// A piece is what one task wrote. Unlike a range of rows, that is the same in each of its attempts.
-// The largest goes first, each to the task that has least with it. An empty one needs a task too,
-// because its writer may be redone with other rows.
-Deal deal(const Sizes& skewed, const Loads& own, const Loads& other,
-          const std::vector<bool>& is_hot) {
-  const size_t tasks = own.size();
+// A piece is what neighbouring tasks wrote. Unlike a range of rows, that is the same in each of
+// their attempts. The task that has least takes writers until it has an even share. An empty writer
+// needs a task too, because it may be redone with other rows.
+Deal deal(const OutputSizes& skewed, const OutputSizes* other, std::span<const size_t> hot,
+          size_t tasks) {
+  const auto rows_of = [](const OutputSizes* input, size_t partition) {
+    return input ? input->of({{0, input->tasks()}, {partition, partition + 1}}).rows : 0;
+  };
   Deal result{std::vector<Assignment>(tasks)};
-  Loads loads(tasks);
-  std::vector<Slice> pieces;
-  for (size_t partition = 0; partition < tasks; ++partition) {
-    for (size_t task = 0; is_hot[partition] && task < skewed.size(); ++task)
-      pieces.push_back({task, partition});
-    if (is_hot[partition]) continue;
-    result.assignments[partition].partitions = {partition};
-    loads[partition] = own[partition] + other[partition];
+  std::set<std::pair<uint64_t, size_t>> loads;
+  for (size_t task = 0; task < tasks; ++task) {
+    const bool is_hot = std::ranges::count(hot, task) > 0;
+    if (!is_hot) result.assignments[task].partitions = {task, task + 1};
+    loads.emplace(is_hot ? 0 : rows_of(&skewed, task) + rows_of(other, task), task);
   }
-  const auto rows = [&](Slice piece) { return skewed[piece.task][piece.partition].rows; };
-  std::ranges::stable_sort(pieces, std::greater{}, rows);
-  for (const Slice piece : pieces) {
-    const auto load_with = [&](size_t task) {
-      const bool has_other = std::ranges::count(result.assignments[task].pieces, piece.partition,
-                                                &Slice::partition) > 0;
-      return std::tuple(rows(piece) == 0 && !has_other,
-                        loads[task] + rows(piece) + (has_other ? 0 : other[piece.partition]),
-                        task != piece.task);
+  const uint64_t even = (skewed.total().rows + (other ? other->total().rows : 0)) / tasks;
+  for (const size_t partition : hot) {
+    const uint64_t copied = rows_of(other, partition);
+    const auto rows_from = [&](size_t writer) {
+      return skewed.of({{writer, writer + 1}, {partition, partition + 1}}).rows;
     };
-    const size_t task = std::ranges::min(std::views::iota(size_t{0}, tasks), {}, load_with);
-    loads[task] = std::get<1>(load_with(task));
-    result.assignments[task].pieces.push_back(piece);
+    for (size_t writer = 0; writer < skewed.tasks();) {
+      auto [load, task] = loads.extract(loads.begin()).value();
+      const size_t first = writer;
+      load += copied + rows_from(writer++);
+      while (writer < skewed.tasks() &&
+             (rows_from(writer) == 0 || load + (rows_from(writer) / 2) <= even))
+        load += rows_from(writer++);
+      result.assignments[task].pieces.push_back({{first, writer}, {partition, partition + 1}});
+      loads.emplace(load, task);
+    }
   }
-  result.longest = std::ranges::max(loads);
+  result.longest = loads.rbegin()->first;
   return result;
 }
 
@@ -95,36 +87,75 @@ std::vector<size_t> divisible_inputs(const Stage& stage, size_t shuffles) {
 
 }  // namespace
 
-bool use_fewer_tasks(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes) {
-  if (stage.is_pinned || !works_by_its_shuffles(*stage.fragment)) return false;
-  uint64_t bytes = 0;
-  for (const auto& [producer, sizes] : inputs)
-    bytes += sum(totals(sizes, stage.tasks, &PartitionSize::bytes));
-  const size_t busy = std::max<uint64_t>(1, bytes / least_bytes);
-  if (busy >= stage.tasks) return false;
-  stage.assignments.resize(stage.tasks);
-  for (size_t partition = 0; partition < stage.tasks; ++partition)
-    stage.assignments[partition * busy / stage.tasks].partitions.push_back(partition);
-  return true;
+void OutputSizes::add(Size all, std::span<const HeavyPartition> heavy) {
+  Size even = all;
+  for (const HeavyPartition& own : heavy) even = even - own.size;
+  const size_t others = partitions_ - std::min(heavy.size(), partitions_ - 1);
+  const Size each = even.times(1, others);
+  for (const auto& [partition, size] : heavy) excess_[{partition, tasks()}] = size - each;
+  even_before_.push_back(even_before_.back() + even.times(partitions_, others));
+  before_.push_back(before_.back() + all);
 }
 
-void split_skew(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes) {
+Size OutputSizes::of_tasks(IndexRange tasks) const {
+  return before_[tasks.last] - before_[tasks.first];
+}
+
+Size OutputSizes::of(const Slice& slice) const {
+  const auto& [tasks, partitions] = slice;
+  if (partitions.size() == partitions_) return of_tasks(tasks);
+  Size size =
+      (even_before_[tasks.last] - even_before_[tasks.first]).times(partitions.size(), partitions_);
+  const auto end = excess_.lower_bound({partitions.last - 1, tasks.last});
+  for (auto own = excess_.lower_bound({partitions.first, tasks.first}); own != end; ++own) {
+    if (tasks.contains(own->first.second)) size = size + own->second;
+  }
+  size.rows = std::max(size.rows, std::min<uint64_t>(of_tasks(tasks).rows, 1));
+  return size;
+}
+
+std::vector<size_t> OutputSizes::heavy_partitions() const {
+  std::vector<size_t> found;
+  for (const auto& [partition, task] : std::views::keys(excess_)) {
+    if (found.empty() || found.back() != partition) found.push_back(partition);
+  }
+  return found;
+}
+
+size_t use_fewer_tasks(Stage& stage, size_t wanted) {
+  if (stage.is_pinned || !works_by_its_shuffles(*stage.fragment)) return stage.tasks;
+  // The task with the most partitions sets the pace, so the others get as many.
+  const size_t each = std::max<size_t>((stage.tasks + (wanted / 2)) / wanted, 1);
+  const size_t busy = (stage.tasks + each - 1) / each;
+  if (busy == stage.tasks) return busy;
+  stage.assignments.resize(stage.tasks);
+  for (size_t task = 0; task < busy; ++task)
+    stage.assignments[task].partitions = IndexRange::part(task, busy, stage.tasks);
+  return busy;
+}
+
+bool split_skew(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes) {
   std::optional<double> to_beat;
   for (const size_t skewed : divisible_inputs(stage, inputs.size())) {
-    const Loads own = totals(inputs.at(skewed), stage.tasks, &PartitionSize::rows);
-    const Loads bytes = totals(inputs.at(skewed), stage.tasks, &PartitionSize::bytes);
-    Loads other(stage.tasks);
-    for (const auto& [producer, sizes] : inputs) {
-      if (producer != skewed) other = totals(sizes, stage.tasks, &PartitionSize::rows);
-    }
-    const double mean = static_cast<double>(sum(own)) / static_cast<double>(stage.tasks);
-    std::vector<bool> is_hot(stage.tasks);
+    const OutputSizes& own = *inputs.at(skewed);
+    const OutputSizes* other = nullptr;
+    for (const auto& [producer, sizes] : inputs) other = producer == skewed ? other : sizes;
+    const double mean = static_cast<double>(own.total().rows) / static_cast<double>(stage.tasks);
+    std::multimap<uint64_t, size_t, std::greater<>> by_rows;
     uint64_t longest = 0;
-    for (size_t i = 0; i < stage.tasks; ++i) {
-      is_hot[i] = static_cast<double>(own[i]) > kSkewed * mean && bytes[i] >= least_bytes;
-      longest = std::max(longest, own[i] + other[i]);
+    for (const size_t partition : own.heavy_partitions()) {
+      const IndexRange one{partition, partition + 1};
+      const Size size = own.of({{0, own.tasks()}, one});
+      if (static_cast<double>(size.rows) <= kSkewed * mean || size.bytes < least_bytes) continue;
+      by_rows.emplace(size.rows, partition);
+      longest =
+          std::max(longest, size.rows + (other ? other->of({{0, other->tasks()}, one}).rows : 0));
     }
-    Deal dealt = deal(inputs.at(skewed), own, other, is_hot);
+    if (by_rows.empty()) continue;
+    std::vector<size_t> hot;
+    std::ranges::copy(by_rows | std::views::values | std::views::take(kMostHotPartitions),
+                      std::back_inserter(hot));
+    Deal dealt = deal(own, other, hot, stage.tasks);
     if (static_cast<double>(dealt.longest) >=
         to_beat.value_or(static_cast<double>(longest) / kLeastGain))
       continue;
@@ -132,6 +163,7 @@ void split_skew(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes)
     stage.assignments = std::move(dealt.assignments);
     stage.skewed_input = skewed;
   }
+  return to_beat.has_value();
 }
 
 bool gives_nothing(const Node& node, const std::function<bool(const Node&)>& is_empty) {

@@ -30,6 +30,15 @@ const Read* chosen(const Node& join, size_t side, Kind kind) {
   return read && read->kind == kind && read->by_estimate ? read : nullptr;
 }
 
+// Scans can be cut a little finer than they were planned.
+bool may_run_as(const Stage& stage, size_t tasks) {
+  constexpr size_t kMostFiner = 4;
+  return stage.tasks == tasks ||
+         (stage.tasks > 1 && tasks % stage.tasks == 0 && tasks / stage.tasks <= kMostFiner &&
+          std::ranges::all_of(stage.reads,
+                              [](const Read& read) { return read.kind == Kind::broadcast; }));
+}
+
 // The stage of a join's large side, if the join's own stage can take its operators over. It can't
 // if another stage waits for its keys.
 std::optional<size_t> absorbable(const Stages& stages, const Stage& stage, const Node& join,
@@ -38,7 +47,7 @@ std::optional<size_t> absorbable(const Stages& stages, const Stage& stage, const
   if (!large || !chosen(join, small, Kind::shuffle) || !can_broadcast(*join.as<Join>(), small))
     return std::nullopt;
   const Stage& producer = stages[large->stage];
-  const bool fits = producer.tasks == stage.tasks && !producer.on_head && !producer.is_pinned &&
+  const bool fits = may_run_as(producer, stage.tasks) && !producer.on_head && !producer.is_pinned &&
                     !producer.is_limited() && producer.output.summarized.empty() &&
                     may_move_rows(stage, join);
   return fits ? std::optional(large->stage) : std::nullopt;
@@ -134,7 +143,7 @@ void wait_for_small_sides(Stages& stages, uint64_t broadcast_bytes) {
 }
 
 bool replan_join(Stages& stages, size_t finished, uint64_t bytes, uint64_t broadcast_bytes,
-                 const std::function<bool(size_t)>& has_begun) {
+                 size_t most_copies, const std::function<bool(size_t)>& has_begun) {
   for (size_t number = 1; number < stages.size(); ++number) {
     Stage& stage = stages[number];
     if (std::ranges::count(stage.reads, finished, &Read::stage) == 0 || has_begun(number)) continue;
@@ -148,7 +157,7 @@ bool replan_join(Stages& stages, size_t finished, uint64_t bytes, uint64_t broad
           return true;
         }
         const auto large = absorbable(stages, stage, *join, side);
-        const auto copies = static_cast<double>(bytes * (stage.tasks - 1));
+        const auto copies = static_cast<double>(bytes * (std::min(stage.tasks, most_copies) - 1));
         if (large && !has_begun(*large) && bytes < broadcast_bytes &&
             copies <= join->inputs[1 - side]->bytes()) {
           to_broadcast(stage, join, side, stages[*large]);

@@ -1,5 +1,7 @@
 #include "planner/stages/task_counts.hpp"
 
+#include <bit>
+
 #include "plan/describe.hpp"
 #include "plan/table.hpp"
 #include "scoter/placement.hpp"
@@ -10,6 +12,16 @@ namespace {
 // A stage that only streams rows to the head is cut into tasks of about this much input, so that
 // the first rows arrive early and few wait for a slow reader.
 constexpr uint64_t kStreamedTaskBytes = uint64_t{128} << 20U;
+
+// In multiples of the least task. One that is cut finer than one for each share gets the first for
+// each of its threads, and past the usual count it gets the second.
+constexpr uint64_t kSmallPiece = 8;
+constexpr uint64_t kLargePiece = 128;
+constexpr uint64_t kUsualPieces = 4;
+// A shuffle's slices grow with the square of its tasks.
+constexpr uint64_t kMostFineTasks = 2048;
+// Stands in where scoter_min_task_bytes is 0, which asks for all workers but not for small pieces.
+constexpr uint64_t kUsualLeastBytes = uint64_t{4} << 20U;
 
 // One rule's demand for the task count of a stage.
 struct Pin {
@@ -33,6 +45,33 @@ std::optional<size_t> repartitioned_count(const Node& shared) {
 }
 
 }  // namespace
+
+Capacity::Capacity(std::span<const size_t> worker_threads)
+    : threads_of_a_share_(
+          worker_threads.empty() ? 1 : std::max<size_t>(std::ranges::min(worker_threads), 1)) {
+  for (const size_t threads : worker_threads) shares_ += shares_of(threads);
+}
+
+size_t Capacity::shares_of(size_t threads) const {
+  return std::max<size_t>((threads + (threads_of_a_share_ / 2)) / threads_of_a_share_, 1);
+}
+
+size_t Capacity::tasks_for(uint64_t bytes, uint64_t least) const {
+  const uint64_t shares = std::clamp<uint64_t>(shares_, 1, Tasks::kMost);
+  if (bytes / least <= shares) return std::max<uint64_t>(bytes / least, 1);
+  const uint64_t of_a_thread = bytes / least / shares / threads_of_a_share_;
+  const uint64_t pieces = std::min({of_a_thread / kSmallPiece, kMostFineTasks / shares,
+                                    std::max(kUsualPieces, of_a_thread / kLargePiece)});
+  return shares * std::bit_floor(std::max<uint64_t>(pieces, 1));
+}
+
+size_t tasks_for_scan(uint64_t bytes, const Snapshot& snapshot) {
+  auto threads = snapshot.worker_threads;
+  threads.resize(snapshot.worker_count, 1);
+  const Capacity capacity(threads);
+  if (snapshot.min_task_bytes > 0) return capacity.tasks_for(bytes, snapshot.min_task_bytes);
+  return std::max(snapshot.worker_count, capacity.tasks_for(bytes, kUsualLeastBytes));
+}
 
 bool is_boundary(const Node& node) { return node.as<Exchange>() || node.as<Shared>(); }
 
@@ -87,7 +126,9 @@ size_t count_tasks(const Node& top, const Snapshot& snapshot, const Node* above,
     }
   }
   if (!only_scans || snapshot.stage_tasks > 0) return snapshot.default_tasks();
-  const size_t wanted = std::max(snapshot.worker_count, streamed ? bytes / kStreamedTaskBytes : 0);
+  const size_t wanted =
+      std::max<uint64_t>(std::min(tasks_for_scan(bytes, snapshot), snapshot.default_tasks()),
+                         streamed ? bytes / kStreamedTaskBytes : 0);
   const size_t filled = bytes / std::max<uint64_t>(snapshot.min_task_bytes, 1);
   return std::max<size_t>(1, std::min({wanted, filled, splits}));
 }

@@ -5,6 +5,26 @@
 
 namespace scoter {
 
+/// The size of a cluster, in shares. Its smallest worker has one, and one of twice the threads two.
+class Capacity {
+ public:
+  explicit Capacity(std::span<const size_t> worker_threads);
+
+  size_t shares() const { return shares_; }
+  size_t shares_of(size_t threads) const;
+
+  /// The tasks for so many bytes, if none should get less than `least`. Far more than that makes
+  /// several for each share, so that a fast worker can take those of a slow one.
+  size_t tasks_for(uint64_t bytes, uint64_t least) const;
+
+ private:
+  size_t threads_of_a_share_;
+  size_t shares_ = 0;
+};
+
+/// The value for Snapshot::planned_tasks, and the tasks of any scan of so many bytes.
+size_t tasks_for_scan(uint64_t bytes, const Snapshot& snapshot);
+
 /// Whether a stage ends above this node.
 bool is_boundary(const Node& node);
 

@@ -106,7 +106,7 @@ def test_join_whose_partitions_are_needed_keeps_its_shuffle(t):
 def test_small_stage_gets_fewer_tasks_and_an_empty_one_none(t, rows, tasks):
     sql = f"SELECT k, median(g) FROM big WHERE {rows} GROUP BY k"
     configure(t.head, min_task_bytes=200_000)
-    assert on_and_off(t, "resize_stages", sql, lambda: total(t, 1, "stage = 2")) == [tasks, 3]
+    assert on_and_off(t, "resize_stages", sql, lambda: total(t, 1, "stage = 2")) == [tasks, 5]
 
 
 def test_counts_that_users_ask_for_hold(t):

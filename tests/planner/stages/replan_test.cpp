@@ -27,7 +27,7 @@ class ShuffledJoin : public testing::Test {
   }
 
   bool replan() {
-    return replan_join(stages_, 2, 10, 1000, [](size_t) { return false; });
+    return replan_join(stages_, 2, 10, 1000, kTasks, [](size_t) { return false; });
   }
 
   Stages stages_ = Stages(4, {.tasks = kTasks});
@@ -42,15 +42,25 @@ TEST_F(ShuffledJoin, KeepsAStageWhoseKeysOthersWaitFor) {
 }
 
 TEST_F(ShuffledJoin, ReadsEachSliceOfASkewedInputOnceEvenIfItIsEmpty) {
-  const std::vector<PartitionSize> hot{{1, 900, 900}, {1, 9, 9}, {1, 9, 9}, {1, 9, 9}};
-  const std::vector<PartitionSize> none(kTasks);
+  const std::vector<HeavyPartition> hot{{0, {900, 900}}};
+  OutputSizes skewed(kTasks);
+  OutputSizes empty(kTasks);
+  for (size_t task = 0; task < kTasks; ++task) {
+    task == 1 ? skewed.add({}, {}) : skewed.add({927, 927}, hot);
+    empty.add({}, {});
+  }
+  EXPECT_EQ(skewed.of({{0, kTasks}, {0, 1}}).rows, 2700);
+  EXPECT_EQ(skewed.of({{0, kTasks}, {1, 3}}).rows, 54);
   Stage& join = stages_[3];
-  split_skew(join, {{1, {hot, none, hot, hot}}, {2, Sizes(kTasks, none)}}, 1);
+  ASSERT_TRUE(split_skew(join, {{1, &skewed}, {2, &empty}}, 1));
   ASSERT_EQ(join.assignments.size(), kTasks);
   std::vector<int> readers(kTasks * kTasks);
   for (size_t task = 0; task < kTasks; ++task) {
-    for (const Slice slice : slices_for(join.reads[0], kTasks, task, join))
-      ++readers[(slice.task * kTasks) + slice.partition];
+    for (const auto& [writers, partitions] : slices_for(join.reads[0], kTasks, task, join)) {
+      ASSERT_EQ(partitions.size(), 1);
+      for (size_t writer = writers.first; writer < writers.last; ++writer)
+        ++readers[(writer * kTasks) + partitions.first];
+    }
   }
   EXPECT_THAT(readers, testing::Each(1));
 }

@@ -115,7 +115,7 @@ std::vector<std::string> Remote::column_names() const {
 
 Types Remote::types() const { return types_of(select_.columns); }
 
-std::string Remote::encode_split(size_t, size_t) const {
+std::string Remote::encode_shared() const {
   throw duckdb::InvalidInputException("only the head can read %s", describe());
 }
 

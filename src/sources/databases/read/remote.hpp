@@ -55,7 +55,8 @@ class Remote final : public Table, public std::enable_shared_from_this<Remote> {
   bool is_filtered() const override { return !select_.table || !select_.where.empty(); }
   bool is_sorted() const override { return !select_.order.empty(); }
   std::optional<size_t> most_splits() const override { return 1; }
-  std::string encode_split(size_t task, size_t tasks) const override;
+  std::string encode_shared() const override;
+  std::string encode_split(size_t, size_t) const override { return encode_shared(); }
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override;
 

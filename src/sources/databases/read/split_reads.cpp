@@ -18,6 +18,12 @@ const SplitTable* split_table_of(const Node& node) {
 
 }  // namespace
 
+bool SplitReads::reads_a_source(const Plan& fragment) {
+  bool reads = false;
+  for_each_node(fragment, [&](const Plan& node) { reads = reads || split_table_of(*node); });
+  return reads;
+}
+
 void SplitReads::expect(const Plan& fragment) {
   for_each_node(fragment, [&](const Plan& node) {
     if (const auto* table = split_table_of(*node)) {
@@ -30,7 +36,6 @@ void SplitReads::expect(const Plan& fragment) {
 
 SplitReads::Admission SplitReads::admit(const Plan& fragment, size_t task, size_t tasks,
                                         const Condition& is_cancelled) {
-  if (pools_.empty()) return {fragment};
   Admission admission;
   admission.fragment = transform_up(fragment, [&](const Plan& node) {
     const auto* table = split_table_of(*node);

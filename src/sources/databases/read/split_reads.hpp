@@ -20,6 +20,8 @@ class SplitReads {
 
   explicit SplitReads(ClientContext& head) : head_(head) {}
 
+  /// Whether the tasks of this fragment must be admitted.
+  static bool reads_a_source(const Plan& fragment);
   /// Notes the sources of a fragment, before any task is admitted.
   void expect(const Plan& fragment);
   /// Waits for the connections that an attempt needs. Any thread may call it.

@@ -18,6 +18,7 @@ struct RangeOrder {
   std::vector<Sql> columns;
   Columns sent_as_text;
   std::string simpler;  // a fragment, or nothing
+  Splits simpler_splits;
 };
 
 // A range covers the same pages of every partition, so later ranges are wider if those differ.
@@ -47,9 +48,8 @@ class ReceivedRange final : public Table {
   uint64_t bytes() const override { return 0; }
   bool is_filtered() const override { return true; }
   std::optional<size_t> most_splits() const override { return 1; }
-  std::string encode_split(size_t, size_t) const override {
-    return encode(std::string(kSourceFormat), order_);
-  }
+  std::string encode_shared() const override { return encode(std::string(kSourceFormat)); }
+  std::string encode_split(size_t, size_t) const override { return encode(order_); }
 
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override {
@@ -61,10 +61,11 @@ class ReceivedRange final : public Table {
                       .sent_as_text = order_.sent_as_text,
                       .tables = {std::make_shared<SourceTable>(order_.schema, order_.table)}};
     if (!order_.simpler.empty()) {
-      const auto on_this_connection = [&](std::string_view bytes) { return receive(bytes, pool); };
-      query.simpler = [plan = decode_fragment(order_.simpler, context, on_this_connection)] {
-        return plan;
+      const auto on_this_connection = [&](std::string_view, std::string_view split) {
+        return receive(split, pool);
       };
+      query.simpler = [plan = decode_fragment(order_.simpler, order_.simpler_splits, context,
+                                              on_this_connection)] { return plan; };
     }
     return read_operator(context, {.query = std::move(query), .meter = std::move(meter)},
                          table_index);
@@ -76,9 +77,7 @@ class ReceivedRange final : public Table {
 };
 
 std::shared_ptr<const Table> receive(std::string_view bytes, std::shared_ptr<Pool> pool) {
-  Decoder in(bytes);
-  in.read<std::string>();
-  auto order = in.read<RangeOrder>();
+  auto order = decode<RangeOrder>(bytes);
   const auto exists = [&](size_t column) { return column < order.columns.size(); };
   if (!std::ranges::all_of(order.sent_as_text, exists))
     throw duckdb::InvalidInputException("refused a source's range that lacks a column");
@@ -107,14 +106,16 @@ std::optional<size_t> SplitTable::most_splits() const {
   return std::ranges::max(remote_->select().table->partition_pages);
 }
 
+std::string SplitTable::encode_shared() const { return encode(std::string(kSourceFormat)); }
+
 std::string SplitTable::encode_split(size_t task, size_t tasks) const {
   const RemoteQuery query = range(task, tasks)->query();
   const SourceTable& table = *remote_->select().table;
   const Plan simpler = simpler_for_workers();
-  return encode(
-      std::string(kSourceFormat),
-      RangeOrder{query.source.name, *view_, table.schema, table.name, query.sql, query.columns,
-                 query.sent_as_text, simpler ? encode_fragment(simpler, task, tasks) : ""});
+  return encode(RangeOrder{query.source.name, *view_, table.schema, table.name, query.sql,
+                           query.columns, query.sent_as_text,
+                           simpler ? encode_fragment(simpler) : "",
+                           simpler ? encode_splits(simpler, task, tasks) : Splits()});
 }
 
 OwnedOperator SplitTable::lower(ClientContext&, idx_t, std::shared_ptr<Meter>) const {

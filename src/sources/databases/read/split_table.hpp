@@ -28,6 +28,7 @@ class SplitTable final : public Table {
   uint64_t bytes() const override { return splittable_bytes(*remote_->select().table); }
   bool is_filtered() const override { return remote_->is_filtered(); }
   std::optional<size_t> most_splits() const override;
+  std::string encode_shared() const override;
   std::string encode_split(size_t task, size_t tasks) const override;
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override;

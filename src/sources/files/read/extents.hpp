@@ -37,7 +37,7 @@ class FilesTable : public Table {
  public:
   /// Valid only while the query is planned.
   virtual Extents extents(size_t column) const = 0;
-  virtual std::shared_ptr<const Table> in_ranges(size_t column, Extents extents,
+  virtual std::shared_ptr<const Table> in_ranges(size_t column, const Extents& extents,
                                                  std::vector<Value> bounds) const = 0;
   /// The same table, of which tasks take pieces in turn. Null if that would change nothing.
   virtual std::shared_ptr<const Table> in_stripes(size_t tasks) const = 0;

@@ -33,9 +33,23 @@ struct Outline {
 // The ranges of a column, by which tasks share the rows.
 struct Layout {
   size_t column = 0;
-  Extents extents;
+  bool is_hive = false;
+  bool has_nulls = false;
   std::vector<Value> bounds;
+  std::vector<std::set<size_t>> files;  // that may hold each range
 };
+
+Layout layout_of(size_t column, const Extents& extents, std::vector<Value> bounds) {
+  std::vector<std::set<size_t>> files(bounds.size() + 1);
+  for (const Extent& piece : extents.pieces) {
+    const size_t last = range_of(piece.most, bounds);
+    for (size_t range = range_of(piece.least, bounds); range <= last; ++range)
+      files[range].insert(piece.file);
+  }
+  return {column, extents.is_hive,
+          std::ranges::any_of(extents.pieces, &Value::IsNull, &Extent::least), std::move(bounds),
+          std::move(files)};
+}
 
 // The query of a URL may hold a signature.
 std::string last_part(const std::string& name) {
@@ -56,7 +70,7 @@ class FileTable final : public FilesTable {
   }
   std::vector<std::string> column_names() const override { return outline_.column_names; }
   Types types() const override { return outline_.types; }
-  uint64_t bytes() const override { return weight_of(splits_); }
+  uint64_t bytes() const override { return bytes_; }
   bool is_filtered() const override { return !outline_.filters.empty(); }
   std::optional<size_t> most_splits() const override {
     return layout_ ? layout_->bounds.size() + 1 : outline_.pieces;
@@ -69,10 +83,10 @@ class FileTable final : public FilesTable {
     return (*footers)(stored.GetPrimaryIndex(), splits_);
   }
 
-  std::shared_ptr<const Table> in_ranges(size_t column, Extents extents,
+  std::shared_ptr<const Table> in_ranges(size_t column, const Extents& extents,
                                          std::vector<Value> bounds) const override {
     auto ranged = std::make_shared<FileTable>(shape_, splits_, outline_);
-    ranged->layout_ = {column, std::move(extents), std::move(bounds)};
+    ranged->layout_ = layout_of(column, extents, std::move(bounds));
     return ranged;
   }
 
@@ -101,6 +115,10 @@ class FileTable final : public FilesTable {
     return found;
   }
 
+  std::string encode_shared() const override {
+    return encode(std::string("files"), shape_, outline_.types);
+  }
+
   std::string encode_split(size_t task, size_t tasks) const override {
     if (layout_) return encode_ranges(*layout_, task, tasks);
     const bool whole_files = !format_named(shape_.format).has_row_groups;
@@ -112,10 +130,10 @@ class FileTable final : public FilesTable {
     } else {
       const size_t stripes = tasks * (is_striped_ ? stripes_of(tasks) : 1);
       for (size_t stripe = task; stripe < stripes; stripe += tasks)
-        std::ranges::move(share_of(splits_, stripe, stripes, whole_files),
+        std::ranges::move(share_of(splits_, starts_, stripe, stripes, whole_files),
                           std::back_inserter(share));
     }
-    return encode(std::string("files"), shape_, share, outline_.types);
+    return encode(KeyRange(), share);
   }
 
   OwnedOperator lower(ClientContext& context, idx_t table_index,
@@ -134,28 +152,22 @@ class FileTable final : public FilesTable {
 
   // The task gets each file that may hold its ranges, and a filter that skips the other row groups.
   std::string encode_ranges(const Layout& layout, size_t task, size_t tasks) const {
-    const auto& [column, extents, bounds] = layout;
+    const auto& [column, is_hive, has_nulls, bounds, of_ranges] = layout;
     const auto ranges = std::views::iota(size_t{0}, bounds.size() + 1);
     const auto own = std::ranges::equal_range(ranges, task, {}, [&](size_t range) {
       return Ranges::partition_of(range, ranges.size(), tasks);
     });
     std::set<size_t> files;
-    for (const Extent& piece : extents.pieces) {
-      if (!own.empty() && range_of(piece.least, bounds) <= own.back() &&
-          range_of(piece.most, bounds) >= own.front())
-        files.insert(piece.file);
-    }
+    for (const size_t range : own) files.insert(of_ranges[range].begin(), of_ranges[range].end());
     std::vector<Split> share;
     share.reserve(files.size());
     for (const size_t file : files) share.push_back(splits_[file]);
-    ScanShape shape = shape_;
-    if (!share.empty() && !extents.is_hive) {
-      shape.range.column = column;
-      shape.range.has_nulls = std::ranges::any_of(extents.pieces, &Value::IsNull, &Extent::least);
-      if (own.front() > 0) shape.range.from = bounds[own.front() - 1];
-      if (own.back() < bounds.size()) shape.range.below = bounds[own.back()];
+    KeyRange range{.column = column, .has_nulls = has_nulls};
+    if (!share.empty() && !is_hive) {
+      if (own.front() > 0) range.from = bounds[own.front() - 1];
+      if (own.back() < bounds.size()) range.below = bounds[own.back()];
     }
-    return encode(std::string("files"), shape, share, outline_.types);
+    return encode(range, share);
   }
 
   std::optional<Layout> layout_;
@@ -163,6 +175,8 @@ class FileTable final : public FilesTable {
   ScanShape shape_;
   std::vector<Split> splits_;
   Outline outline_;
+  std::vector<uint64_t> starts_ = starts_of(splits_);
+  uint64_t bytes_ = weight_of(splits_);
 };
 
 Outline outline_of(const duckdb::LogicalGet& get, const ScanShape& shape,
@@ -281,12 +295,13 @@ ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root) {
   return verdicts;
 }
 
-std::shared_ptr<const Table> decode_split(std::string_view bytes) {
-  Decoder in(bytes);
+std::shared_ptr<const Table> decode_split(std::string_view shared, std::string_view split) {
+  Decoder in(shared);
   in.read<std::string>();
   auto shape = in.read<ScanShape>();
-  auto splits = in.read<std::vector<Split>>();
-  return std::make_shared<FileTable>(std::move(shape), std::move(splits),
+  Decoder own(split);
+  own.read(shape.range);
+  return std::make_shared<FileTable>(std::move(shape), own.read<std::vector<Split>>(),
                                      Outline{.types = in.read<Types>()});
 }
 

@@ -75,16 +75,24 @@ duckdb::OpenFileInfo planned_file(ClientContext& context, const Split& split) {
   return file;
 }
 
-std::vector<Split> share_of(const std::vector<Split>& files, size_t task, size_t tasks,
-                            bool whole_files) {
-  uint64_t total = 0;
-  for (const Split& file : files) total += cost_to_open(file) + file.version.bytes;
-  const uint64_t first = scale(total, task, tasks);
-  const uint64_t last = scale(total, task + 1, tasks);
+std::vector<uint64_t> starts_of(const std::vector<Split>& files) {
+  std::vector<uint64_t> starts{0};
+  starts.reserve(files.size() + 1);
+  for (const Split& file : files)
+    starts.push_back(starts.back() + cost_to_open(file) + file.version.bytes);
+  return starts;
+}
+
+std::vector<Split> share_of(const std::vector<Split>& files, std::span<const uint64_t> starts,
+                            size_t task, size_t tasks, bool whole_files) {
+  const uint64_t first = scale(starts.back(), task, tasks);
+  const uint64_t last = scale(starts.back(), task + 1, tasks);
   std::vector<Split> share;
-  uint64_t start = 0;
-  for (const Split& file : files) {
-    const uint64_t weight = cost_to_open(file) + file.version.bytes;
+  for (auto i = static_cast<size_t>(std::ranges::upper_bound(starts, first) - starts.begin() - 1);
+       i < files.size() && starts[i] < last; ++i) {
+    const Split& file = files[i];
+    const uint64_t start = starts[i];
+    const uint64_t weight = starts[i + 1] - start;
     const uint64_t middle = start + (weight / 2);
     const auto within = [&](uint64_t bound) {
       return scale(file.version.bytes, std::clamp(bound, start, start + weight) - start, weight);
@@ -96,8 +104,6 @@ std::vector<Split> share_of(const std::vector<Split>& files, size_t task, size_t
       split.from = within(first);
       split.to = within(last);
     }
-    start += weight;
-    if (start >= last) break;
   }
   return share;
 }

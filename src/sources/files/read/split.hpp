@@ -37,9 +37,12 @@ std::optional<FileVersion> version_of(ClientContext& context, const duckdb::Open
 /// The file to open. Throws, now or when it is read, unless it is the one that was planned.
 duckdb::OpenFileInfo planned_file(ClientContext& context, const Split& split);
 
+/// The weight of the files before each one, and then that of all.
+std::vector<uint64_t> starts_of(const std::vector<Split>& files);
+
 /// The share of one task among `tasks`: an equal, contiguous part of the files' weight.
-std::vector<Split> share_of(const std::vector<Split>& files, size_t task, size_t tasks,
-                            bool whole_files);
+std::vector<Split> share_of(const std::vector<Split>& files, std::span<const uint64_t> starts,
+                            size_t task, size_t tasks, bool whole_files);
 
 /// The files' bytes, and for each after the first as many as could be read while it is opened.
 uint64_t weight_of(const std::vector<Split>& files);
