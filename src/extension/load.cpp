@@ -3,6 +3,7 @@
 #include <duckdb/main/connection_manager.hpp>
 #include <duckdb/planner/extension_callback.hpp>
 
+#include "base/setting.hpp"
 #include "base/version.hpp"
 #include "cluster/worker/spill_files.hpp"
 #include "extension/hook.hpp"
@@ -15,6 +16,7 @@
 #include "session/settings.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/driver/built_in_sources.hpp"
+#include "sources/files/formats/parquet_binding.hpp"
 #include "sources/files/read/consistent_reads.hpp"
 #include "sources/files/write/commit.hpp"
 
@@ -48,6 +50,9 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   register_repartition(loader);
   register_table_functions(loader);
   register_hook(config);
+  keep_footers_for_binding(loader, [](ClientContext& context) {
+    return !setting_text(context, "scoter_workers").empty() && features_of(context).cache_footers;
+  });
   duckdb::ExtensionCallback::Register(config, duckdb::make_shared_ptr<OnEachConnection>());
   for (const auto& connection :
        duckdb::ConnectionManager::Get(loader.GetDatabaseInstance()).GetConnectionList())

@@ -81,17 +81,20 @@ void limit_recursion_in_process() {
   pthread_attr_destroy(&attributes);
 }
 
-void limit_wildcards(duckdb::DatabaseInstance& database) {
+std::vector<duckdb::ScalarFunction> limit_wildcards(duckdb::DatabaseInstance& database) {
+  std::vector<duckdb::ScalarFunction> replaced;
   duckdb::ExtensionLoader catalog(database, "scoter");
   for (const std::string name : {"~~", "!~~", "~~*", "!~~*", "~~~", "like_escape",
                                  "not_like_escape", "ilike_escape", "not_ilike_escape"}) {
     for (auto& function : catalog.GetFunction(name).functions.functions) {
+      replaced.push_back(function);
       function.function = checking_patterns(function.function, name == "~~~" ? '*' : '%');
       if (!function.statistics) continue;
       function.function_info = duckdb::make_shared_ptr<Specialization>(function.statistics);
       function.statistics = Specialization::apply;
     }
   }
+  return replaced;
 }
 
 }  // namespace scoter

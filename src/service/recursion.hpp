@@ -14,6 +14,7 @@ namespace scoter {
 void limit_recursion_in_process();
 
 /// Makes LIKE and GLOB refuse patterns with too many wildcards.
-void limit_wildcards(duckdb::DatabaseInstance& database);
+/// Gives the functions as they were.
+std::vector<duckdb::ScalarFunction> limit_wildcards(duckdb::DatabaseInstance& database);
 
 }  // namespace scoter

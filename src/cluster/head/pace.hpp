@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 namespace scoter {
@@ -11,7 +12,8 @@ class Pace {
   /// A busy machine holds up any process for about so long.
   static constexpr double kLeastSeconds = 0.25;
 
-  void note_finished(double seconds) {
+  void note_finished(double seconds, std::optional<double> cores) {
+    if (cores) usual_cores_ = ((3 * usual_cores_.value_or(*cores)) + *cores) / 4;
     latest_.resize(std::min(finished_ + 1, kRemembered));
     latest_[finished_++ % kRemembered] = seconds;
     total_seconds_ += seconds;
@@ -27,17 +29,11 @@ class Pace {
   /// that share their cores.
   double usual_seconds() const { return usual_seconds_; }
 
-  /// Takes the share that an attempt has done, or 0 if it hasn't told.
-  bool is_late(double seconds, double done) const {
-    if (done <= 0) return seconds > 2 * usual_seconds_;
-    const double left = whole_seconds(seconds, done) - seconds;
-    return (seconds > 2 * usual_seconds_ && left > usual_seconds_) ||
-           (seconds > usual_seconds_ && left > 2 * usual_seconds_);
-  }
-
-  /// What it will have taken at its end. DuckDB counts nothing for an operator's last step.
-  static double whole_seconds(double seconds, double done) {
-    return seconds / (done > 0 ? std::min(done, 0.9) : 0.5);
+  /// DuckDB's measure of progress is too rough for this. An attempt whose worker gets far less CPU
+  /// time than the others did shows earlier.
+  bool is_late(double seconds, std::optional<double> cores) const {
+    const bool is_starved = cores && usual_cores_ && *cores < *usual_cores_ / 4;
+    return seconds > (is_starved ? 1 : 2) * usual_seconds_;
   }
 
  private:
@@ -47,6 +43,7 @@ class Pace {
   size_t finished_ = 0;
   double total_seconds_ = 0;
   double usual_seconds_ = 0;
+  std::optional<double> usual_cores_;
 };
 
 }  // namespace scoter

@@ -10,7 +10,7 @@ constexpr double kStarvedCores = 0.25;
 constexpr size_t kMostLoneAttempts = 2;
 
 // A worker counts as slow once it has lost to one that was so many times faster.
-constexpr double kSlowFactor = 3;
+constexpr double kSlowFactor = 5;
 constexpr double kLeastSlowSeconds = 10;
 constexpr double kLeastWaitToMove = 0.5;
 
@@ -103,9 +103,9 @@ bool Schedule::is_late(const AttemptId& id, const Live& live, double now) const 
   const bool is_known_as_slow = slots_.is_slow(live.worker);
   if (!is_known_as_slow && seconds < Pace::kLeastSeconds) return false;
   const StageRun& run = runs_[id.stage];
-  if (run.pace.finished() >= run.running) return run.pace.is_late(seconds, live.done);
-  return is_known_as_slow ||
-         (shape.only_computes && live_.size() <= kMostLoneAttempts && live.cores < kStarvedCores);
+  if (run.pace.finished() >= run.running) return run.pace.is_late(seconds, live.cores);
+  return is_known_as_slow || (shape.only_computes && live_.size() <= kMostLoneAttempts &&
+                              live.cores.value_or(1) < kStarvedCores);
 }
 
 std::vector<AttemptId> Schedule::attempts_that_count(TaskId id) const {
@@ -154,12 +154,12 @@ void Schedule::finish(const AttemptId& id, Written written, std::string error, d
   const double seconds = live->is_skipped ? 0 : now - live->started;
   for (const AttemptId& loser : attempts_that_count({id.stage, id.task})) {
     const Live& other = live_[loser];
-    const double whole = Pace::whole_seconds(now - other.started, other.done);
+    const double whole = 2 * (now - other.started);  // a guess
     if (loser < id && seconds > 0 && whole > kSlowFactor * seconds)
       slots_.note_slow(other.worker, whole / seconds, now + std::max(kLeastSlowSeconds, whole));
     withdraw(loser, Withdrawal::Cause::overtaken);
   }
-  if (seconds > 0) runs_[id.stage].pace.note_finished(seconds);
+  if (seconds > 0) runs_[id.stage].pace.note_finished(seconds, live->cores);
   graph_.finish(std::move(outcome));
 }
 

@@ -71,7 +71,7 @@ class Schedule {
     size_t worker = 0;
     double started = 0;
     double done = 0;
-    double cores = 1;
+    std::optional<double> cores;  // once it has told
     bool is_withdrawn = false;
     bool is_skipped = false;
   };

@@ -59,14 +59,12 @@ Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
       log_(options_.listening.log_level),
       spill_folder_(std::make_shared<SpillFolder>(options_.spill_in)),
       admission_(SIZE_MAX),
-      database_(open_worker_database(options_, spill_folder_)),
       threads_(peers_ ? give_memory_back : nullptr) {
+  Capabilities capabilities;
+  database_ = open_worker_database(options_, spill_folder_, &capabilities);
+  greeting_ = std::make_shared<Greeting>(database_->NumberOfThreads(), std::move(capabilities));
   for (const auto& library : options_.operator_libraries) operators_.load(library);
-  if (peers_) admission_.set_places(places_for(database_->NumberOfThreads()));
-  duckdb::Connection connection(*database_);
-  connection.BeginTransaction();
-  greeting_ = std::make_shared<Greeting>(database_->NumberOfThreads(),
-                                         Capabilities::of(*connection.context));
+  if (peers_) admission_.set_places(places_for(greeting_->threads));
 }
 
 // An internal error in one task invalidates the whole instance. And DuckDB loses track of spill

@@ -30,7 +30,8 @@ uint64_t memory_limit_of(const WorkerOptions& options) {
 uint64_t memory_for_duckdb(uint64_t limit) { return limit - (limit / 8); }
 
 std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& options,
-                                                     std::shared_ptr<SpillFolder> spill_folder) {
+                                                     std::shared_ptr<SpillFolder> spill_folder,
+                                                     Capabilities* capabilities) {
   duckdb::DBConfig config;
   config.options.temporary_directory = spill_folder->path();
   config.options.maximum_memory = memory_for_duckdb(memory_limit_of(options));
@@ -42,7 +43,7 @@ std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& option
       open_with_httpfs("", config, options.allow_unsigned_extensions));
   spill_into(*database->instance, std::move(spill_folder));
   accept_storage_access(*database->instance);
-  limit_wildcards(*database->instance);
+  const auto unlimited = limit_wildcards(*database->instance);
   duckdb::Connection connection(*database);
   if (!options.spill_limit.empty())
     run_statement(connection, std::format("SET max_temp_directory_size = '{}B'",
@@ -50,6 +51,11 @@ std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& option
   for (const auto& extension : options.extensions)
     run_statement(connection, "LOAD " + Value(extension).ToSQLString());
   if (!options.allowed_folders.empty()) confine(connection, options.allowed_folders);
+  if (!capabilities) return database;
+  connection.BeginTransaction();
+  *capabilities = Capabilities::of(*connection.context);
+  // A head has those, unless it is a server.
+  for (const auto& function : unlimited) capabilities->signatures.insert(signature(function));
   return database;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/worker/spill_folder.hpp"
+#include "plan/capabilities.hpp"
 #include "scoter/worker.hpp"
 
 namespace scoter {
@@ -13,7 +14,9 @@ uint64_t memory_limit_of(const WorkerOptions& options);
 uint64_t memory_for_duckdb(uint64_t limit);
 
 /// Opens the DuckDB that runs a worker's tasks, confined if the options say so.
+/// It fills in `capabilities`, if that isn't null.
 std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& options,
-                                                     std::shared_ptr<SpillFolder> spill_folder);
+                                                     std::shared_ptr<SpillFolder> spill_folder,
+                                                     Capabilities* capabilities = nullptr);
 
 }  // namespace scoter

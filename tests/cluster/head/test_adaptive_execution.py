@@ -157,11 +157,14 @@ def test_same_rows_move(t, feature):
 
 def test_rewritten_file_is_not_read_by_its_old_footer(pair):
     file = pair.folder / "one.parquet"
-    for rows in (5000, 9000, 5000):
-        pair.plain.execute(f"COPY (FROM range({rows})) TO '{file}'")
+    pair.plain.execute("SET enable_external_file_cache = false")
+    # The head keeps only a large footer, and narrows columns by its statistics.
+    for rows in (500_000, 900_000, 500_000):
+        pair.plain.execute(f"COPY (FROM range({rows})) TO '{file}' (ROW_GROUP_SIZE 2048)")
         os.utime(file, ns=(0, 10**18 + rows))
-        pair.execute("SET enable_external_file_cache = false")
-        pair.same(f"SELECT sum(range) FROM '{file}'")
+        for _ in range(2):
+            pair.same(f"SELECT sum(range), count(*) FROM '{file}' WHERE range >= 499990")
+            pair.same(f"SELECT range // 9999 AS k, count(*) FROM '{file}' GROUP BY k")
 
 
 def test_compression_shrinks_what_is_sent_and_is_off_on_loopback(t):

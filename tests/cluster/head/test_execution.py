@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from harness import processes
-from harness.pair import Pair, tasks
+from harness.pair import Pair, explain, tasks
 from harness.processes import configure, eventually
 
 JOIN = "SELECT count(*), sum(a.i), max(b.s) FROM t AS a JOIN t AS b ON a.i = b.j"
@@ -107,3 +107,10 @@ def test_states_are_merged_in_levels(t):
     t.same("SELECT avg(i), max(s) FROM t")
     counts = "SELECT count(*) FROM scoter_tasks() GROUP BY stage ORDER BY count(*) DESC"
     assert t.head.execute(counts).fetchall() == [(16,), (4,), (1,)]
+
+
+def test_workers_have_every_function_that_they_guard(t):
+    for test in ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE", "GLOB", "LIKE '%a!_%' ESCAPE '!' OR s LIKE"):
+        sql = f"SELECT count(*) FROM t WHERE s {test} '%a_b%c*'"
+        assert "on the head" not in explain(t.head, sql)
+        t.same(sql)

@@ -107,8 +107,9 @@ OpenSplit bind_parquet(ClientContext& context, std::string_view bytes, std::span
       return duckdb::make_shared_ptr<SplitReader>(at.context, at.file, at.split, options,
                                                   std::move(known), at.meter);
     };
-    if (auto known = cached_footer(at.context, at.split)) {
-      auto reader = open(std::move(known));
+    if (!keeps_footers(at.context)) return open(nullptr);
+    if (const auto known = cached_footer(at.context, at.split)) {
+      auto reader = open(known->footer);
       if (reader->metadata->IsValid(reader->GetHandle())) return reader;
     }
     auto reader = open(nullptr);

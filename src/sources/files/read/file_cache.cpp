@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <duckdb/storage/external_file_cache.hpp>
-#include <duckdb/storage/object_cache.hpp>
 #include <parquet_file_metadata_cache.hpp>
 
 #include "base/setting.hpp"
@@ -133,18 +132,6 @@ class TaskFiles final : public duckdb::ClientContextState {
   std::deque<std::string> uncounted_;
 };
 
-// DuckDB's own entry counts the columns of one row group, however many there are, and evicts
-// nothing.
-struct CachedFooter final : duckdb::ObjectCacheEntry {
-  static std::string ObjectType() { return "scoter_footer"; }
-  std::string GetObjectType() override { return ObjectType(); }
-  duckdb::optional_idx GetEstimatedCacheMemory() const override { return bytes; }
-
-  FileVersion version;
-  Footer footer;
-  uint64_t bytes = 0;
-};
-
 uint64_t bytes_of(const duckdb::ParquetFileMetadataCache& footer) {
   constexpr uint64_t kListsOfChunk = 192;  // its path, encodings and their counts
   const auto& parsed = *footer.metadata;
@@ -155,19 +142,21 @@ uint64_t bytes_of(const duckdb::ParquetFileMetadataCache& footer) {
 
 std::string key_of(const Split& split) { return "scoter footer " + split.path; }
 
-bool keeps_footers(ClientContext& context) {
-  const auto task = context.registered_state->Get<TaskFiles>(kTask);
-  return task && task->keeps_footers;
-}
-
 }  // namespace
 
 // A parsed footer depends on one setting, so only those under its default are kept.
+bool may_keep_footers(ClientContext& context) {
+  return setting_text(context, "enable_geoparquet_conversion") == "true";
+}
+
 void use_file_cache(ClientContext& context, bool keeps_footers) {
-  context.registered_state->Insert(
-      kTask, duckdb::make_shared_ptr<TaskFiles>(
-                 context,
-                 keeps_footers && setting_text(context, "enable_geoparquet_conversion") == "true"));
+  context.registered_state->Insert(kTask, duckdb::make_shared_ptr<TaskFiles>(
+                                              context, keeps_footers && may_keep_footers(context)));
+}
+
+bool keeps_footers(ClientContext& context) {
+  const auto task = context.registered_state->Get<TaskFiles>(kTask);
+  return task && task->keeps_footers;
 }
 
 // The head keeps no versions. A store's tags tell them apart, and a disk is cheap to read again.
@@ -180,14 +169,12 @@ void drop_stale_bytes(ClientContext& context, const Split& split) {
   }
 }
 
-Footer cached_footer(ClientContext& context, const Split& split) {
-  if (!keeps_footers(context)) return nullptr;
-  const auto entry = context.db->GetObjectCache().Get<CachedFooter>(key_of(split));
-  return entry && entry->version == split.version ? entry->footer : nullptr;
+duckdb::shared_ptr<CachedFooter> cached_footer(ClientContext& context, const Split& split) {
+  auto entry = context.db->GetObjectCache().Get<CachedFooter>(key_of(split));
+  return entry && entry->version == split.version ? entry : nullptr;
 }
 
 void cache_footer(ClientContext& context, const Split& split, Footer footer) {
-  if (!keeps_footers(context)) return;
   auto entry = duckdb::make_shared_ptr<CachedFooter>();
   entry->version = split.version;
   entry->bytes = bytes_of(*footer) + kBytesPerFile + (2 * split.path.size());
