@@ -36,6 +36,8 @@ size_t partition_count(const Node& node, const Snapshot& snapshot);
 
 /// Whether every task may see all rows of this side: 0 is the left, 1 the right.
 bool can_broadcast(const Join& join, size_t side);
+/// Whether hash tables of `rows` on so many workers cost more than shuffling the join's other side.
+bool is_too_many_copies(double rows, size_t copies, const Node& other_side);
 /// The conditions on which the two sides may be partitioned.
 std::vector<Join::Condition> hash_conditions(const Join& join);
 /// The input columns that are in every grouping set.

@@ -51,6 +51,22 @@ void BloomFilter::add(std::string_view hashes) {
   }
 }
 
+// A word's place is the low bits of a hash, so the two halves of a filter together are a smaller
+// one.
+void BloomFilter::shrink() {
+  constexpr size_t kSampledWords = 256;
+  constexpr size_t kFewBitsInAWord = 8;
+  while (words_.size() > kSampledWords) {
+    size_t bits = 0;
+    for (const uint64_t word : std::span(words_).first(kSampledWords))
+      bits += static_cast<size_t>(std::popcount(word));
+    if (bits > kFewBitsInAWord * kSampledWords) return;
+    const size_t half = words_.size() / 2;
+    for (size_t i = 0; i < half; ++i) words_[i] |= words_[half + i];
+    words_.resize(half);
+  }
+}
+
 void BloomFilter::assign(std::string_view bytes) {
   if (bytes.size() < kLeastBloomBytes || !std::has_single_bit(bytes.size()))
     throw duckdb::IOException("a page from the cluster is damaged");

@@ -34,6 +34,8 @@ class BloomFilter {
 
   /// Takes hashes, one after the other.
   void add(std::string_view hashes);
+  /// Gives up the room that repeated keys have left empty.
+  void shrink();
   /// Becomes the filter that has these bytes.
   void assign(std::string_view bytes);
   std::string_view bytes() const;

@@ -30,6 +30,14 @@ Plan add_missing_exchanges(const Plan& node, const std::function<bool(const Exch
   return with_inputs(node, std::move(inputs));
 }
 
+// A row costs a table a few times what it costs a shuffle, however narrow it is. But estimates are
+// often too low, and little work isn't worth one more stage.
+bool is_too_many_copies(double rows, size_t copies, const Node& other_side) {
+  constexpr double kLittleRows = 1e6;
+  const double extra_rows = rows * (static_cast<double>(copies) - 1);
+  return extra_rows > std::max(other_side.rows + rows, kLittleRows);
+}
+
 bool is_placed(const Node& node) {
   return std::ranges::none_of(node.traits->missing, &std::optional<Exchange>::has_value);
 }

@@ -43,15 +43,15 @@ void AdaptiveExecution::finish(const AttemptId& id, TaskReport report, double no
       const auto [known, is_new] = summaries_.try_emplace({id.stage, summary.key}, summary);
       if (!is_new) known->second.merge(summary);
     }
-    bytes_[id.stage] += report.written.size.bytes;
+    written_[id.stage] = written_[id.stage] + report.written.size;
   }
   const bool was_complete = tasks.was_complete(id.stage);
   schedule_.finish(id, std::move(report.written), std::move(report.error), now);
   if (was_complete || !tasks.was_complete(id.stage) || !tuning_.features.replan_joins) return;
   const auto has_begun = [&](size_t other) { return schedule_.is_open(other); };
   const size_t copies = tuning_.has_fixed_tasks ? SIZE_MAX : schedule_.workers().count();
-  while (
-      replan_join(stages_, id.stage, bytes_[id.stage], tuning_.broadcast_bytes, copies, has_begun))
+  while (replan_join(stages_, id.stage, written_[id.stage], tuning_.broadcast_bytes, copies,
+                     has_begun))
     tasks.reshape(shapes_of(stages_, tuning_));
 }
 

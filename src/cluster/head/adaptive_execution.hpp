@@ -50,7 +50,7 @@ class AdaptiveExecution {
   Stages& stages_;
   Schedule& schedule_;
   Tuning tuning_;
-  std::map<size_t, uint64_t> bytes_;
+  std::map<size_t, Size> written_;
   std::map<Broadcast, KeySummary> summaries_;
   std::map<size_t, std::pair<size_t, OutputSizes>> sizes_;  // with the version that they show
   std::map<Broadcast, size_t> relays_;

@@ -59,7 +59,8 @@ Directory OrderWriter::directory_of(size_t stage, const Slice& slice) const {
       const auto [holder, is_new] = holders.emplace(outcome->worker, holders.size());
       if (is_new) directory.holders.push_back(workers_[outcome->worker].name);
       directory.writers.push_back({static_cast<uint32_t>(task),
-                                   static_cast<uint32_t>(outcome->id.attempt), holder->second});
+                                   static_cast<uint32_t>(outcome->id.attempt), holder->second,
+                                   outcome->written.occupancy});
     }
   }
   return directory;

@@ -155,8 +155,11 @@ std::unique_ptr<PageStream> fetch_pages(const Directory& directory, const Wanted
                                         const Fetching& fetching) {
   std::map<size_t, std::vector<PageRun>> runs;
   for (const auto& [tasks, partitions] : wanted.slices) {
-    for (const auto& [task, attempt, holder] : entries_of(directory.writers, tasks))
-      runs[holder].push_back({{directory.stage, task, attempt}, partitions, wanted.pages});
+    const auto needed = Occupancy::of(partitions);
+    for (const auto& [task, attempt, holder, occupancy] : entries_of(directory.writers, tasks)) {
+      if (occupancy.meets(needed))
+        runs[holder].push_back({{directory.stage, task, attempt}, partitions, wanted.pages});
+    }
   }
   std::vector<Origin> origins;
   origins.reserve(runs.size() + 1);

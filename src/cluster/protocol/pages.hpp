@@ -23,12 +23,28 @@ struct SentPage {
   Bytes bytes;
 };
 
+/// Tells roughly which partitions of an output have pages, in a size that doesn't grow with them.
+/// Sorted files that are shuffled into ranges leave most of them empty.
+struct Occupancy {
+  uint64_t bits = 0;  // each for the partitions with one remainder
+
+  void add(size_t partition) { bits |= uint64_t{1} << (partition % 64); }
+  static Occupancy of(IndexRange partitions) {
+    Occupancy own;
+    for (size_t i = 0; i < std::min<size_t>(partitions.size(), 64); ++i)
+      own.add(partitions.first + i);
+    return own;
+  }
+  bool meets(Occupancy other) const { return (bits & other.bits) != 0; }
+};
+
 /// Where finished tasks of one stage left their pages. It leaves out those that wrote none.
 struct Directory {
   struct Writer {
     uint32_t task = 0;
     uint32_t attempt = 0;
     uint32_t holder = 0;
+    Occupancy occupancy{UINT64_MAX};
   };
 
   size_t stage = 0;

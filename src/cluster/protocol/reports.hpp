@@ -20,6 +20,7 @@ enum class Fault : uint8_t {
 struct Written {
   Size size;
   std::vector<HeavyPartition> heavy;
+  Occupancy occupancy;
   std::vector<uint32_t> page_rows;  // of an only partition, for a range of its rows
   /// All of a small output. The worker then keeps none of it.
   std::optional<std::vector<SentPage>> carried;

@@ -102,6 +102,7 @@ std::vector<KeySummary> summarize(TaskOutput& pages, const Types& types, const O
 Written describe_output(const TaskOutput& pages, size_t partitions, size_t task,
                         uint64_t carry_bytes) {
   Written written{.size = size_of(pages.pages({0, partitions}))};
+  for (const auto& page : pages.pages()) written.occupancy.add(page.partition);
   if (partitions > 1) {
     written.heavy = heavy_ones(pages, partitions, written.size.rows);
   } else {

@@ -170,6 +170,7 @@ BloomFilter TaskInputs::bloom_filter_of(const TaskInput& input) {
   const auto pages = all_pages(input);
   while (const auto page = pages->next())
     input.is_relayed ? filter.assign(keys_in(*page)) : filter.add(keys_in(*page));
+  filter.shrink();
   return filter;
 }
 

@@ -39,6 +39,8 @@ Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
       const size_t places = snapshot.stage_tasks > 0 ? snapshot.stage_tasks : snapshot.worker_count;
       const size_t copies = to_one_task ? 1 : places;
       if (small->bytes() * static_cast<double>(copies) > shuffled_bytes) continue;
+      if (!hash_conditions(*join).empty() && is_too_many_copies(small->rows, copies, *large))
+        continue;
 
       auto inputs = node->inputs;
       inputs[side] =

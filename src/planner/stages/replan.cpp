@@ -142,7 +142,7 @@ void wait_for_small_sides(Stages& stages, uint64_t broadcast_bytes) {
   }
 }
 
-bool replan_join(Stages& stages, size_t finished, uint64_t bytes, uint64_t broadcast_bytes,
+bool replan_join(Stages& stages, size_t finished, Size size, uint64_t broadcast_bytes,
                  size_t most_copies, const std::function<bool(size_t)>& has_begun) {
   for (size_t number = 1; number < stages.size(); ++number) {
     Stage& stage = stages[number];
@@ -151,15 +151,18 @@ bool replan_join(Stages& stages, size_t finished, uint64_t bytes, uint64_t broad
       for (const size_t side : {1U, 0U}) {
         const auto* read = join->inputs[side]->as<Read>();
         if (!read || read->stage != finished) continue;
-        if (chosen(*join, side, Kind::broadcast) && bytes > broadcast_bytes &&
+        const Node& other = *join->inputs[1 - side];
+        const size_t copies = std::min(stage.tasks, most_copies);
+        const bool is_large = size.bytes > broadcast_bytes ||
+                              is_too_many_copies(static_cast<double>(size.rows), copies, other);
+        if (chosen(*join, side, Kind::broadcast) && is_large &&
             !hash_conditions(*join->as<Join>()).empty() && may_move_rows(stage, *join)) {
           to_shuffle(stages, number, join, side);
           return true;
         }
         const auto large = absorbable(stages, stage, *join, side);
-        const auto copies = static_cast<double>(bytes * (std::min(stage.tasks, most_copies) - 1));
-        if (large && !has_begun(*large) && bytes < broadcast_bytes &&
-            copies <= join->inputs[1 - side]->bytes()) {
+        if (large && !has_begun(*large) && !is_large && size.bytes < broadcast_bytes &&
+            static_cast<double>(size.bytes * (copies - 1)) <= other.bytes()) {
           to_broadcast(stage, join, side, stages[*large]);
           return true;
         }

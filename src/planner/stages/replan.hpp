@@ -12,9 +12,9 @@ bool may_move_rows(const Stage& stage, const Node& node);
 void wait_for_small_sides(Stages& stages, uint64_t broadcast_bytes);
 
 /// Turns the join that reads `finished` from a shuffle into a broadcast, or the other way, if its
-/// `bytes` call for that. That may add two stages. Gives whether anything changed. A broadcast
+/// `size` calls for that. That may add two stages. Gives whether anything changed. A broadcast
 /// makes at most `most_copies`.
-bool replan_join(Stages& stages, size_t finished, uint64_t bytes, uint64_t broadcast_bytes,
+bool replan_join(Stages& stages, size_t finished, Size size, uint64_t broadcast_bytes,
                  size_t most_copies, const std::function<bool(size_t)>& has_begun);
 
 }  // namespace scoter

@@ -27,7 +27,7 @@ class ShuffledJoin : public testing::Test {
   }
 
   bool replan() {
-    return replan_join(stages_, 2, 10, 1000, kTasks, [](size_t) { return false; });
+    return replan_join(stages_, 2, {10, 10}, 1000, kTasks, [](size_t) { return false; });
   }
 
   Stages stages_ = Stages(4, {.tasks = kTasks});

@@ -78,7 +78,8 @@ class Choices {
     if (wish.larger.table->bytes() / ranges_ >= snapshot_.min_task_bytes &&
         !chosen_.contains(wish.larger.table))
       choose(wish.larger, even_bounds(extents(wish.larger), ranges_));
-    if (wish.smaller.table) choose(wish.smaller, bounds_of(wish.larger));
+    if (wish.smaller.table)
+      choose(wish.smaller, bounds_of(wish.larger), wish.larger.table->bytes());
   }
 
   Plan apply(const Plan& node) const {
@@ -101,11 +102,11 @@ class Choices {
                                                   : std::vector<Value>();
   }
 
-  void choose(const Stored& key, const std::vector<Value>& bounds) {
+  void choose(const Stored& key, const std::vector<Value>& bounds, uint64_t bytes_beside = 0) {
     if (bounds.empty() || chosen_.contains(key.table) ||
         bounds[0].type() != key.table->types()[key.column])
       return;
-    if (is_even(extents(key), bounds, ranges_))
+    if (is_even(extents(key), bounds, ranges_, bytes_beside))
       chosen_[key.table] = key.table->in_ranges(key.column, extents(key), bounds);
   }
 

@@ -19,6 +19,11 @@ constexpr size_t kMostFooters = 1000;
 // A shuffle would cost more than the longest task's lead over the others.
 constexpr double kMostOverShare = 1.3;
 
+// A wide shuffle costs more for each row, and its tasks have too few row groups to be even.
+double further_lead_among(size_t ranges) {
+  return std::clamp((static_cast<double>(ranges) - 8) / 64, 0.0, 0.7);
+}
+
 bool is_less(const Value& a, const Value& b) { return !b.IsNull() && (a.IsNull() || a < b); }
 
 // Null unless the file has the scan's column, with its type and with statistics.
@@ -142,7 +147,8 @@ std::vector<Value> even_bounds(const Extents& extents, size_t ranges) {
   return bounds;
 }
 
-bool is_even(const Extents& extents, const std::vector<Value>& bounds, size_t ranges) {
+bool is_even(const Extents& extents, const std::vector<Value>& bounds, size_t ranges,
+             uint64_t bytes_beside) {
   std::vector<uint64_t> loads(bounds.size() + 1);
   uint64_t total = 0;
   for (const Extent& piece : extents.pieces) {
@@ -150,8 +156,10 @@ bool is_even(const Extents& extents, const std::vector<Value>& bounds, size_t ra
       loads[i] += piece.bytes;
     total += piece.bytes;
   }
-  return total > 0 && static_cast<double>(std::ranges::max(loads) * ranges) <=
-                          kMostOverShare * static_cast<double>(total);
+  return total > 0 &&
+         static_cast<double>(std::ranges::max(loads) * ranges) <=
+             (kMostOverShare * static_cast<double>(total)) +
+                 (further_lead_among(ranges) * static_cast<double>(total + bytes_beside));
 }
 
 }  // namespace scoter

@@ -26,8 +26,10 @@ Extents extents_of(ClientContext& context, const duckdb::LogicalGet& get, idx_t 
 /// The bounds of `ranges` ranges with about equal bytes.
 std::vector<Value> even_bounds(const Extents& extents, size_t ranges);
 
-/// Whether tasks that read `ranges` ranges would each read little more than an equal share.
-bool is_even(const Extents& extents, const std::vector<Value>& bounds, size_t ranges);
+/// Whether tasks that read `ranges` ranges would each read little more than an equal share. They
+/// may read so many bytes of a larger table too.
+bool is_even(const Extents& extents, const std::vector<Value>& bounds, size_t ranges,
+             uint64_t bytes_beside);
 
 /// The range in which a value lies.
 size_t range_of(const Value& value, const std::vector<Value>& bounds);
