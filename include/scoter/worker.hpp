@@ -39,7 +39,8 @@ struct WorkerOptions {
 };
 
 /// Serves tasks on threads of its own, from its construction to its destruction. All threads that
-/// the process starts from then on get large stacks, and its JSON a limit on depth.
+/// the process starts from then on get large stacks, and its JSON a limit on depth. It may open
+/// more files, and its allocator keeps more of what is freed.
 class WorkerServer {
  public:
   /// Throws if an option is wrong or the address is taken.

@@ -128,7 +128,7 @@ void Schedule::withdraw(const AttemptId& id, Withdrawal::Cause cause) {
   steps_.emplace_back(Withdrawal{id, cause});
 }
 
-void Schedule::note_progress(const AttemptId& id, double done, double cores) {
+void Schedule::note_progress(const AttemptId& id, double done, std::optional<double> cores) {
   if (!counts(id)) return;
   Live& live = live_[id];
   live.done = std::max(live.done, done);

@@ -50,7 +50,7 @@ class Schedule {
   bool counts(const AttemptId& id) const;
   /// It ends without running, so its time tells nothing.
   void note_skipped(const AttemptId& id) { live_.at(id).is_skipped = true; }
-  void note_progress(const AttemptId& id, double done, double cores);
+  void note_progress(const AttemptId& id, double done, std::optional<double> cores);
   /// An attempt has waited so long for the pages of one worker.
   void note_wait(const AttemptId& id, size_t holder, double seconds, double now);
   /// The same for the head, which reads this stage.

@@ -53,7 +53,7 @@ struct Advanced {
   AttemptId id;
   double done = 0;  // from 0 to 1
   /// The cores that its worker has had since it began, while it waited for no pages.
-  double cores = 1;
+  std::optional<double> cores;
   std::string waits_for;  // a worker whose pages alone are missing, if there is one
   double waited_seconds = 0;
 };

@@ -1,9 +1,11 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "cluster/transport/network.hpp"
 #include "cluster/transport/remote_worker.hpp"
 #include "cluster/transport/worker_service.hpp"
 #include "cluster/worker/engine.hpp"
+#include "cluster/worker/worker_database.hpp"
 #include "scoter/worker.hpp"
 #include "service/listener.hpp"
 #include "service/recursion.hpp"
@@ -19,6 +21,19 @@ void allow_many_sockets() {
   if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// Otherwise the system takes a task's buffers back as it ends, and clears them again for the next.
+// Each thread may keep this much, until the worker is idle.
+void keep_freed_memory(const WorkerOptions& options) {
+  constexpr uint64_t kMostBytes = uint64_t{32} << 20U;
+  const size_t threads =
+      options.threads > 0 ? options.threads : std::max(std::thread::hardware_concurrency(), 1U);
+  const auto bytes = static_cast<int>(std::min(kMostBytes, memory_limit_of(options) / 8 / threads));
+  // NOLINTBEGIN(concurrency-mt-unsafe): it takes the allocator's lock
+  mallopt(M_MMAP_THRESHOLD, bytes);
+  mallopt(M_TRIM_THRESHOLD, 2 * bytes);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 // A worker with TLS calls the others with it too.
@@ -73,6 +88,7 @@ WorkerServer::WorkerServer(const WorkerOptions& options) {
   own.listening = secured(options.listening, kClusterToken);
   limit_recursion_in_process();
   allow_many_sockets();
+  keep_freed_memory(own);
   service_ = std::make_unique<Service>(own);
 }
 

@@ -1,9 +1,11 @@
 #include "execution/exchange/bypass.hpp"
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 namespace scoter {
 namespace {
 
-// Enough to see a repeat among a billion groups, and few enough to sort in a few milliseconds.
+// Enough to see a repeat among a billion groups, and few enough to count in a millisecond.
 constexpr size_t kSampleRows = 65'536;
 constexpr size_t kFirstLookRows = 4096;
 // A table pays if it leaves at most about half of the rows.
@@ -20,10 +22,11 @@ struct Shape {
 };
 
 // Among n rows from g groups, about n² / 2g repeat one before them.
-double estimate_groups(std::vector<duckdb::hash_t> sample) {
-  std::ranges::sort(sample);
+double estimate_groups(std::span<const duckdb::hash_t> sample) {
+  const boost::unordered_flat_set<duckdb::hash_t> distinct(sample.begin(), sample.end(),
+                                                           sample.size());
   const auto rows = static_cast<double>(sample.size());
-  const auto repeats = static_cast<double>(std::ranges::unique(sample).size());
+  const auto repeats = static_cast<double>(sample.size() - distinct.size());
   return repeats > kManyRepeats * rows ? 0 : rows * rows / (2 * std::max(repeats, 0.5));
 }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr const char* kTask = "scoter_file_cache";
 
 // Shares of the memory limit. DuckDB spills before it evicts a footer, so they mustn't fill it.
-constexpr uint64_t kFooterShare = 8;
+constexpr uint64_t kFooterShare = 4;
 constexpr uint64_t kRecordShare = 32;
 
 // About what DuckDB's records of a file, and of one range of its bytes, take from the heap.
