@@ -6,15 +6,14 @@ namespace scoter {
 
 void ElasticPool::run(std::function<void()> job) {
   std::unique_lock lock(mutex_);
-  jobs_.push_back(std::move(job));
-  if (jobs_.size() <= waiting_) {
-    lock.unlock();
-    queued_.notify_one();
-    return;
+  if (jobs_.size() >= waiting_) {
+    std::list<std::thread> added(1);
+    added.front() = std::thread([this, self = added.begin()] { work(self); });
+    threads_.splice(threads_.end(), added);
   }
-  std::list<std::thread> added(1);
-  added.front() = std::thread([this, self = added.begin()] { work(self); });
-  threads_.splice(threads_.end(), added);
+  jobs_.push_back(std::move(job));
+  lock.unlock();
+  queued_.notify_one();
 }
 
 void ElasticPool::work(std::list<std::thread>::iterator self) {

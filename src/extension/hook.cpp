@@ -132,7 +132,8 @@ class Planning {
     snapshot_.worker_threads = cluster.threads();
     uint64_t largest = 0;
     for (const auto& [op, scan] : scans) largest = std::max(largest, scan.bytes);
-    snapshot_.planned_tasks = cluster.members.empty() ? 0 : tasks_for_scan(largest, snapshot_);
+    if (!cluster.members.empty() && features_of(context_).finer_tasks)
+      snapshot_.planned_tasks = tasks_for_scan(largest, snapshot_);
     snapshot_.workers_have_token = cluster.has_token;
     snapshot_.workers_are_local = cluster.is_local;
     const Plan lifted =

@@ -16,6 +16,7 @@ struct Features {
   bool compact_pages = true;
   bool prefetch = true;
   bool cache_footers = true;
+  bool finer_tasks = true;
   bool second_attempts = true;
   bool keep_hash_tables = true;
   bool relay_broadcasts = true;

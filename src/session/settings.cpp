@@ -65,6 +65,7 @@ constexpr std::array kFeatures = std::to_array<std::pair<std::string_view, bool 
      {"compact_pages", &Features::compact_pages},
      {"prefetch", &Features::prefetch},
      {"cache_footers", &Features::cache_footers},
+     {"finer_tasks", &Features::finer_tasks},
      {"second_attempts", &Features::second_attempts},
      {"keep_hash_tables", &Features::keep_hash_tables},
      {"relay_broadcasts", &Features::relay_broadcasts}});

@@ -65,6 +65,7 @@ void Dispatcher::catch_up() {
     const size_t all = workers_[worker].worker->attempts;
     schedule_.workers().note_others(worker, all - std::min(all, own[worker]));
   }
+  for (size_t stage = 1; stage < stages_.size(); ++stage) forget_if_over(stage);
   workers_.flush_all();
 }
 
@@ -161,7 +162,8 @@ void Dispatcher::settle(const AttemptId& id, TaskReport report) {
     const duckdb::ErrorData error(report.error);
     if (report.fault == Fault::memory) schedule_.workers().rest(sent.worker, now() + kRestSeconds);
     if (report.fault == Fault::lost_input) hear_accusation(sent.worker, report);
-    if (const auto next = preparation_.split_reads().takes_over(error)
+    const bool is_no_loss = report.fault != Fault::permanent && schedule_.has_a_rival(id);
+    if (const auto next = is_no_loss || preparation_.split_reads().takes_over(error)
                               ? Retries::Next{}
                               : retries_.after(id, sent.alone, report.fault)) {
       schedule_.fail(id, now(), next->delay_seconds, next->alone);
@@ -175,32 +177,39 @@ void Dispatcher::settle(const AttemptId& id, TaskReport report) {
 
 void Dispatcher::finish(const AttemptId& id, TaskReport report) {
   adaptive_.finish(id, std::move(report), now());
-  if (!schedule_.tasks().is_over(id.stage)) return;
-  orders_.forget(id.stage);
-  workers_.forget(id.stage);
+  forget_if_over(id.stage);
+}
+
+void Dispatcher::forget_if_over(size_t stage) {
+  if (!schedule_.tasks().is_over(stage) && !schedule_.tasks().is_complete(stage)) return;
+  orders_.forget(stage);
+  workers_.forget(stage);
 }
 
 // One worker that can't reach its peers mustn't get them all dropped.
 void Dispatcher::hear_accusation(size_t reader, const TaskReport& report) {
   const auto accused = workers_.find(report.lost_worker);
-  if (!accused) return;
-  helpers_.ask(workers_[*accused].worker,
-               [this, reader, accused = *accused, error = report.error](bool answers) {
-                 Slots& slots = schedule_.workers();
-                 const auto witnesses = blame_.accuse(reader, accused);
-                 if (answers && witnesses.size() < 2 && slots.has_a_good_one_besides(reader)) {
-                   slots.avoid(reader, true);
-                   return;
-                 }
-                 lose(accused, {error});
-                 for (const size_t witness : witnesses) slots.avoid(witness, false);
-               });
+  if (!accused || !workers_.has_lease(*accused)) return;
+  helpers_.ask(workers_[*accused].worker, [this, reader, accused = *accused,
+                                           error = report.error](bool answers) {
+    Slots& slots = schedule_.workers();
+    const auto witnesses = answers ? blame_.accuse(reader, accused) : std::vector<size_t>();
+    if (answers && witnesses.size() < 2 && slots.has_a_good_one_besides(reader)) {
+      slots.avoid(reader, true);
+      return;
+    }
+    lose(accused, {error});
+    for (const size_t witness : witnesses) slots.avoid(witness, false);
+  });
 }
 
 void Dispatcher::add(Member member) {
-  if (!error_.empty() || workers_.find(member.name)) return;
+  // Without a lease, nothing has told the query that an earlier process of that name has ended.
+  const auto earlier = workers_.find(member.name);
+  if (!error_.empty() || (earlier && workers_.has_lease(*earlier))) return;
   schedule_.workers().add(member.threads);
   workers_.add(std::move(member));
+  if (earlier) lose(*earlier, {.is_refusal = true});
 }
 
 void Dispatcher::lose(size_t worker, const Failure& failure) {

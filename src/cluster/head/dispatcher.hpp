@@ -83,6 +83,7 @@ class Dispatcher {
   void note(const Advanced& word);
   void settle(const AttemptId& id, TaskReport report);
   void finish(const AttemptId& id, TaskReport report);
+  void forget_if_over(size_t stage);
   void record(const AttemptId& id, Sent& sent, const TaskReport& report);
   Sent remove(const AttemptId& id);
   void hear_accusation(size_t reader, const TaskReport& report);

@@ -72,6 +72,7 @@ class HeadInput;
 struct HeadInputs::Group {
   std::mutex mutex;
   std::vector<std::weak_ptr<HeadInput>> members;
+  bool was_ready = false;
   bool is_taken = false;
 
   std::vector<std::shared_ptr<HeadInput>> alive() const {
@@ -104,10 +105,11 @@ class HeadInput final : public Input {
   bool is_ready(size_t slice, const duckdb::InterruptState& waker) override {
     const std::scoped_lock lock(group_->mutex);
     if (held_.contains(slice)) return true;
-    if (group_->is_taken) return coordinator_->is_ready(read_.stage, {slice, slice + 1}, waker);
-    return std::ranges::all_of(group_->alive(), [&](const auto& member) {
-      return coordinator_->is_ready(member->read_.stage, {0, member->slices()}, waker);
-    });
+    if (group_->is_taken || group_->was_ready)
+      return coordinator_->is_ready(read_.stage, {slice, slice + 1}, waker);
+    return group_->was_ready = std::ranges::all_of(group_->alive(), [&](const auto& member) {
+             return coordinator_->is_ready(member->read_.stage, {0, member->slices()}, waker);
+           });
   }
 
   // Another attempt may give its rows in another order, and then no half of them is of any use.

@@ -15,6 +15,7 @@ class Leases {
   void add(Member member) { peers_.push_back({std::move(member)}); }
   size_t count() const { return peers_.size(); }
   const Member& operator[](size_t worker) const { return peers_[worker].member; }
+  bool has_lease(size_t worker) const { return peers_[worker].lease != nullptr; }
   /// Not one that is closed.
   std::optional<size_t> find(const std::string& name) const;
 

@@ -89,7 +89,8 @@ std::optional<Schedule::Start> Schedule::second_attempt(double now) {
     const AttemptId late = late_.back();
     late_.pop_back();
     const TaskId id{late.stage, late.task};
-    if (!counts(late) || attempts_that_count(id).size() > 1 || !graph_.has_inputs(id)) continue;
+    if (!counts(late) || has_a_rival(late) || alone_.contains(id) || !graph_.has_inputs(id))
+      continue;
     const auto worker = slots_.idle_besides(live_[late].worker);
     if (worker && second_attempts_[id]++ < kMostSecondAttempts) return start(id, *worker, now);
   }
@@ -192,7 +193,14 @@ void Schedule::note_wait(const AttemptId& id, size_t holder, double seconds, dou
   for (const auto& input : graph_.shape(id.stage).inputs) inputs.insert(input.stage);
   move_pages(holder, inputs, seconds, now);
   const auto moved = moved_at_.find(holder);
-  if (moved == moved_at_.end() || moved->second <= live_[id].started) return;
+  const double started = live_[id].started;
+  const auto has_moved = [&](const auto& own) {
+    return inputs.contains(own.first) && own.second > started;
+  };
+  // One that has mostly worked would lose more than it has waited.
+  if (moved == moved_at_.end() || std::ranges::none_of(moved->second, has_moved) ||
+      2 * seconds < now - started)
+    return;
   withdraw(id, Withdrawal::Cause::input_moved);
   const TaskId task{id.stage, id.task};
   if (attempts_that_count(task).empty()) graph_.queue_again(task, false);
@@ -206,13 +214,15 @@ void Schedule::note_wait(size_t stage, size_t holder, double seconds, double now
 // keeps the loss within a small factor either way.
 void Schedule::move_pages(size_t holder, const std::set<size_t>& stages, double waited,
                           double now) {
-  if (!slots_.has_a_good_one_besides(holder)) return;
+  // If many seem to stall, it is their readers' link that is slow.
+  const bool are_many = !moved_at_.contains(holder) && 4 * moved_at_.size() >= slots_.count();
+  if (are_many || !slots_.has_a_good_one_besides(holder)) return;
   std::vector<TaskId> tasks;
   std::ranges::copy_if(graph_.held_by(holder), std::back_inserter(tasks),
                        [&](TaskId id) { return stages.contains(id.stage) && graph_.may_move(id); });
   if (tasks.empty() || waited < 2 * seconds_to_redo(tasks)) return;
   slots_.rest(holder, now + std::max(kLeastSlowSeconds, waited));
-  moved_at_[holder] = now;
+  for (const TaskId id : tasks) moved_at_[holder][id.stage] = now;
   graph_.move(tasks);
 }
 

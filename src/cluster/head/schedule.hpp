@@ -48,6 +48,9 @@ class Schedule {
 
   /// Whether an attempt is running, and hasn't been withdrawn.
   bool counts(const AttemptId& id) const;
+  bool has_a_rival(const AttemptId& id) const {
+    return attempts_that_count({id.stage, id.task}).size() > 1;
+  }
   /// It ends without running, so its time tells nothing.
   void note_skipped(const AttemptId& id) { live_.at(id).is_skipped = true; }
   void note_progress(const AttemptId& id, double done, std::optional<double> cores);
@@ -99,8 +102,8 @@ class Schedule {
   std::set<TaskId> alone_;
   std::map<TaskId, size_t> second_attempts_;
   std::multimap<double, TaskId> delayed_;
-  std::map<size_t, double> moved_at_;  // by worker
-  double next_look_ = 0;               // for late attempts
+  std::map<size_t, std::map<size_t, double>> moved_at_;  // by worker and stage
+  double next_look_ = 0;                                 // for late attempts
   std::vector<AttemptId> late_;
   std::vector<Step> steps_;
 };

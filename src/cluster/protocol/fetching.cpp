@@ -11,6 +11,8 @@ namespace {
 constexpr uint64_t kLeastReplyBytes = uint64_t{32} << 10U;
 constexpr uint64_t kMostReplyBytes = uint64_t{2} << 20U;
 constexpr std::chrono::milliseconds kWaitBeat{100};
+// Waiting for pages that come faster than this is no stall.
+constexpr double kLeastBytesPerSecond = 10e6;
 
 // The pages of one holder.
 struct Origin {
@@ -39,6 +41,7 @@ struct Arrivals {
       if (!origin.left.empty()) origin.left[0].pages.first += pages_of_the_next;
       const bool was_empty = origin.arrived.empty();
       for (SentPage& page : pages) {
+        origin.waited_seconds -= static_cast<double>(page.bytes.view.size()) / kLeastBytesPerSecond;
         origin.arrived_bytes += page.bytes.view.size();
         origin.arrived.push_back(std::move(page));
       }
@@ -125,9 +128,10 @@ class FetchedPages final : public PageStream {
                                 [&] { return arrivals_->is_ready(); });
     if (fetching_.stop.stop_requested()) throw duckdb::InterruptException();
     if (!was_alone) return;
-    awaited.waited_seconds += seconds_since(start);
+    const double waited = awaited.waited_seconds =
+        std::max(awaited.waited_seconds + seconds_since(start), 0.0);
     lock.unlock();
-    fetching_.on_wait(awaited.name, awaited.waited_seconds);
+    fetching_.on_wait(awaited.name, waited);
     lock.lock();
   }
 

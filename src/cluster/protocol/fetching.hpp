@@ -12,8 +12,8 @@ struct Fetching {
   std::function<std::shared_ptr<Worker>(const std::string&)> worker_named;
   Compression compression = Compression::never;
   std::stop_token stop;
-  /// Called now and then while only one worker's pages are missing, with how long that has been
-  /// so in all. It may throw.
+  /// Called now and then while only one worker's pages are missing, with how far it has fallen
+  /// behind a slow link. It may throw.
   std::function<void(const std::string&, double)> on_wait;
   /// Called before Unreachable is thrown. May be null.
   std::function<void(const std::string&)> on_lost;

@@ -23,7 +23,7 @@ Caller::Caller(const std::shared_ptr<Network>& network, const std::string& addre
       roots_(std::move(tls)) {}
 
 // Nothing can cancel the resolving of a name, so it gets a thread that may be left behind.
-void Caller::connect() {
+void Caller::connect() try {
   watch();
   send({own_bytes(token_ + '\n' + wire_version())});
   Error is_a_name;
@@ -48,6 +48,8 @@ void Caller::connect() {
       if (link && !link->is_closed()) link->connect_to(numeric);
     });
   }).detach();
+} catch (const std::system_error& error) {
+  close(error.what());
 }
 
 void Caller::connect_to(const std::vector<Address>& numeric) {

@@ -46,6 +46,7 @@ void Link::begin(std::shared_ptr<Tls> tls, const std::optional<std::string>& hos
   }
   auto& stream = encrypted_.emplace(socket_, *tls_);
   if (host) {
+    SSL_set_hostflags(stream.native_handle(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     if (SSL_set1_host(stream.native_handle(), host->c_str()) != 1) {
       close("its name can't be checked");
       return;
@@ -170,6 +171,7 @@ void Link::send(const std::vector<Bytes>& message) {
   queue_word(size);
   queued_.insert(queued_.end(), message.begin(), message.end());
   flush();
+  if (size >= kLeastTimedBytes) watch();
 }
 
 void Link::flush() {
@@ -210,7 +212,7 @@ void Link::await_beat() {
 }
 
 void Link::beat() {
-  is_watched_ = !is_trusted_ || is_in_use();
+  is_watched_ = !is_trusted_ || is_in_use() || !sending_.empty();  // whose pages are pinned
   if (!is_watched_) return;
   if (++silent_beats_ >= kBeats) {
     close(std::format("it hasn't answered for {} ms", heartbeat_.count()));

@@ -44,7 +44,10 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Once it is connected. With `tls`, a caller names the host whose certificate it expects.
   void begin(std::shared_ptr<Tls> tls, const std::optional<std::string>& host);
   /// Ends the opening, which has one heartbeat in all and takes only small messages.
-  void trust() { is_trusted_ = true; }
+  void trust() {
+    is_trusted_ = true;
+    silent_beats_ = 0;
+  }
   /// Call this when it comes into use.
   void watch();
   void allow_heartbeat(std::chrono::milliseconds longer) {

@@ -1,5 +1,7 @@
 #include "cluster/transport/worker_service.hpp"
 
+#include <fcntl.h>
+
 #include <boost/asio/ip/v6_only.hpp>
 #include <list>
 
@@ -27,6 +29,8 @@ struct Door {
         acceptor.set_option(tcp::acceptor::reuse_address(true), error) ||
         (end.address().is_v6() && acceptor.set_option(boost::asio::ip::v6_only(false), error)) ||
         acceptor.bind(end, error) || acceptor.listen(tcp::acceptor::max_listen_connections, error);
+    fcntl(acceptor.native_handle(), F_SETFD,
+          FD_CLOEXEC);  // NOLINT(cppcoreguidelines-pro-type-vararg)
     return error;
   }
 

@@ -83,9 +83,12 @@ std::shared_ptr<duckdb::DuckDB> Engine::database() {
 }
 
 void Engine::take_share(const ResourceShare& share) {
+  // Fewer threads means waiting for those that run, and they may need the other lock to end.
+  const std::scoped_lock one_at_a_time(sharing_mutex_);
   const auto own = database();
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (share_ == share) return;
+  lock.unlock();
   duckdb::Connection connection(*own);
   // A lower limit is refused while other queries pin more than that. The next lease tries again.
   const auto result = connection.Query(std::format(
@@ -93,7 +96,8 @@ void Engine::take_share(const ResourceShare& share) {
       share.spill_bytes ? std::format("SET max_temp_directory_size = '{}B'", *share.spill_bytes)
                         : "RESET max_temp_directory_size",
       memory_for_duckdb(share.memory_bytes)));
-  if (!result->HasError()) share_ = share;
+  lock.lock();
+  if (!result->HasError() && own == database_) share_ = share;
   admission_.set_places(places_for(share.threads));
 }
 

@@ -63,6 +63,7 @@ class Engine final : public Worker {
   std::atomic<bool> is_draining_ = false;
   std::atomic<Admission::Clock::time_point> last_trim_ = Admission::Clock::now();
 
+  std::mutex sharing_mutex_;
   std::mutex mutex_;
   std::shared_ptr<duckdb::DuckDB> database_;
   std::optional<ResourceShare> share_;

@@ -80,6 +80,11 @@ uint64_t work_on(duckdb::PendingQueryResult& pending, ClientContext& context, Cp
   }
 }
 
+void end_query(ClientContext* context) noexcept try {
+  context->Destroy();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the task has its own error
+}
+
 void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
                   TaskInputs& inputs, const OperatorRegistry& operators, const OnStep& on_step,
                   const std::stop_token& stop, TaskResult& result) {
@@ -87,6 +92,8 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
   KeptJoins::Use joins;
   duckdb::Connection connection(database);
   ClientContext& context = *connection.context;
+  // A kept join holds on to the context, whose query must still end before the join may.
+  const std::unique_ptr<ClientContext, decltype(&end_query)> ends_its_query(&context, end_query);
   grant(context, order.access);
   enter_environment(connection, stage.environment);
   const auto clock = context.registered_state->GetOrCreate<CpuClock>("scoter_cpu");

@@ -117,9 +117,10 @@ void Partitioner::append(Open& partition, DataChunk& chunk, duckdb::SelectionVec
   DataChunk& open = *partition.rows;
   for (idx_t done = 0; done < count;) {
     const idx_t part = std::min<idx_t>(count - done, chunk_rows_ - open.size());
+    // For an array, DuckDB copies up to the end that it is given, whatever the count.
     for (size_t column = 0; column < types_.size(); ++column) {
-      duckdb::VectorOperations::Copy(chunk.data[column], open.data[column], selection, count, done,
-                                     open.size(), part);
+      duckdb::VectorOperations::Copy(chunk.data[column], open.data[column], selection, done + part,
+                                     done, open.size());
     }
     open.SetCardinality(open.size() + part);
     done += part;

@@ -114,3 +114,13 @@ def test_workers_have_every_function_that_they_guard(t):
         sql = f"SELECT count(*) FROM t WHERE s {test} '%a_b%c*'"
         assert "on the head" not in explain(t.head, sql)
         t.same(sql)
+
+
+@pytest.mark.parametrize("stage_tasks", [1, 70])
+def test_arrays_straddle_the_chunks_of_an_exchange(pair, stage_tasks):
+    arrays = "[i, -i, 7]::INTEGER[3] AS a, {'b': [i::TEXT, NULL]::TEXT[2]} AS b"
+    pair.table("t", "FROM range(30000) r(i)", 1)
+    configure(pair.head, stage_tasks=stage_tasks)
+    rows = f"SELECT i, {arrays} FROM t WHERE hash(i) % 7 < 5"
+    pair.same(rows, ordered=True)
+    pair.same(f"SELECT first(a ORDER BY i), last(b ORDER BY i) FROM ({rows}) GROUP BY i % 5")

@@ -186,7 +186,7 @@ def test_worker_builds_the_table_of_a_broadcast_once(t, cluster, join):
 
 def test_kept_table_still_filters_the_scan(t, cluster):
     t.table("few", "FROM range(3) r(i)", 1)
-    use(t, cluster[0], stage_tasks=12)
+    use(t, cluster[0], stage_tasks=12, disabled_rules="use_file_layout")
     sql = "SELECT count(s) FROM t JOIN few USING (i)"
     scanned = []
     for disabled in ("keep_hash_tables", ""):

@@ -20,6 +20,7 @@ MEDIANS = "SELECT g, median(i) FROM db.t WHERE i > 10 GROUP BY g"
 @pytest.fixture
 def database(head, attach, cluster):
     configure(head, workers=",".join(worker.address for worker in cluster))
+    configure(head, disabled_features="finer_tasks")
     return attach("postgres", TABLE)
 
 

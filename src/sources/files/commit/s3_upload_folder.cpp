@@ -78,7 +78,12 @@ class UploadFolder final : public Folder {
     disk::remove_tree(root_);
     if (!store_) return;
     const S3Client store = store_->in_manner({});
-    parallel_for(uploads_.size(), [&](size_t i) { uploads_[i].abort(store); });
+    parallel_for(uploads_.size(), [&](size_t i) {
+      try {
+        uploads_[i].abort(store);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others may still go
+      }
+    });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what stays is out of view
   }
 

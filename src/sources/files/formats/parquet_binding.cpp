@@ -67,7 +67,8 @@ class RememberingOpener final : public duckdb::MultiFileReader {
     auto reader = interface.CreateReader(context, file, options, file_options);
     auto& parquet = reader->Cast<duckdb::ParquetReader>();
     if (parquet.metadata->footer_size >= kLeastKeptFooterBytes &&
-        (!is_url(file.path) || !parquet.GetHandle().GetVersionTag().empty()))
+        (!is_url(file.path) ||
+         (parquet.GetHandle().Validate() && !parquet.GetHandle().GetVersionTag().empty())))
       cache_footer(context, *split, parquet.metadata);
     return reader;
   }

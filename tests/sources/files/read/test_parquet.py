@@ -108,4 +108,4 @@ def test_many_small_files_are_packed_into_tasks(pair):
         (pair.folder / f"{number:04}.small").write_bytes(content)
     pair.head.execute("RESET scoter_min_task_bytes")  # more than all of their bytes
     pair.same(f"SELECT sum(i) FROM read_parquet('{pair.folder}/*.small')")
-    assert scanned(pair) == [1000] * 3
+    assert scanned(pair) == [600] * 5  # one for each thread
