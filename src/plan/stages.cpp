@@ -33,6 +33,9 @@ std::set<Broadcast> Stage::broadcasts() const {
 std::vector<Slice> slices_for(const Read& read, size_t producers, size_t task,
                               const Stage& reader) {
   const IndexRange all{0, producers};
+  if (read.kind == Exchange::Kind::gather && !reader.assignments.empty() &&
+      reader.assignments[task].gathers_the_same)
+    return {{reader.assignments[task].partitions, {0, 1}}};
   if (read.kind == Exchange::Kind::gather)
     return {{IndexRange::part(task, reader.tasks, producers), {0, 1}}};
   if (read.kind != Exchange::Kind::shuffle) return {{all, {0, read.partitions}}};

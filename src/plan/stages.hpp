@@ -60,6 +60,7 @@ struct Slice {
 struct Assignment {
   IndexRange partitions;
   std::vector<Slice> pieces;  // of the skewed input; from the other it takes their whole partitions
+  bool gathers_the_same = false;  // so it takes the tasks with those numbers from its gathers
 };
 
 /// What a whole stage gives alike to every task of another: its rows, or the keys in one column.

@@ -18,6 +18,8 @@ FEATURES = [
     "split_skew",
     "compact_pages",
     "prefetch",
+    "finer_tasks",
+    "keep_hash_tables",
 ]
 
 

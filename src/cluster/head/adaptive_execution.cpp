@@ -32,7 +32,13 @@ Stages prepare_to_adapt(Stages stages, const Tuning& tuning) {
 }
 
 std::vector<StageShape> shapes_of(const Stages& stages, const Tuning& tuning) {
-  return shapes_of(stages, tuning.keeps_insertion_order, tuning.features.second_attempts);
+  auto shapes = shapes_of(stages, tuning.keeps_insertion_order, tuning.features.second_attempts);
+  // Such a stage is sized by all of its input.
+  for (size_t stage = 0; stage < stages.size() && tuning.may_resize(); ++stage) {
+    if (!may_use_fewer_tasks(stages[stage], stages)) continue;
+    for (StageShape::Input& input : shapes[stage].inputs) input.gathers = false;
+  }
+  return shapes;
 }
 
 void AdaptiveExecution::finish(const AttemptId& id, TaskReport report, double now) {
@@ -100,18 +106,23 @@ size_t AdaptiveExecution::share_out(size_t stage) {
   ShuffledSizes inputs;
   uint64_t bytes = 0;
   uint64_t requests = 0;
+  const bool may_shrink = tuning_.may_resize() && may_use_fewer_tasks(own, stages_);
   for (const Read& read : own.reads) {
+    if (read.kind == Exchange::Kind::gather && may_shrink)
+      bytes += sizes_of(read.stage).total().bytes;
     if (read.kind != Exchange::Kind::shuffle) continue;
     if (stages_[read.stage].is_limited()) return own.tasks;
     bytes += (inputs[read.stage] = &sizes_of(read.stage))->total().bytes;
     requests += holders_of(read.stage);
   }
-  if (inputs.empty() || own.tasks == 1) return own.tasks;
+  if (own.tasks == 1) return own.tasks;
   const uint64_t least = std::max({tuning_.min_task_bytes / kShuffledByteCost,
                                    tuning_.min_task_bytes / kRequestShare * requests, uint64_t{1}});
   const size_t wanted =
-      may_resize() ? schedule_.workers().capacity().tasks_for(bytes, least) : own.tasks;
-  if (wanted > 1 && tuning_.features.split_skew && split_skew(own, inputs, least)) return own.tasks;
+      may_shrink ? schedule_.workers().capacity().tasks_for(bytes, least) : own.tasks;
+  if (wanted > 1 && !inputs.empty() && tuning_.features.split_skew &&
+      split_skew(own, inputs, least))
+    return own.tasks;
   return use_fewer_tasks(own, wanted);
 }
 
@@ -137,7 +148,7 @@ KeySummary AdaptiveExecution::summary_of(Broadcast keys) const {
 
 bool AdaptiveExecution::can_skip(const TaskOrder& order) const {
   const Stage& stage = stages_[order.id.stage];
-  if (!may_resize() || stage.relays) return false;
+  if (!tuning_.may_resize() || stage.relays) return false;
   return gives_nothing(*stage.fragment, [&](const Node& node) {
     if (const auto* filter = node.as<KeyFilter>()) {
       const KeySummary keys = summary_of({filter->stage, filter->key});

@@ -13,6 +13,10 @@ struct Tuning {
   uint64_t broadcast_bytes = 0;
   bool has_fixed_tasks = false;
   bool keeps_insertion_order = true;
+
+  bool may_resize() const {
+    return features.resize_stages && min_task_bytes > 0 && !has_fixed_tasks;
+  }
 };
 
 /// Adds to stages what lets a finished one help those after it.
@@ -40,9 +44,6 @@ class AdaptiveExecution {
   bool can_skip(const TaskOrder& order) const;
 
  private:
-  bool may_resize() const {
-    return tuning_.features.resize_stages && tuning_.min_task_bytes > 0 && !tuning_.has_fixed_tasks;
-  }
   size_t holders_of(size_t stage) const;
   size_t share_out(size_t stage);
   bool is_worth_relaying(Broadcast from, size_t readers);

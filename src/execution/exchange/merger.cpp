@@ -27,7 +27,10 @@ Merger::Merger(ClientContext& context, Types types, std::vector<std::unique_ptr<
   Types keyed = types_;
   keyed.emplace_back(LogicalTypeId::BLOB);
   for (auto& pages : runs) {
+    auto first = pages->next();
+    if (!first) continue;
     auto& run = *runs_.emplace_back(std::make_unique<Run>());
+    run.page = std::move(*first);
     run.pages = std::move(pages);
     run.chunk.Initialize(allocator_, keyed);
   }

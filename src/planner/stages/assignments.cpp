@@ -19,7 +19,8 @@ constexpr size_t kMostHotPartitions = 16;
 bool works_by_its_shuffles(const Node& node) {
   const bool grows =
       node.as<Join>() && node.rows > kGrowth * std::max(node.inputs[0]->rows, node.inputs[1]->rows);
-  return node.traits->works_by_bytes && !grows &&
+  const bool gathers = node.as<Read>() && node.as<Read>()->kind == Exchange::Kind::gather;
+  return (node.traits->works_by_bytes || gathers) && !grows &&
          std::ranges::all_of(node.inputs,
                              [](const Plan& input) { return works_by_its_shuffles(*input); });
 }
@@ -122,13 +123,25 @@ std::vector<size_t> OutputSizes::heavy_partitions() const {
   return found;
 }
 
+// A gather of one task's rows for each task is as good as a shuffle. Under a limit, it isn't worth
+// waiting for all of them.
+bool may_use_fewer_tasks(const Stage& stage, const Stages& stages) {
+  const auto fits = [&](const Read& read) {
+    const Stage& producer = stages[read.stage];
+    return read.kind != Exchange::Kind::gather ||
+           (producer.tasks == stage.tasks && !read.merges && !read.sorted &&
+            !producer.is_limited() && !stage.is_limited());
+  };
+  return stage.tasks > 1 && !stage.on_head && !stage.relays && !stage.is_pinned &&
+         std::ranges::all_of(stage.reads, fits) && works_by_its_shuffles(*stage.fragment);
+}
+
 size_t use_fewer_tasks(Stage& stage, size_t wanted) {
-  if (stage.is_pinned || !works_by_its_shuffles(*stage.fragment)) return stage.tasks;
   // The task with the most partitions sets the pace, so the others get as many.
   const size_t each = std::max<size_t>((stage.tasks + (wanted / 2)) / wanted, 1);
   const size_t busy = (stage.tasks + each - 1) / each;
   if (busy == stage.tasks) return busy;
-  stage.assignments.resize(stage.tasks);
+  stage.assignments.assign(stage.tasks, {.gathers_the_same = true});
   for (size_t task = 0; task < busy; ++task)
     stage.assignments[task].partitions = IndexRange::part(task, busy, stage.tasks);
   return busy;

@@ -31,7 +31,11 @@ class OutputSizes {
 /// For each stage that this one reads through a shuffle.
 using ShuffledSizes = std::map<size_t, const OutputSizes*>;
 
-/// Gives all partitions to about `wanted` tasks, where that is fewer and the bytes tell the work.
+/// Whether one task of a stage may do the work of several, and the bytes of its inputs tell that
+/// work.
+bool may_use_fewer_tasks(const Stage& stage, const Stages& stages);
+
+/// Gives all partitions of such a stage to about `wanted` tasks, where that is fewer.
 /// Gives how many tasks have any: the first ones.
 size_t use_fewer_tasks(Stage& stage, size_t wanted);
 

@@ -35,8 +35,12 @@ class Cutter {
   size_t shared_stage(const Plan& node) {
     if (const auto known = shared_.find(node); known != shared_.end()) return known->second;
     const Plan& input = node->inputs[0];
-    // Its readers' tasks each take one task's output, so it follows their usual count.
-    const size_t usual = input->distribution.is_single() ? 1 : snapshot_.default_tasks();
+    // Its readers' tasks each take one task's output, so it follows their usual count, unless it
+    // is a small scan whose rows may lie anywhere.
+    const size_t usual = input->distribution.kind == Distribution::Kind::hashed ||
+                                 input->distribution.is_replicated()
+                             ? snapshot_.default_tasks()
+                             : count_tasks(*input, snapshot_);
     return shared_[node] = add_stage(input, pinned_count(*input, snapshot_).value_or(usual), {},
                                      /*is_pinned=*/true);
   }

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.pair import explain
+from harness.pair import explain, tasks
 from harness.processes import configure
 from harness.watched import watched
 
@@ -102,11 +102,11 @@ def test_join_whose_partitions_are_needed_keeps_its_shuffle(t):
     assert on == off
 
 
-@pytest.mark.parametrize(("rows", "tasks"), [("g = 1", 1), ("hash(g) = 1", None)])
-def test_small_stage_gets_fewer_tasks_and_an_empty_one_none(t, rows, tasks):
+@pytest.mark.parametrize(("rows", "count"), [("g = 1", 1), ("hash(g) = 1", None)])
+def test_small_stage_gets_fewer_tasks_and_an_empty_one_none(t, rows, count):
     sql = f"SELECT k, median(g) FROM big WHERE {rows} GROUP BY k"
     configure(t.head, min_task_bytes=200_000)
-    assert on_and_off(t, "resize_stages", sql, lambda: total(t, 1, "stage = 2")) == [tasks, 5]
+    assert on_and_off(t, "resize_stages", sql, lambda: total(t, 1, "stage = 2")) == [count, 5]
 
 
 def test_counts_that_users_ask_for_hold(t):
@@ -180,3 +180,11 @@ def test_compression_shrinks_what_is_sent_and_is_off_on_loopback(t):
             sent[mode] = metrics["scoter_worker_sent_bytes_total"] - sum(sent.values())
     assert sent["on"] < sent["off"] / 2
     assert sent["auto"] == pytest.approx(sent["off"], rel=0.05)
+
+
+def test_small_result_that_is_read_twice_gets_one_task_for_each_reader(t):
+    sql = """WITH few AS MATERIALIZED (SELECT g, median(k) AS m FROM big GROUP BY g)
+        SELECT g, m, n FROM few JOIN (SELECT g % 7 AS g, count(*) AS n FROM few GROUP BY 1) USING (g)"""
+    configure(t.head, min_task_bytes=200_000, broadcast_bytes=0)
+    on, off = on_and_off(t, "resize_stages", sql, lambda: sorted(tasks(t.head).values()))
+    assert (on.count(5), set(off)) == (2, {5})
