@@ -122,7 +122,9 @@ def main() -> bool:
             steps = {name: chaos.steps(sql) for name, sql in queries.items()}
             for number in range(options.queries):
                 name = list(queries)[number % len(queries)]
-                (fault,) = chaos.chance.choices([*SIGNALS, "cancel", "slow"], weights=[5, 3, 1, 1, 3])
+                (fault,) = chaos.chance.choices(
+                    [*SIGNALS, "cancel", "slow"], weights=[5, 3, 1, 1, 3]
+                )
                 if fault == "cancel":
                     answer = chaos.ask_after_cancel(queries[name])
                 elif fault == "slow":

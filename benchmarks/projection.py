@@ -98,7 +98,9 @@ def measure(folder: Path, count: int, checks: bool) -> list[Costs]:
         costs = [costs_of(head, workers, sql) for sql in queries]
         processes.configure(head, disabled_features="")
         for slowness in (1, 1 / SLOW_SHARE) if checks else ():
-            with processes.slowed(workers[0].process, SLOW_SHARE) if slowness > 1 else nullcontext():
+            with (
+                processes.slowed(workers[0].process, SLOW_SHARE) if slowness > 1 else nullcontext()
+            ):
                 measured = wall_seconds(head, queries)
             predicted = simulated(costs, [slowness] + [1] * (count - 1))
             print(

@@ -84,7 +84,9 @@ def many_tasks(workers: list[processes.Worker], scratch: Path, most: int) -> boo
         head = processes.head(workers, stage_tasks=count)
         before = processes.cpu_seconds(workers)
         seconds = seconds_of(head, sql)
-        spent = [now - then for now, then in zip(processes.cpu_seconds(workers), before, strict=True)]
+        spent = [
+            now - then for now, then in zip(processes.cpu_seconds(workers), before, strict=True)
+        ]
         costs.append(sum(spent))
         sockets = max(len(psutil.Process(w.process.pid).net_connections()) for w in workers)
         print(

@@ -115,7 +115,7 @@ std::vector<Row> ask_workers(ClientContext& context) {
   std::vector<Row> rows(members.size());
   std::vector<std::shared_future<WorkerStatus>> answers;
   answers.reserve(members.size());
-  for (const Member& member : members) answers.push_back(member.worker->status());
+  for (const Member& member : members) answers.emplace_back(member.worker->status());
   for (size_t i = 0; i < members.size(); ++i) {
     const std::string& name = members[i].name;
     try {

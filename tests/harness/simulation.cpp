@@ -144,7 +144,7 @@ class World {
     }
     is_reading_ = true;
     const double seconds = scenario_.stages[id.stage].bytes / scenario_.link_bytes_per_second;
-    at(now_ + ((2 * scenario_.latency + seconds) * machine_of(outcome->worker).slowness),
+    at(now_ + (((2 * scenario_.latency) + seconds) * machine_of(outcome->worker).slowness),
        [this, writer = outcome->id, worker = outcome->worker] {
          is_reading_ = false;
          if (is_alive(worker)) pass_on(writer);

@@ -97,7 +97,8 @@ Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, Cli
                   preparation_, helpers()) {
   for (const Stage& stage : dispatcher_.stages()) {
     for (const Read& read : stage.reads)
-      unread_tasks_ += stage.on_head ? dispatcher_.stages()[read.stage].tasks : 0;
+      unread_tasks_ +=
+          stage.on_head ? static_cast<int64_t>(dispatcher_.stages()[read.stage].tasks) : 0;
   }
   gate_->coordinator = this;
 }
@@ -275,7 +276,7 @@ bool Coordinator::give(std::span<const AttemptId> writers) {
 void Coordinator::note_read(TaskId task) {
   std::unique_lock lock(gate_->mutex);
   tasks().note_read(task);
-  if (unread_tasks_ == 0 || --unread_tasks_ > 0) return;
+  if (--unread_tasks_ != 0) return;
   lock.unlock();
   preparation_.split_reads().end();  // the query itself ends only when its result is closed
 }

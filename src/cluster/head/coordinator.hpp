@@ -41,7 +41,7 @@ class Coordinator {
   bool has_workers() const { return !cluster_.members.empty(); }
 
   /// Whether these tasks have ended. If not, `waker` is called from another thread.
-  bool is_ready(size_t stage, IndexRange tasks, const duckdb::InterruptState& waker);
+  bool is_ready(size_t stage, IndexRange awaited, const duckdb::InterruptState& waker);
 
   /// Waits if the task must be made again.
   Located await(TaskId task);
@@ -110,7 +110,7 @@ class Coordinator {
   std::vector<duckdb::InterruptState> to_wake_;
   std::condition_variable_any has_to_wake_;
   std::map<AttemptId, std::unique_ptr<PageStream>> read_ahead_;
-  size_t unread_tasks_ = 0;  // by the head
+  int64_t unread_tasks_ = 0;  // by the head
 
   ElasticPool helpers_;
   std::jthread watcher_;

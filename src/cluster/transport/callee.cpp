@@ -45,7 +45,8 @@ void Callee::on_message(Bytes message) {
   Decoder in(std::move(message));
   const auto number = in.read<uint64_t>();
   try {
-    std::visit([&](auto call) { serve(number, std::move(call)); }, in.read<Call>());
+    std::visit([&]<class Own>(Own&& call) { serve(number, std::forward<Own>(call)); },
+               in.read<Call>());
   } catch (const std::exception& error) {
     Failure failure = Failure::of(error);
     failure.is_refusal = leases_.erase(number) == 0;

@@ -29,14 +29,6 @@ class Link : public std::enable_shared_from_this<Link> {
 
   Link(Socket socket, std::chrono::milliseconds heartbeat);
 
-  /// What it throws closes the link.
-  virtual void on_message(Bytes message) = 0;
-  virtual void on_close(const std::string& reason) = 0;
-  /// Whether the peer has to show that it is alive.
-  virtual bool is_in_use() const = 0;
-  /// Takes how long a large message took to arrive.
-  virtual void on_transfer(uint64_t /*bytes*/, double /*seconds*/) {}
-
   Socket& socket() { return socket_; }
   bool is_closed() const { return is_closed_; }
   bool is_trusted() const { return is_trusted_; }
@@ -58,6 +50,14 @@ class Link : public std::enable_shared_from_this<Link> {
  private:
   using Done = std::function<void(const Error&, size_t)>;
   using Clock = std::chrono::steady_clock;
+
+  /// What it throws closes the link.
+  virtual void on_message(Bytes message) = 0;
+  virtual void on_close(const std::string& reason) = 0;
+  /// Whether the peer has to show that it is alive.
+  virtual bool is_in_use() const = 0;
+  /// Takes how long a large message took to arrive.
+  virtual void on_transfer(uint64_t /*bytes*/, double /*seconds*/) {}
 
   void open();
   void read_some(std::span<char> room, std::function<void(size_t)> then);

@@ -23,6 +23,7 @@ class RemoteWorker final : public Worker, public std::enable_shared_from_this<Re
   }
   RemoteWorker(const RemoteWorker&) = delete;
   RemoteWorker& operator=(const RemoteWorker&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only without memory for a step
   ~RemoteWorker() override {
     network_.post([link = std::move(link_)] { link->close("it is no longer used"); });
   }
@@ -70,6 +71,7 @@ class RemoteWorker final : public Worker, public std::enable_shared_from_this<Re
           }) {}
     RemoteLease(const RemoteLease&) = delete;
     RemoteLease& operator=(const RemoteLease&) = delete;
+    // NOLINTNEXTLINE(bugprone-exception-escape): only without memory for a step
     ~RemoteLease() override {
       worker_->network_.post([link = worker_->link_, number = number_] {
         link->forget(number);

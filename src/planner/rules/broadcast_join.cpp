@@ -16,6 +16,14 @@ bool is_placed_for_the_join(const Plan& input) {
          (exchange && exchange->kind == Exchange::Kind::shuffle);
 }
 
+bool moves_less(const Join& join, const Node& small, const Node& large, double shuffled_bytes,
+                const Snapshot& snapshot) {
+  const size_t places = snapshot.stage_tasks > 0 ? snapshot.stage_tasks : snapshot.worker_count;
+  const size_t copies = large.distribution.is_single() ? 1 : places;
+  return small.bytes() * static_cast<double>(copies) <= shuffled_bytes &&
+         (hash_conditions(join).empty() || !is_too_many_copies(small.rows, copies, large));
+}
+
 }  // namespace
 
 Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
@@ -36,11 +44,7 @@ Plan broadcast_join(const Plan& plan, const Snapshot& snapshot) {
       // Wide rows can outweigh many narrow ones, but the work follows the count.
       if (to_one_task && small->distribution.is_partitioned() && small->rows > large->rows)
         continue;
-      const size_t places = snapshot.stage_tasks > 0 ? snapshot.stage_tasks : snapshot.worker_count;
-      const size_t copies = to_one_task ? 1 : places;
-      if (small->bytes() * static_cast<double>(copies) > shuffled_bytes) continue;
-      if (!hash_conditions(*join).empty() && is_too_many_copies(small->rows, copies, *large))
-        continue;
+      if (!moves_less(*join, *small, *large, shuffled_bytes, snapshot)) continue;
 
       auto inputs = node->inputs;
       inputs[side] =

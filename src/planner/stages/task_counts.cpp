@@ -130,7 +130,11 @@ size_t count_tasks(const Node& top, const Snapshot& snapshot, const Node* above,
       std::max<uint64_t>(std::min(tasks_for_scan(bytes, snapshot), snapshot.default_tasks()),
                          streamed ? bytes / kStreamedTaskBytes : 0);
   const size_t filled = bytes / std::max<uint64_t>(snapshot.min_task_bytes, 1);
-  return std::max<size_t>(1, std::min({wanted, filled, splits}));
+  const size_t tasks = std::max<size_t>(1, std::min({wanted, filled, splits}));
+  if (tasks == 1 || tasks >= snapshot.worker_count || splits == SIZE_MAX) return tasks;
+  // With 35 row groups for 33 tasks, two would take twice as long while workers are idle.
+  const size_t each = (splits + (tasks / 2)) / tasks;
+  return std::min((splits + each - 1) / each, snapshot.worker_count);
 }
 
 size_t partition_count(const Node& node, const Snapshot& snapshot) {

@@ -184,7 +184,8 @@ def test_compression_shrinks_what_is_sent_and_is_off_on_loopback(t):
 
 def test_small_result_that_is_read_twice_gets_one_task_for_each_reader(t):
     sql = """WITH few AS MATERIALIZED (SELECT g, median(k) AS m FROM big GROUP BY g)
-        SELECT g, m, n FROM few JOIN (SELECT g % 7 AS g, count(*) AS n FROM few GROUP BY 1) USING (g)"""
+        SELECT g, m, n FROM few
+        JOIN (SELECT g % 7 AS g, count(*) AS n FROM few GROUP BY 1) USING (g)"""
     configure(t.head, min_task_bytes=200_000, broadcast_bytes=0)
     on, off = on_and_off(t, "resize_stages", sql, lambda: sorted(tasks(t.head).values()))
     assert (on.count(5), set(off)) == (2, {5})

@@ -110,7 +110,14 @@ def test_states_are_merged_in_levels(t):
 
 
 def test_workers_have_every_function_that_they_guard(t):
-    for test in ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE", "GLOB", "LIKE '%a!_%' ESCAPE '!' OR s LIKE"):
+    for test in (
+        "LIKE",
+        "NOT LIKE",
+        "ILIKE",
+        "NOT ILIKE",
+        "GLOB",
+        "LIKE '%a!_%' ESCAPE '!' OR s LIKE",
+    ):
         sql = f"SELECT count(*) FROM t WHERE s {test} '%a_b%c*'"
         assert "on the head" not in explain(t.head, sql)
         t.same(sql)

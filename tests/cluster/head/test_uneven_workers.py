@@ -1,10 +1,10 @@
 """Work follows speed: workers are slow, differ in size, join late or refuse."""
 
-import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
+import psutil
 import pytest
 
 from harness import processes
@@ -218,12 +218,9 @@ def test_broadcast_reaches_many_workers_through_relays(t, sql, broadcast_bytes):
 
 
 def test_idle_worker_keeps_no_thread_for_its_peers(t):
-    def threads(worker):
-        with open(f"/proc/{worker.process.pid}/status") as status:
-            return int(re.findall(r"Threads:\s*(\d+)", status.read())[0])
-
     with processes.workers(8, "--threads", 1) as eight:
-        at_first = threads(eight[0])
+        threads = psutil.Process(eight[0].process.pid).num_threads
+        at_first = threads()
         use(t, *eight)
         t.same(GROUPS)
-        assert eventually(lambda: threads(eight[0]) <= at_first)
+        assert eventually(lambda: threads() <= at_first)

@@ -47,7 +47,9 @@ def test_rule(tables, rule, request):
         with processes.configure(tables.head.cursor(), workers="in-process:3") as head:
             # These would show in every plan, because the files lie in the order of `id`.
             others = {"use_file_layout", "stripe_scans"} - {rule}
-            processes.configure(head, disabled_rules=",".join(others), disabled_features="finer_tasks")
+            processes.configure(
+                head, disabled_rules=",".join(others), disabled_features="finer_tasks"
+            )
             head.execute(
                 f"SET scoter_min_task_bytes = 1000; SET scoter_explain_rules = true; {settings}"
             )
