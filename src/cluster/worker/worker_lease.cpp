@@ -61,8 +61,9 @@ class Engine::OwnLease::Running {
     try {
       operators();
       const std::scoped_lock lock(storing_mutex_);
+      const auto database = engine_.database();
       auto own = storing_.extract(instruction.id);
-      TaskOutput pages = own ? std::move(own.mapped()) : TaskOutput(*engine_.database()->instance);
+      TaskOutput pages = own ? std::move(own.mapped()) : TaskOutput(*database->instance);
       for (const SentPage& page : instruction.pages)
         pages.add(page.partition, page.rows, page.bytes.view);
       pages.seal();

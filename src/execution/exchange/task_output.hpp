@@ -17,8 +17,7 @@ class TaskOutput {
     uint64_t bytes = 0;
   };
 
-  explicit TaskOutput(duckdb::DatabaseInstance& database)
-      : database_(database.shared_from_this()) {}
+  explicit TaskOutput(duckdb::DatabaseInstance& database) : database_(&database) {}
 
   void add(size_t partition, uint32_t rows, std::string_view page);
   /// Puts the pages of a sealed output behind these, in each partition.
@@ -34,7 +33,7 @@ class TaskOutput {
  private:
   void close_block();
 
-  duckdb::shared_ptr<duckdb::DatabaseInstance> database_;
+  duckdb::DatabaseInstance* database_;  // which its blocks own
   std::vector<Page> blocks_;
   std::vector<Entry> index_;
   uint64_t bytes_ = 0;

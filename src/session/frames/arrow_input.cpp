@@ -26,11 +26,13 @@ class Rows final : public Relation {
   std::unique_ptr<duckdb::ColumnDataCollection> rows_;
 };
 
-duckdb::unique_ptr<ArrowArrayStreamWrapper> hand_over(uintptr_t stream,
-                                                      duckdb::ArrowStreamParameters&) {
+// Only lent: one of DuckDB's threads may free its scan after the query has ended. If the stream
+// were then its database's last owner, that thread would wait for itself.
+duckdb::unique_ptr<ArrowArrayStreamWrapper> lend(uintptr_t stream, duckdb::ArrowStreamParameters&) {
   auto taken = make_uniq<ArrowArrayStreamWrapper>();
   // NOLINTNEXTLINE(performance-no-int-to-ptr): DuckDB passes the pointer as a number
-  taken->arrow_array_stream = std::exchange(*reinterpret_cast<ArrowArrayStream*>(stream), {});
+  taken->arrow_array_stream = *reinterpret_cast<ArrowArrayStream*>(stream);
+  taken->arrow_array_stream.release = [](ArrowArrayStream* own) { own->release = nullptr; };
   return taken;
 }
 
@@ -53,8 +55,7 @@ Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const 
   owner.arrow_array_stream = checked_for_duckdb(stream);
   set_for_connection(*connection.context, "preserve_insertion_order", Value::BOOLEAN(true));
   const auto scan = connection.TableFunction(
-      "arrow_scan_dumb",
-      {address(&owner.arrow_array_stream), address(hand_over), address(describe)});
+      "arrow_scan_dumb", {address(&owner.arrow_array_stream), address(lend), address(describe)});
   return materialized(Controlled(control, connection).run(as_statement(scan->GetQueryNode())));
 }
 
