@@ -131,18 +131,29 @@ size_t range_of(const Value& value, const std::vector<Value>& bounds) {
 }
 
 std::vector<Value> even_bounds(const Extents& extents, size_t ranges) {
-  std::map<Value, uint64_t, decltype(&is_less)> starting(is_less);
+  std::map<Value, Extent, decltype(&is_less)> starting(is_less);
   uint64_t total = 0;
   for (const Extent& piece : extents.pieces) {
-    starting[piece.least] += piece.bytes;
+    Extent& all = starting[piece.least];
+    if (all.most.IsNull() || is_less(all.most, piece.most)) all.most = piece.most;
+    all.bytes += piece.bytes;
     total += piece.bytes;
   }
   std::vector<Value> bounds;
   uint64_t before = 0;
-  for (const auto& [least, bytes] : starting) {
-    const bool is_past = (before + (bytes / 2)) * ranges >= total * (bounds.size() + 1);
-    if (before > 0 && is_past && bounds.size() + 1 < ranges) bounds.push_back(least);
-    before += bytes;
+  Value reached;
+  for (const auto& [least, all] : starting) {
+    const bool is_past = (before + (all.bytes / 2)) * ranges >= total * (bounds.size() + 1);
+    if (before > 0 && is_past && bounds.size() + 1 < ranges) {
+      // A key in two row groups goes with the first. A reader soon has the start of the second,
+      // but would have to unpack all of the first to reach its end.
+      const bool goes_on =
+          least.type().IsIntegral() && !is_less(reached, least) && is_less(least, all.most);
+      Value bound = goes_on ? Value::Numeric(least.type(), least.GetValue<int64_t>() + 1) : least;
+      if (bounds.empty() || is_less(bounds.back(), bound)) bounds.push_back(std::move(bound));
+    }
+    before += all.bytes;
+    reached = all.most;
   }
   return bounds;
 }
