@@ -39,6 +39,12 @@ void KeySummary::merge(const KeySummary& other) {
   has_hashes = has_hashes && other.has_hashes && rows <= kMostHashes;
 }
 
+bool KeySummary::fills_its_range() const {
+  const double numbers = static_cast<double>(most) - static_cast<double>(least) + 1;
+  const double share = static_cast<double>(rows) / numbers;
+  return least <= most && 0.95 < share && share <= 1;
+}
+
 BloomFilter::BloomFilter(uint64_t keys)
     : words_(std::bit_ceil(std::clamp(keys, kLeastBloomBytes, KeySummary::kMostHashes)) /
              sizeof(uint64_t)) {}

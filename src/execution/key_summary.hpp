@@ -22,6 +22,9 @@ struct KeySummary {
   /// Takes a flat vector.
   void add(Vector& keys, idx_t count);
   void merge(const KeySummary& other);
+  /// Whether there are about as many keys as numbers in their range, which then tells as much as a
+  /// Bloom filter would.
+  bool fills_its_range() const;
 };
 
 /// With a byte or two for each key, at most 4% of other keys pass.
@@ -59,7 +62,7 @@ class BloomFilter {
 /// All that a key filter goes by.
 struct FilterKeys {
   KeySummary summary;
-  std::shared_ptr<const BloomFilter> bloom;  // null if the keys are too many
+  std::shared_ptr<const BloomFilter> bloom;  // null if the keys are too many, or fill their range
 };
 
 }  // namespace scoter

@@ -66,7 +66,9 @@ class Pass final : public flight::ServerMiddleware {
 class Gate final : public flight::ServerMiddlewareFactory {
  public:
   Gate(const std::string& token, Sessions& sessions, Log& log)
-      : token_(token), authorization_(bearer(token)), sessions_(sessions), log_(log) {}
+      : token_(token), authorization_("Bearer " + token), sessions_(sessions), log_(log) {
+    check_token(token);
+  }
 
   arrow::Status StartCall(const flight::CallInfo&, const flight::ServerCallContext& call,
                           std::shared_ptr<flight::ServerMiddleware>* pass) override {

@@ -14,12 +14,11 @@ std::string read_pem(const std::filesystem::path& file) {
   return text.str();
 }
 
-std::string bearer(const std::string& token) {
+void check_token(const std::string& token) {
   if (!std::ranges::all_of(token, [](char letter) { return letter > ' ' && letter <= '~'; })) {
     throw duckdb::InvalidInputException(
         "A token may hold only printable ASCII characters, and no spaces or line breaks");
   }
-  return "Bearer " + token;
 }
 
 }  // namespace scoter

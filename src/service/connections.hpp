@@ -14,7 +14,7 @@ constexpr std::chrono::milliseconds kHeartbeat{10'000};
 /// The text of a certificate or a key. Throws an error that names the file.
 std::string read_pem(const std::filesystem::path& file);
 
-/// The value of the `authorization` header. Throws if a header can't hold the token.
-std::string bearer(const std::string& token);
+/// Throws if a header can't hold the token.
+void check_token(const std::string& token);
 
 }  // namespace scoter

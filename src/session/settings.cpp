@@ -8,6 +8,7 @@
 #include "base/timeout.hpp"
 #include "cluster/membership/discovery.hpp"
 #include "cluster/membership/local_pool.hpp"
+#include "planner/stages/task_counts.hpp"
 #include "session/connection_state.hpp"
 
 namespace scoter {
@@ -25,11 +26,10 @@ struct Number {
   int64_t most;
 };
 
-// Scanning 4 MB takes about as long as sending a task and fetching its rows.
 constexpr Number kMinTaskBytes{
     "scoter_min_task_bytes",
     "The least input worth a task of its own; 0 distributes everything that can be",
-    int64_t{4} << 20U, 0, INT64_MAX};
+    kUsualMinTaskBytes, 0, INT64_MAX};
 constexpr Number kStageTasks{"scoter_stage_tasks", "Tasks per stage; 0 lets the planner choose", 0,
                              0, Tasks::kMost};
 // Every task holds a hash table of the whole side, so this must be small beside a worker's memory.

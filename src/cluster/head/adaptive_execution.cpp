@@ -53,7 +53,10 @@ void AdaptiveExecution::finish(const AttemptId& id, TaskReport report, double no
   }
   const bool was_complete = tasks.was_complete(id.stage);
   schedule_.finish(id, std::move(report.written), std::move(report.error), now);
-  if (was_complete || !tasks.was_complete(id.stage) || !tuning_.features.replan_joins) return;
+  if (was_complete || !tasks.was_complete(id.stage)) return;
+  for (auto& [from, keys] : summaries_)
+    keys.has_hashes &= from.stage != id.stage || !keys.fills_its_range();
+  if (!tuning_.features.replan_joins) return;
   const auto has_begun = [&](size_t other) { return schedule_.is_open(other); };
   const size_t copies = tuning_.has_fixed_tasks ? SIZE_MAX : schedule_.workers().count();
   while (replan_join(stages_, id.stage, written_[id.stage], tuning_.broadcast_bytes, copies,

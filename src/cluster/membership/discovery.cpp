@@ -92,7 +92,7 @@ WorkerSpec WorkerSpec::parse(const std::string& text) {
 }
 
 void Discovery::use_token(std::string token) {
-  bearer(token);  // refuses what a header can't hold
+  check_token(token);
   const std::scoped_lock lock(mutex_);
   token_ = std::move(token);
 }

@@ -140,7 +140,7 @@ class RemoteWorkers::Known : public std::enable_shared_from_this<Known> {
     const std::scoped_lock lock(mutex_);
     auto way = ways_.find(channel);
     if (way == ways_.end()) {
-      bearer(channel.token);  // refuses a line break
+      check_token(channel.token);
       if (!std::exchange(is_swept_, true))
         network_->post([weak = weak_from_this()] { sweep_later(weak); });
       way = ways_

@@ -83,7 +83,7 @@ struct WorkerService::Doors : std::enable_shared_from_this<Doors> {
 WorkerService::WorkerService(Network& network, Worker& worker, const Listening& listening, Log& log,
                              std::function<void(uint64_t)> on_sent)
     : doors_(std::make_shared<Doors>()) {
-  bearer(listening.token);  // refuses one that no caller could send
+  check_token(listening.token);
   doors_->host = std::make_shared<Callee::Host>(network, worker, log, listening.token,
                                                 tls_of_a_worker(listening), std::move(on_sent));
   Address address = listening_address(listening.address);

@@ -3,12 +3,6 @@
 #include "cluster/protocol/reports.hpp"
 
 namespace scoter {
-namespace {
-
-// Such a page shares its block, and would hold far more memory than its own while it waits.
-constexpr size_t kCopiedBelow = size_t{16} << 10U;
-
-}  // namespace
 
 void PageStore::put(const AttemptId& writer, TaskOutput output) {
   auto own = std::make_shared<const TaskOutput>(std::move(output));
@@ -49,7 +43,8 @@ PageReply PageStore::read(const PageRequest& request) {
         if (reply.pages.empty()) throw;
         return reply;
       }
-      if (page.view.size() < kCopiedBelow) page = own_bytes(std::string(page.view));
+      // It shares its block, and would hold far more memory than its own while it waits.
+      if (page.view.size() < TaskOutput::kSmallPageBytes) page = own_bytes(std::string(page.view));
       reply.pages.push_back(
           {static_cast<uint32_t>(writer.task), pages[i].partition, pages[i].rows, std::move(page)});
       bytes += pages[i].bytes;

@@ -3,8 +3,6 @@
 namespace scoter {
 namespace {
 
-// A larger page has a block of its own, so that reading it back from disk reads nothing else.
-constexpr size_t kSmallPageBytes = size_t{16} << 10U;
 constexpr size_t kSharedBlockBytes = size_t{240} << 10U;
 
 class StoredPages final : public PageStream {
@@ -31,7 +29,7 @@ class JoinedPages final : public PageStream {
     std::string joined;
     while (joined.size() < kSharedBlockBytes / 4) {
       auto page = pages_->next();
-      if (!page || page->view.size() >= kSmallPageBytes) {
+      if (!page || page->view.size() >= TaskOutput::kSmallPageBytes) {
         if (joined.empty()) return page;
         large_ = std::move(page);
         break;

@@ -9,6 +9,9 @@ namespace scoter {
 /// share a block of the database, so a shuffle costs by its bytes however many partitions it has.
 class TaskOutput {
  public:
+  /// A larger page has a block of its own, so that reading it back from disk reads nothing else.
+  static constexpr size_t kSmallPageBytes = size_t{16} << 10U;
+
   struct Entry {
     uint32_t partition = 0;
     uint32_t rows = 0;

@@ -59,9 +59,19 @@ void may_match(DataChunk& arguments, duckdb::ExpressionState& state, Vector& res
   trial.tried = trial.passed = 0;
 }
 
-OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const BloomFilter& keys) {
+OwnedExpression in_range(OwnedExpression key, const KeySummary& keys) {
+  const auto bound = [type = type_of(*key)](int64_t number) {
+    return make_uniq<duckdb::BoundConstantExpression>(Value::Numeric(type, number));
+  };
+  return make_uniq<duckdb::BoundBetweenExpression>(std::move(key), bound(keys.least),
+                                                   bound(keys.most), true, true);
+}
+
+OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const FilterKeys& keys) {
+  OwnedExpression key = recode(std::move(column), filter.recoding);
+  if (!keys.bloom) return in_range(std::move(key), keys.summary);
   duckdb::vector<OwnedExpression> arguments;
-  arguments.push_back(recode(std::move(column), filter.recoding));
+  arguments.push_back(std::move(key));
   duckdb::ScalarFunction function("scoter_may_match", {type_of(*arguments[0])},
                                   LogicalTypeId::BOOLEAN, may_match);
   function.null_handling = duckdb::FunctionNullHandling::SPECIAL_HANDLING;
@@ -71,7 +81,8 @@ OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const B
     return make_uniq<Trial>();
   };
   return make_uniq<duckdb::BoundFunctionExpression>(LogicalTypeId::BOOLEAN, std::move(function),
-                                                    std::move(arguments), make_uniq<Keys>(keys));
+                                                    std::move(arguments),
+                                                    make_uniq<Keys>(*keys.bloom));
 }
 
 // An optional filter only rules out row groups and files.
@@ -111,15 +122,15 @@ OwnedOperator lower_key_filter(OwnedOperator input, const KeyFilter& filter,
   const auto [get, column] = scan_of(*input, name);
   if (get && filter.recoding.empty() && is_integer_key(type) && keys.summary.rows > 0)
     skip_by_statistics(*get, *column, type, keys.summary);
-  if (!keys.bloom) return input;
+  if (!keys.bloom && keys.summary.least > keys.summary.most) return input;
   if (get) {
-    get->table_filters.PushFilter(*column, make_uniq<duckdb::ExpressionFilter>(
-                                               test_of(reference({type}, 0), filter, *keys.bloom)));
+    get->table_filters.PushFilter(
+        *column, make_uniq<duckdb::ExpressionFilter>(test_of(reference({type}, 0), filter, keys)));
     return input;
   }
   auto above = make_uniq<duckdb::LogicalFilter>();
   above->expressions.push_back(
-      test_of(make_uniq<duckdb::BoundColumnRefExpression>(type, name), filter, *keys.bloom));
+      test_of(make_uniq<duckdb::BoundColumnRefExpression>(type, name), filter, keys));
   above->AddChild(std::move(input));
   return above;
 }

@@ -20,8 +20,6 @@ constexpr uint64_t kLargePiece = 128;
 constexpr uint64_t kUsualPieces = 4;
 // A shuffle's slices grow with the square of its tasks.
 constexpr uint64_t kMostFineTasks = 2048;
-// Stands in where scoter_min_task_bytes is 0, which asks for all workers but not for small pieces.
-constexpr uint64_t kUsualLeastBytes = uint64_t{4} << 20U;
 
 // One rule's demand for the task count of a stage.
 struct Pin {
@@ -70,7 +68,8 @@ size_t tasks_for_scan(uint64_t bytes, const Snapshot& snapshot) {
   threads.resize(snapshot.worker_count, 1);
   const Capacity capacity(threads);
   if (snapshot.min_task_bytes > 0) return capacity.tasks_for(bytes, snapshot.min_task_bytes);
-  return std::max(snapshot.worker_count, capacity.tasks_for(bytes, kUsualLeastBytes));
+  // 0 asks for all workers, but not for small pieces.
+  return std::max(snapshot.worker_count, capacity.tasks_for(bytes, kUsualMinTaskBytes));
 }
 
 bool is_boundary(const Node& node) { return node.as<Exchange>() || node.as<Shared>(); }

@@ -5,6 +5,9 @@
 
 namespace scoter {
 
+/// Scanning 4 MB takes about as long as sending a task and fetching its rows.
+constexpr int64_t kUsualMinTaskBytes = int64_t{4} << 20U;
+
 /// The size of a cluster, in shares. Its smallest worker has one, and one of twice the threads two.
 class Capacity {
  public:

@@ -54,6 +54,18 @@ def test_keys_of_the_small_side_filter_the_large_one(t, sql):
     assert on < off / 10
 
 
+@pytest.mark.parametrize("key", ["{}", "DATE '1900-01-01' + {}::INT", "{}::DECIMAL(18, 0)"])
+def test_keys_that_fill_their_range_filter_without_their_hashes(pair, key):
+    pair.table("a", f"SELECT {key.format(SCATTERED)} AS k FROM range({ROWS}) r(i)", 6)
+    pair.table("b", f"SELECT {key.format('i')} AS k, i FROM range({ROWS // 2}) r(i)")
+    configure(pair.head, broadcast_bytes=0, disabled_rules="use_file_layout")
+    sql = "SELECT count(*), sum(i) FROM a JOIN b USING (k) WHERE i // 10000 = 7"
+    on, off = on_and_off(pair, "key_filters", sql, lambda: total(pair, "rows_out"))
+    assert on < 20_100 < ROWS < off
+    configure(pair.head, disabled_features="").execute(sql).fetchall()
+    assert total(pair, "bytes_in", "rows_scanned > 0") == 0
+
+
 def test_keys_skip_row_groups(pair):
     pair.table("sorted", "FROM range(600000) r(k)", 30)
     pair.table("few", "SELECT i * 599 AS k FROM range(1001) r(i)")
