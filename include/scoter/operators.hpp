@@ -6,6 +6,7 @@
 namespace scoter {
 
 class Table;
+struct Write;
 
 /// Reads stored rows, with the filters and columns already chosen. A source's scan may have an
 /// input with the keys that it should ask for.
@@ -27,6 +28,8 @@ struct Head {
   std::shared_ptr<const std::vector<Value>> listed;
   size_t number = 0;                     // internal: its place in DuckDB's plan
   std::vector<Bindings> input_bindings;  // internal: how it names its inputs' columns
+  /// Internal. For a COPY to one file, what workers would do to encode parts of it. Or null.
+  std::shared_ptr<const Write> in_parts;
 };
 
 /// Gives one column for each expression.
@@ -87,6 +90,8 @@ struct Aggregate {
 /// Appends window functions to the input's columns.
 struct Window {
   std::vector<Expr> expressions;
+  bool partial = false;  // whether it sees only the rows of its own task
+  Columns states;        // internal: the aggregates that give a state in place of a value
 };
 
 /// One column of an order.
@@ -100,6 +105,7 @@ struct SortKey {
 struct Sort {
   std::vector<SortKey> keys;
   bool partial = false;
+  bool in_ranges = false;  // whether each task's rows precede the next one's, and so may not move
 };
 
 /// ORDER BY with a limit.
@@ -139,7 +145,8 @@ struct Repartition {
 
 /// Writes each partition to files that nobody sees yet, and gives their names to the head.
 struct Write {
-  std::string folder;      // where the files wait: an absolute path or a URL
+  /// Where the files wait: an absolute path or a URL. Without one, it gives their bytes instead.
+  std::string folder;
   std::string format;      // for EXPLAIN
   std::string serialized;  // internal: DuckDB's COPY
   Types types;
@@ -148,7 +155,23 @@ struct Write {
 };
 
 /// Its input is computed once, however many parents the node has.
-struct Shared {};
+struct Shared {
+  bool is_scratch = false;  // internal: its readers don't rely on which task has which rows
+  Columns keys;             // internal: for an IfLopsided above it
+};
+
+/// WITH RECURSIVE. Its first input gives the first rows. The second makes more from the last ones,
+/// until it gives none. Appends to each row the number of its step.
+struct Recursion {
+  size_t id = 0;
+  bool is_distinct = false;  // UNION, which drops the rows that it has had
+};
+
+/// In the second input of the Recursion with this id: the rows that it gave last.
+struct LastRows {
+  size_t id = 0;
+  Types types;
+};
 
 /// Internal. DuckDB narrows columns around joins, aggregates and sorts, and widens them again. This
 /// is one such step. It keeps values apart, so rows that met by a key still do, but it changes
@@ -203,7 +226,7 @@ struct Read {
   bool merges = false;  // whether the pages hold sorted runs, with a sort key after `types`
   bool sorted = false;  // whether the order must be kept even if insertion order needn't
   bool by_estimate = false;
-  size_t partitions = 1;  // that a broadcast takes from each task
+  size_t partitions = 1;  // that a broadcast or a gather takes from each task
 };
 
 /// Internal. Drops rows whose key an earlier stage hasn't written, and which a join above would
@@ -216,10 +239,53 @@ struct KeyFilter {
   bool nulls_match = false;
 };
 
+/// Internal. Appends two columns: in which of `count` even ranges of `keys` a row lies, and a
+/// number for its partition if a bound cuts through that, or else -1. The bounds come from a sample
+/// of its input, a scratch. Without keys, each task is a range.
+struct AssignRanges {
+  std::vector<SortKey> keys;
+  size_t partition_keys = 0;  // the first ones. Without any, all rows are partition 0
+  size_t count = 0;
+  bool keeps_ties = false;  // in one range
+  size_t stage = 0;         // of its input, once the plan is cut
+};
+
+/// Internal. Mends window functions that tasks have computed on pieces of a partition, by what its
+/// second input tells of all pieces. plan/window_pieces.hpp has the columns of both.
+struct Carry {
+  std::vector<Expr> functions;
+  size_t width = 0;  // of the rows that they read
+};
+
+/// Internal. Appends the one row of its second input to each of the first. Unlike a join, it keeps
+/// their order.
+struct AppendRow {};
+
+/// Internal. Takes two last columns: a list of values, and for each how many are at most as large.
+/// The column before has the count of all. Gives an aggregate's quantiles in place of the three.
+struct PickQuantiles {
+  Aggregate of;  // with only that call, as it read its own input
+};
+
+/// Internal. Its input shares large groups out among tasks, at a price. If the scratch below shows
+/// that no group is large, one operator over a shuffle takes the place of all that.
+struct IfLopsided {
+  std::variant<Window, Aggregate> otherwise;
+  size_t stage = 0;  // of the scratch, once the plan is cut
+};
+
+/// Internal. Makes one file of the bytes that a Write gives.
+struct JoinParts {
+  std::string path;
+  std::string format;
+  Types types;  // of the COPY
+};
+
 /// What a node does.
-using Operator =
-    std::variant<Scan, Head, Project, Filter, Unnest, RowWise, Join, Aggregate, Window, Sort, TopN,
-                 Limit, Union, Custom, Repartition, Write, Shared, Exchange, Read, KeyFilter>;
+using Operator = std::variant<Scan, Head, Project, Filter, Unnest, RowWise, Join, Aggregate, Window,
+                              Sort, TopN, Limit, Union, Custom, Repartition, Write, Shared,
+                              Exchange, Read, KeyFilter, AssignRanges, Carry, AppendRow,
+                              PickQuantiles, IfLopsided, JoinParts, Recursion, LastRows>;
 
 /// All expressions that an operator holds.
 std::vector<Expr> expressions_of(const Operator& op);

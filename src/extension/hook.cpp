@@ -48,12 +48,14 @@ std::string why_not_split(const ScanVerdict& scan, const Snapshot& snapshot) {
   if (!scan.head_reason.empty()) return scan.head_reason;
   if (!snapshot.is_worth_splitting(scan.bytes))
     return "a scan is too small to split, by scoter_min_task_bytes";
-  return scan.is_one_piece ? "one CSV or JSON file can't be split" : "";
+  return scan.is_one_piece
+             ? "this one file can't be split: it is compressed, or isn't made of lines"
+             : "";
 }
 
 PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& snapshot) {
   const auto* top = placed->as<Exchange>();
-  const bool only_delivers = top && top->merge_order.empty() && top->pinned_by.empty();
+  const bool only_delivers = top && placed->order != RowOrder::sorted && top->pinned_by.empty();
   PlannedFrame planned{only_delivers ? partition_count(*placed->inputs[0], snapshot) : 1,
                        snapshot.worker_count, stages};
   for_each_node(placed, [&](const Plan& node) {
@@ -102,7 +104,19 @@ class Planning {
     }
     if (scans.empty()) decision_.reasons.insert("it reads no files");
     if (!is_worth_it) return;
-    plan(scans, connect(workers));
+    Cluster cluster = connect(workers);
+    for (ScanVerdict& scan : std::views::values(scans)) keep_if_not_shared(scan, cluster);
+    plan(scans, std::move(cluster));
+  }
+
+  void keep_if_not_shared(ScanVerdict& scan, const Cluster& cluster) const {
+    if (!scan.if_workers_see) return;
+    if (!snapshot_.is_worth_splitting(scan.bytes)) {
+      if (scan.is_database) scan = {.head_reason = why_not_split(scan, snapshot_)};
+    } else if (const auto worker = worker_without(*scan.if_workers_see, cluster)) {
+      scan = {.head_reason =
+                  std::format("worker {} can't read {}", *worker, scan.if_workers_see->path)};
+    }
   }
 
   Cluster connect(const WorkerSpec& workers) {

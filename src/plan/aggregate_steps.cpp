@@ -133,6 +133,12 @@ bool reads_states(const Aggregate& aggregate) {
   return aggregate.step == Step::merge || aggregate.step == Step::final;
 }
 
+bool hides_order(const Expression& aggregate) {
+  const auto& function = aggregate.Cast<BoundAggregateExpression>().function;
+  return function.order_dependent == duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT ||
+         is_one_of(function.name, {"sum", "avg"});
+}
+
 Types state_types(const Expression& aggregate) {
   switch (how_to_merge(aggregate)) {
     case Merge::flat_state:

@@ -10,6 +10,9 @@ bool gives_states(const Aggregate& aggregate);
 /// Whether the operator is a merge or final step.
 bool reads_states(const Aggregate& aggregate);
 
+/// Whether the order of its rows changes at most the last digits of its result.
+bool hides_order(const Expression& aggregate);
+
 /// The columns in which the state of a mergeable aggregate passes from step to step.
 Types state_types(const Expression& aggregate);
 

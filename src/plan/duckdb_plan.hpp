@@ -1,6 +1,7 @@
 // What sources, lifting and lowering say to each other about DuckDB's own plan.
 #pragma once
 
+#include "base/local_file.hpp"
 #include "plan/table.hpp"
 
 namespace scoter {
@@ -12,7 +13,10 @@ struct ScanVerdict {
   uint64_t bytes = 0;
   std::string head_reason;  // with a table: why only the head reads it
   bool has_urls = false;
-  bool is_one_piece = false;  // as a single CSV file is
+  bool is_one_piece = false;  // as a single compressed file is
+  /// People keep such a file on their own machine, so the head reads it unless all workers can.
+  std::optional<LocalFile> if_workers_see;
+  bool is_database = false;  // which only a scan in parts is worth attaching for
 };
 
 using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;

@@ -20,6 +20,7 @@ struct Features {
   bool second_attempts = true;
   bool keep_hash_tables = true;
   bool relay_broadcasts = true;
+  bool whole_groups = true;
   Compression compression = Compression::where_it_pays;
 };
 

@@ -120,6 +120,7 @@ duckdb::unique_ptr<BoundAggregateExpression> wrap(const BoundAggregateExpression
   wrapper->bind_info = make_uniq<Wrapped>(
       std::shared_ptr<const BoundAggregateExpression>(copy_aggregate(aggregate).release()));
   auto& function = wrapper->function;
+  function.window = nullptr;
   function.combine = combine;
   function.finalize = final ? finalize : write_states;
   if (!final) wrapper->return_type = function.return_type = LogicalTypeId::BLOB;

@@ -44,7 +44,7 @@ bool is_placed(const Node& node) {
 
 std::optional<size_t> pinned_tasks(const Node& node) {
   if (const auto* exchange = node.as<Exchange>()) return exchange->tasks.output;
-  if (node.as<Shared>()) return std::nullopt;
+  if (node.as<Shared>() || node.as<Recursion>()) return std::nullopt;
   if (const auto* repartition = node.as<Repartition>(); repartition && repartition->count)
     return repartition->count;
   const Missing& missing = node.traits->missing;

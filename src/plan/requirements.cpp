@@ -148,6 +148,7 @@ std::string impossibility(const Node& node) {
   const auto* join = node.as<Join>();
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (!node.inputs[i]->distribution.is_replicated() || is_repeatable(node)) continue;
+    if (i == 1 && (node.as<Carry>() || node.as<AppendRow>())) continue;
     if (!join) return "only a join can use a broadcast";
     if (node.inputs[1 - i]->distribution.is_replicated()) return "both sides are broadcast";
     if (!can_broadcast(*join, i)) {

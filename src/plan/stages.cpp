@@ -35,9 +35,9 @@ std::vector<Slice> slices_for(const Read& read, size_t producers, size_t task,
   const IndexRange all{0, producers};
   if (read.kind == Exchange::Kind::gather && !reader.assignments.empty() &&
       reader.assignments[task].gathers_the_same)
-    return {{reader.assignments[task].partitions, {0, 1}}};
+    return {{reader.assignments[task].partitions, {0, read.partitions}}};
   if (read.kind == Exchange::Kind::gather)
-    return {{IndexRange::part(task, reader.tasks, producers), {0, 1}}};
+    return {{IndexRange::part(task, reader.tasks, producers), {0, read.partitions}}};
   if (read.kind != Exchange::Kind::shuffle) return {{all, {0, read.partitions}}};
   if (reader.assignments.empty()) return {{all, {task, task + 1}}};
   const Assignment& own = reader.assignments[task];

@@ -4,6 +4,13 @@
 
 namespace scoter {
 
+/// The sort keys of some evenly spread rows, from which the head picks the bounds of ranges.
+struct Sampling {
+  std::vector<SortKey> keys;
+  size_t partition_keys = 0;
+  size_t rows = 0;  // of each task
+};
+
 /// How a task divides its rows among those who read them.
 struct Output {
   size_t partitions = 1;
@@ -11,6 +18,7 @@ struct Output {
   std::vector<Recoding> recodings;   // for each of those, or for none
   std::vector<SortKey> merge_order;  // become a sort key after the columns
   Columns summarized;                // for the key filters of later stages
+  Sampling sampled;
 };
 
 struct Size {
@@ -71,6 +79,8 @@ struct Broadcast {
   auto operator<=>(const Broadcast&) const = default;
 };
 
+struct Loop;
+
 /// The part of a plan between exchanges.
 struct Stage {
   Plan fragment;  // holds Read nodes where the exchanges were
@@ -86,6 +96,10 @@ struct Stage {
   /// A relay has no operators. Each of its tasks copies a broadcast, for some of the workers.
   std::optional<Broadcast> relays;
   std::map<Broadcast, size_t> through_relay;  // the stage from which it takes one
+  /// For the stage that gives all rows of a recursion, how to add a step. Its last read is the
+  /// newest.
+  std::shared_ptr<const Loop> loop;
+  std::set<size_t> keeps;  // the stages whose pages each step reads again
 
   /// The rows and keys that all of its tasks read.
   std::set<Broadcast> broadcasts() const;

@@ -31,6 +31,10 @@ class Table {
   /// Into how many pieces the rows can be cut at most, where that is known.
   virtual std::optional<size_t> most_splits() const = 0;
 
+  /// A part of a file can't tell the line of an error. If this is such an error, gives the whole
+  /// file, to be read until it fails.
+  virtual std::shared_ptr<const Table> whole_for(const duckdb::ErrorData&) const { return nullptr; }
+
   /// The column by whose ranges the rows are shared out, if they are.
   virtual std::optional<Distribution::Holder> ranged_by() const { return std::nullopt; }
 

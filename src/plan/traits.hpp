@@ -101,5 +101,13 @@ Answers answers_of(const Shared& op, const Node& node);
 Answers answers_of(const Exchange& op, const Node& node);
 Answers answers_of(const Read& op, const Node& node);
 Answers answers_of(const KeyFilter& op, const Node& node);
+Answers answers_of(const AssignRanges& op, const Node& node);
+Answers answers_of(const Carry& op, const Node& node);
+Answers answers_of(const AppendRow& op, const Node& node);
+Answers answers_of(const PickQuantiles& op, const Node& node);
+Answers answers_of(const IfLopsided& op, const Node& node);
+Answers answers_of(const JoinParts& op, const Node& node);
+Answers answers_of(const Recursion& op, const Node& node);
+Answers answers_of(const LastRows& op, const Node& node);
 
 }  // namespace scoter

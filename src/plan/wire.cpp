@@ -38,7 +38,9 @@ Operator read_operator(Decoder& in, size_t index, const NextTable& tables) {
     using Op = std::variant_alternative_t<Index, Operator>;
     if (index != Index) return read_operator<Index + 1>(in, index, tables);
     if constexpr (std::same_as<Op, Exchange> || std::same_as<Op, Shared> ||
-                  std::same_as<Op, Repartition> || std::same_as<Op, Head>) {
+                  std::same_as<Op, Repartition> || std::same_as<Op, Head> ||
+                  std::same_as<Op, JoinParts> || std::same_as<Op, Recursion> ||
+                  std::same_as<Op, LastRows>) {
       throw duckdb::InvalidInputException(
           "refused a fragment that holds an Exchange: only the head resolves those");
     } else if constexpr (std::same_as<Op, Scan>) {

@@ -68,7 +68,8 @@ constexpr std::array kFeatures = std::to_array<std::pair<std::string_view, bool 
      {"finer_tasks", &Features::finer_tasks},
      {"second_attempts", &Features::second_attempts},
      {"keep_hash_tables", &Features::keep_hash_tables},
-     {"relay_broadcasts", &Features::relay_broadcasts}});
+     {"relay_broadcasts", &Features::relay_broadcasts},
+     {"whole_groups", &Features::whole_groups}});
 
 std::string text_of(const Value& value) { return value.IsNull() ? "" : value.ToString(); }
 

@@ -18,6 +18,10 @@ FRAMES = [
     "ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING",
     "ROWS UNBOUNDED PRECEDING",
     "ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW",
+    "ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING",
+    "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING",
+    "ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING",
+    "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING",
 ]
 
 
@@ -155,6 +159,7 @@ class Generator:
         forms = [self.join] * 4 + [self.aggregate] * 3 + [self.subquery] * 3 + [self.window] * 2
         forms += [self.filter, self.set_operation, self.set_operation, self.top, self.distinct]
         forms += [self.lateral, self.as_of, self.unnest]
+        forms += [self.recursion] if self.columns is COLUMNS else []
         return self.pick(forms)(depth - 1)
 
     def filter(self, depth):
@@ -222,7 +227,7 @@ class Generator:
     def aggregate_call(self, columns):
         value, number = self.value(columns), self.value(columns, "number").name
         name, order = value.name, self.total_order(columns)
-        distinct = self.pick(["", "", "DISTINCT "])
+        distinct, fraction = self.pick(["", "", "DISTINCT "]), self.pick([0, 0.3, 0.5, -0.9, 1])
         call, kind = self.pick(
             [
                 ("count(*)", "number"),
@@ -232,6 +237,8 @@ class Generator:
                 (f"sum({distinct}{number}::BIGINT)", "number"),
                 (f"{self.pick(['min', 'max'])}({name})", value.kind),
                 (f"median({number}::BIGINT)", "number"),
+                (f"quantile_disc({name}, {fraction})", value.kind),
+                (f"quantile_cont({number}::DECIMAL(18, 1), {fraction})", "number"),
                 (f"bit_xor({distinct}{number}::BIGINT)", "number"),
                 (f"bool_or({self.predicate(columns)})", "flag"),
                 (f"first({name} ORDER BY {order})", value.kind),
@@ -270,6 +277,8 @@ class Generator:
                 Column(f"max({value.name}) OVER ({peers})", value.kind),
                 Column(f"sum({number}::BIGINT) OVER ({peers})", "number"),
                 Column(f"{self.pick(['rank', 'dense_rank'])}() OVER ({peers})", "number"),
+                Column(f"round({self.pick(['percent_rank', 'cume_dist'])}() OVER ({peers}) * 997)", "number"),
+                Column(f"count(*) OVER ({peers} RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)", "number"),
             ]
         )
 
@@ -284,10 +293,15 @@ class Generator:
         over = f"{'PARTITION BY ' if keys else ''}{listed(keys)} ORDER BY {self.total_order(kept)}"
         if self.chance(0.3):
             return self.select(kept, f"{sql} QUALIFY row_number() OVER ({over}) <= 2")
+        framed, nulls = f"{over} {self.pick(FRAMES)}", self.pick(["", "IGNORE NULLS"])
         calls = [
             Column(f"ntile(3) OVER ({over})", "number"),
             Column(f"lead({value.name}) OVER ({over})", value.kind),
-            Column(f"min({value.name}) OVER ({over} {self.pick(FRAMES)})", value.kind),
+            Column(f"lag({value.name}, {self.pick([2, 9])}) OVER ({over})", value.kind),
+            Column(f"row_number() OVER ({over})", "number"),
+            Column(f"min({value.name}) OVER ({framed})", value.kind),
+            Column(f"count({value.name}) OVER ({framed})", "number"),
+            Column(f"{self.pick(['first', 'last'])}_value({value.name} {nulls}) OVER ({framed})", value.kind),
         ]
         return self.select([*kept, self.pick(calls)], sql)
 
@@ -312,6 +326,22 @@ class Generator:
             return self.select(values, sql, "DISTINCT")
         rest = f"{sql} ORDER BY {self.total_order(values)}"
         return self.select(values, rest, f"DISTINCT ON ({listed(self.some(values, 1, 2))})")
+
+    def recursion(self, depth):
+        first_sql, first = self.source(depth)
+        name, (other_sql, other) = next(self.aliases), self.source(0)
+        columns = [Column("c0", "number"), Column("c1", "number")]
+        last = Relation("", columns).named(name)
+        condition = f"{self.comparison(last, other, ['='])} AND {self.predicate(other)}"
+        step = f"{name} JOIN {other_sql} ON {condition} WHERE {name}.c1 < {self.pick([1, 2])}"
+        return Relation(
+            f"""(WITH RECURSIVE {name}(c0, c1) AS (
+                SELECT {self.value(first, "number").name}::BIGINT, 0 FROM {first_sql}
+                UNION {self.pick(["", "ALL"])}
+                SELECT {self.value(other, "number").name}::BIGINT, {name}.c1 + 1 FROM {step})
+            FROM {name})""",
+            columns,
+        )
 
     def unnest(self, depth):
         sql, columns = self.source(depth)

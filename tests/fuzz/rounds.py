@@ -20,6 +20,7 @@ FEATURES = [
     "prefetch",
     "finer_tasks",
     "keep_hash_tables",
+    "whole_groups",
 ]
 
 
@@ -27,7 +28,7 @@ def random_settings(random, rules):
     return {
         "stage_tasks": random.choice([0, 0, 1, 2, 3, 4, 5, 7]),
         "broadcast_bytes": random.choice([0, 300, 1 << 40]),
-        "min_task_bytes": random.choice([0, 0, 0, 1, 200]),
+        "min_task_bytes": random.choice([0, 0, 1, 1, 200]),
         "disabled_features": ",".join(random.sample(FEATURES, random.choice([0, 0, 0, 1, 4]))),
         "compression": random.choice(["auto", "on"]),
         "reduce_fan_in": random.choice([2, 3, 64]),

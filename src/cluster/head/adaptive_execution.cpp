@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "planner/stages/cut.hpp"
 #include "planner/stages/replan.hpp"
 #include "planner/stages/runtime_filters.hpp"
 
@@ -20,6 +21,18 @@ constexpr size_t kManyHolders = 8;
 constexpr uint64_t kLittleBytes = uint64_t{64} << 10U;
 constexpr uint64_t kMuchBytes = uint64_t{8} << 20U;
 constexpr uint64_t kManyKeys = 65'536;
+
+// A partition of so many times a worker's even share is worth the stages that share it out.
+constexpr double kLopsided = 1.5;
+
+// Only the readers of a scratch take all of its partitions from a few tasks.
+bool has_a_choice(const Stages& stages, size_t finished) {
+  return std::ranges::any_of(stages, [&](const Stage& stage) {
+    return std::ranges::any_of(stage.reads, [&](const Read& read) {
+      return read.stage == finished && read.kind == Exchange::Kind::gather && read.partitions > 1;
+    });
+  });
+}
 
 size_t copies_for(size_t readers) { return static_cast<size_t>(std::ceil(std::sqrt(readers))); }
 
@@ -49,19 +62,53 @@ void AdaptiveExecution::finish(const AttemptId& id, TaskReport report, double no
       const auto [known, is_new] = summaries_.try_emplace({id.stage, summary.key}, summary);
       if (!is_new) known->second.merge(summary);
     }
+    if (!report.sample.empty() && !tasks.was_complete(id.stage))
+      samples_[id.stage].add(std::move(report.sample), report.written.size.rows);
     written_[id.stage] = written_[id.stage] + report.written.size;
   }
   const bool was_complete = tasks.was_complete(id.stage);
   schedule_.finish(id, std::move(report.written), std::move(report.error), now);
-  if (was_complete || !tasks.was_complete(id.stage)) return;
+  if (!tasks.was_complete(id.stage)) return;
+  continue_if_recursive(id.stage);
+  if (was_complete) return;
   for (auto& [from, keys] : summaries_)
     keys.has_hashes &= from.stage != id.stage || !keys.fills_its_range();
+  if (tuning_.features.whole_groups && has_a_choice(stages_, id.stage) && !is_lopsided(id.stage) &&
+      keep_groups_whole(stages_, id.stage))
+    tasks.reshape(shapes_of(stages_, tuning_));
   if (!tuning_.features.replan_joins) return;
   const auto has_begun = [&](size_t other) { return schedule_.is_open(other); };
   const size_t copies = tuning_.has_fixed_tasks ? SIZE_MAX : schedule_.workers().count();
   while (replan_join(stages_, id.stage, written_[id.stage], tuning_.broadcast_bytes, copies,
                      has_begun))
     tasks.reshape(shapes_of(stages_, tuning_));
+}
+
+void AdaptiveExecution::continue_if_recursive(size_t step) {
+  const auto all = written_[step].rows > 0 ? recursion_after(stages_, step) : std::nullopt;
+  if (!all) return;
+  if (schedule_.is_open(*all))
+    throw duckdb::IOException(
+        "A worker was lost, and the last step of a recursion came out differently the second time. "
+        "Run the query again");
+  continue_recursion(stages_, *all);
+  schedule_.tasks().reshape(shapes_of(stages_, tuning_));
+}
+
+bool AdaptiveExecution::is_lopsided(size_t stage) {
+  const OutputSizes& sizes = sizes_of(stage);
+  const double even =
+      static_cast<double>(sizes.total().rows) / static_cast<double>(schedule_.workers().shares());
+  return std::ranges::any_of(sizes.heavy_partitions(), [&](size_t partition) {
+    const Size own = sizes.of({{0, sizes.tasks()}, {partition, partition + 1}});
+    return static_cast<double>(own.rows) > kLopsided * even && own.bytes >= tuning_.min_task_bytes;
+  });
+}
+
+const std::vector<Splitter>& AdaptiveExecution::splitters_for(const AssignRanges& ranges) {
+  const auto [known, is_new] = splitters_.try_emplace(ranges.stage);
+  if (is_new) known->second = std::exchange(samples_[ranges.stage], {}).splitters(ranges.count);
+  return known->second;
 }
 
 void AdaptiveExecution::open(size_t stage) {

@@ -39,12 +39,16 @@ class AdaptiveExecution {
   /// Of a stage that is complete, or as it last was.
   const OutputSizes& sizes_of(size_t stage);
   KeySummary summary_of(Broadcast keys) const;
+  /// They never change, and are right for any rows that a redone task may give.
+  const std::vector<Splitter>& splitters_for(const AssignRanges& ranges);
 
   /// Whether the task would give no rows, and so needn't run.
   bool can_skip(const TaskOrder& order) const;
 
  private:
   size_t holders_of(size_t stage) const;
+  void continue_if_recursive(size_t step);
+  bool is_lopsided(size_t stage);
   size_t share_out(size_t stage);
   bool is_worth_relaying(Broadcast from, size_t readers);
 
@@ -55,6 +59,8 @@ class AdaptiveExecution {
   std::map<Broadcast, KeySummary> summaries_;
   std::map<size_t, std::pair<size_t, OutputSizes>> sizes_;  // with the version that they show
   std::map<Broadcast, size_t> relays_;
+  std::map<size_t, Sample> samples_;
+  std::map<size_t, std::vector<Splitter>> splitters_;
 };
 
 }  // namespace scoter

@@ -38,6 +38,7 @@ class Coordinator {
   /// As they are now. Those on the head never change.
   Stages stages();
   StageShape shape(size_t stage);
+  size_t worker_count() const { return cluster_.members.size(); }
   bool has_workers() const { return !cluster_.members.empty(); }
 
   /// Whether these tasks have ended. If not, `waker` is called from another thread.

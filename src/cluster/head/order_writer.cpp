@@ -95,6 +95,11 @@ const Define& OrderWriter::for_stage(size_t stage) {
     const Broadcast source = relay == own.through_relay.end() ? from : Broadcast{relay->second};
     order.directories[from] = directory_of(source.stage, all_of(source));
   }
+  for_each_node(own.fragment, [&](const Plan& node) {
+    const auto* ranges = node->as<AssignRanges>();
+    if (ranges && !ranges->keys.empty())
+      order.splitters[ranges->stage] = adaptive_.splitters_for(*ranges);
+  });
   defined = {version, {stage, own_bytes(encode(order))}};
   return defined.order;
 }

@@ -42,8 +42,8 @@ StageShape shape_of(const Stage& stage, bool keeps_insertion_order) {
   StageShape shape{.tasks = stage.tasks, .on_head = stage.on_head, .after = stage.after};
   if (stage.tasks == 0) return shape;
   shape.inputs = inputs_of(stage);
-  for (const Broadcast& from : std::views::keys(stage.through_relay))
-    shape.relayed.insert(from.stage);
+  for (const Broadcast& from : std::views::keys(stage.through_relay)) shape.kept.insert(from.stage);
+  shape.kept.insert(stage.keeps.begin(), stage.keeps.end());
   if (stage.relays) return shape;
   // The head keeps its own pages to the end, so they never differ.
   shape.repeats = stage.on_head ? Repeats::order : what_repeats(stage, keeps_insertion_order);

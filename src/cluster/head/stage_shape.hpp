@@ -16,7 +16,7 @@ struct StageShape {
   bool on_head = false;
   std::vector<Input> inputs;  // one that is read repeatedly stands twice
   std::set<size_t> after;
-  std::set<size_t> relayed;  // whose pages stay while it runs, in case a relay's are lost
+  std::set<size_t> kept;  // whose pages stay until it ends, though it doesn't read them
   Repeats repeats = Repeats::rows;
   /// Whether redoing one of its tasks may mean redoing the others, because they share an input that
   /// would come out differently.

@@ -19,7 +19,7 @@ void TaskGraph::reshape(std::vector<StageShape> shapes) {
   for (size_t stage = 0; stage < stages_.size(); ++stage) {
     for (const auto& input : shape(stage).inputs)
       stages_[input.stage].readers.push_back({stage, input.gathers});
-    for (const size_t source : shape(stage).relayed) stages_[source].readers.push_back({stage});
+    for (const size_t source : shape(stage).kept) stages_[source].readers.push_back({stage});
     for (size_t task = 0; task < shape(stage).tasks && !shape(stage).on_head; ++task) {
       size_t& missing = task_of({stage, task}).missing = 0;
       for (const auto& input : shape(stage).inputs) {
@@ -282,7 +282,7 @@ void TaskGraph::release(TaskId id) {
 // One that many read is freed as a whole, so its first task tells for all.
 void TaskGraph::release_inputs(TaskId reader) {
   auto inputs = shape(reader.stage).inputs;
-  for (const size_t source : shape(reader.stage).relayed) inputs.push_back({source});
+  for (const size_t source : shape(reader.stage).kept) inputs.push_back({source});
   for (const auto& input : inputs) {
     const bool is_own = input.gathers && stages_[input.stage].readers.size() == 1;
     const auto [first, last] = writers_for(reader, {input.stage, is_own});

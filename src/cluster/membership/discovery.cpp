@@ -23,6 +23,8 @@ constexpr size_t kMostListedWorkers = 4096;
 // A worker that is back answers well within this. One that is still frozen mustn't hold up each
 // query.
 constexpr std::chrono::milliseconds kSecondChance{250};
+// One that takes longer to look for a file is likely to be frozen, and the others speak for it.
+constexpr std::chrono::seconds kLookTime{1};
 
 constexpr std::string_view kInProcess = "in-process:";
 
@@ -172,6 +174,21 @@ std::vector<std::shared_ptr<const Greeting>> Discovery::keep_those_that_answer(
   if (answering.empty()) std::rethrow_exception(failure);
   members = std::move(answering);
   return greetings;
+}
+
+std::optional<std::string> worker_without(const LocalFile& file, const Cluster& cluster) {
+  const auto deadline = std::chrono::steady_clock::now() + kLookTime;
+  std::vector<std::future<bool>> answers;
+  for (const Member& member : cluster.members) {
+    const auto answer = std::make_shared<std::promise<bool>>();
+    answers.push_back(answer->get_future());
+    member.worker->look_for(file, [answer](bool sees) { answer->set_value(sees); });
+  }
+  for (size_t i = 0; i < answers.size(); ++i) {
+    if (answers[i].wait_until(deadline) == std::future_status::ready && !answers[i].get())
+      return cluster.members[i].name;
+  }
+  return std::nullopt;
 }
 
 Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& operators,

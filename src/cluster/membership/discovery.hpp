@@ -21,6 +21,9 @@ struct WorkerSpec {
   static WorkerSpec parse(const std::string& text);
 };
 
+/// A worker that says that it can't read the file, if there is one.
+std::optional<std::string> worker_without(const LocalFile& file, const Cluster& cluster);
+
 class Discovery {
  public:
   /// For listed workers, in place of SCOTER_TOKEN.

@@ -5,6 +5,7 @@
 #include "cluster/protocol/storage_access.hpp"
 #include "execution/exchange/row_range.hpp"
 #include "execution/key_summary.hpp"
+#include "execution/splitters.hpp"
 #include "plan/wire.hpp"
 
 namespace scoter {
@@ -22,6 +23,7 @@ struct StageOrder {
   bool has_more_tasks_than_workers = false;  // so a worker keeps what they share
   uint64_t carry_bytes = 0;                  // the largest output that rides in its report
   std::vector<KeySummary> summaries;
+  std::map<size_t, std::vector<Splitter>> splitters;  // by the stage that was sampled
   /// Of its shuffles, broadcasts and keys.
   std::map<Broadcast, Directory> directories;
 };

@@ -5,6 +5,7 @@
 #include "execution/key_summary.hpp"
 #include "execution/profile.hpp"
 #include "execution/remote_record.hpp"
+#include "execution/splitters.hpp"
 
 namespace scoter {
 
@@ -38,6 +39,7 @@ struct TaskReport {
   uint64_t spill_bytes = 0;
   std::vector<OperatorProfile> operators;
   std::vector<KeySummary> summaries;
+  std::vector<Splitter> sample;
   Fault fault = Fault::permanent;
   std::string lost_worker;
   bool is_draining = false;

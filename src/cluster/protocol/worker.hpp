@@ -3,6 +3,7 @@
 
 #include <future>
 
+#include "base/local_file.hpp"
 #include "cluster/protocol/orders.hpp"
 #include "cluster/protocol/reports.hpp"
 #include "plan/capabilities.hpp"
@@ -78,6 +79,8 @@ class Worker {
 
   virtual std::shared_future<std::shared_ptr<const Greeting>> greet() = 0;
   virtual std::future<WorkerStatus> status() = 0;
+  /// Tells whether it may read that very file. It calls once, on any thread.
+  virtual void look_for(const LocalFile& file, std::function<void(bool)> on_answer) = 0;
   virtual std::unique_ptr<Lease> lease(const LeaseTerms& terms, OnEvent on_event) = 0;
   virtual void fetch(const PageRequest& request, OnPages on_pages) = 0;
 

@@ -99,6 +99,35 @@ std::vector<KeySummary> summarize(TaskOutput& pages, const Types& types, const O
   return summaries;
 }
 
+std::vector<Splitter> sample_of(const TaskOutput& pages, const Types& types, const Output& output,
+                                double position) {
+  std::vector<Splitter> sample;
+  if (output.sampled.keys.empty()) return sample;
+  const auto entries = pages.pages({0, output.partitions});
+  const uint64_t rows = size_of(entries).rows;
+  const uint64_t wanted = std::min<uint64_t>(output.sampled.rows, rows);
+  // One from each equal stretch, and not in step with rows that repeat a pattern.
+  const auto next_row = [&] {
+    const auto [first, last] = IndexRange::part(sample.size(), wanted, rows);
+    return first + (duckdb::Hash(sample.size() + rows) % (last - first));
+  };
+  const auto wants_below = [&](uint64_t end) { return sample.size() < wanted && next_row() < end; };
+  DataChunk chunk;
+  chunk.Initialize(duckdb::Allocator::DefaultAllocator(), types);
+  uint64_t before_page = 0;
+  for (const auto& entry : entries) {
+    uint64_t before = std::exchange(before_page, before_page + entry.rows);
+    for (Bytes page = wants_below(before_page) ? pages.pin(entry) : Bytes();
+         wants_below(before_page); before += chunk.size()) {
+      chunk.Reset();
+      decode_chunk(page, chunk);
+      while (wants_below(before + chunk.size()))
+        sample.push_back(Splitter::of(chunk, next_row() - before, output.sampled, position));
+    }
+  }
+  return sample;
+}
+
 Written describe_output(const TaskOutput& pages, size_t partitions, size_t task,
                         uint64_t carry_bytes) {
   Written written{.size = size_of(pages.pages({0, partitions}))};

@@ -21,4 +21,8 @@ std::vector<KeySummary> summarize(TaskOutput& pages, const Types& types, const O
 Written describe_output(const TaskOutput& pages, size_t partitions, size_t task,
                         uint64_t carry_bytes);
 
+/// `position` is the task's among those of its stage, from 0 to 1.
+std::vector<Splitter> sample_of(const TaskOutput& pages, const Types& types, const Output& output,
+                                double position);
+
 }  // namespace scoter

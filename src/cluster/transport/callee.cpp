@@ -70,6 +70,10 @@ void Callee::serve(uint64_t number, const StatusCall&) {
   answering(number)(host_->worker.status().get());
 }
 
+void Callee::serve(uint64_t number, const LookCall& call) {
+  host_->worker.look_for(call.file, answering(number));
+}
+
 void Callee::serve(uint64_t number, const FetchCall& call) {
   const Compression when = call.request.compression;
   bool compresses = when == Compression::always;

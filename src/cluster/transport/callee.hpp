@@ -43,6 +43,7 @@ class Callee final : public Link {
   std::function<void(const Answer&)> answering(uint64_t number);
   void serve(uint64_t number, const GreetCall& call);
   void serve(uint64_t number, const StatusCall& call);
+  void serve(uint64_t number, const LookCall& call);
   void serve(uint64_t number, const FetchCall& call);
   void serve(uint64_t number, LeaseCall call);
   void serve(uint64_t number, const EndLeaseCall& call);

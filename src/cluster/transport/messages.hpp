@@ -10,6 +10,9 @@ namespace scoter {
 
 struct GreetCall {};
 struct StatusCall {};
+struct LookCall {
+  LocalFile file;
+};
 struct FetchCall {
   PageRequest request;
   // What the link has taken for its large replies since the last call.
@@ -22,8 +25,8 @@ struct LeaseCall {
 };
 struct EndLeaseCall {};
 
-using Call = std::variant<GreetCall, StatusCall, FetchCall, LeaseCall, EndLeaseCall>;
-using Answer = std::variant<Failure, Greeting, WorkerStatus, PageReply, LeaseEvent>;
+using Call = std::variant<GreetCall, StatusCall, LookCall, FetchCall, LeaseCall, EndLeaseCall>;
+using Answer = std::variant<Failure, Greeting, WorkerStatus, PageReply, LeaseEvent, bool>;
 
 /// Before the token is checked.
 constexpr size_t kMostOpeningBytes = size_t{64} << 10U;

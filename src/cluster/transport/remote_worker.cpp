@@ -43,6 +43,13 @@ class RemoteWorker final : public Worker, public std::enable_shared_from_this<Re
     return ask<WorkerStatus, WorkerStatus>(StatusCall(), std::identity());
   }
 
+  // One that has failed will get no task, and so is no obstacle.
+  void look_for(const LocalFile& file, std::function<void(bool)> on_answer) override {
+    call(link_->calls++, LookCall{file}, [on_answer = std::move(on_answer)](Answer answer) {
+      on_answer(!std::holds_alternative<bool>(answer) || std::get<bool>(answer));
+    });
+  }
+
   std::unique_ptr<Lease> lease(const LeaseTerms& terms, OnEvent on_event) override {
     return std::make_unique<RemoteLease>(shared_from_this(), terms, std::move(on_event));
   }

@@ -9,6 +9,7 @@
 #include "cluster/protocol/task_error.hpp"
 #include "cluster/worker/worker_database.hpp"
 #include "cluster/worker/worker_lease.hpp"
+#include "sources/files/read/split.hpp"
 
 namespace scoter {
 namespace {
@@ -114,6 +115,12 @@ std::shared_future<std::shared_ptr<const Greeting>> Engine::greet() {
 
 std::future<WorkerStatus> Engine::status() {
   return ready<WorkerStatus>([&] { return status_now(); });
+}
+
+void Engine::look_for(const LocalFile& file, std::function<void(bool)> on_answer) {
+  threads_.run([own = database(), file, on_answer = std::move(on_answer)] {
+    on_answer(can_read(*own->instance, file));
+  });
 }
 
 std::vector<std::shared_ptr<PageStore>> Engine::page_stores() {

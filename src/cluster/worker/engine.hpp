@@ -19,6 +19,7 @@ class Engine final : public Worker {
 
   std::shared_future<std::shared_ptr<const Greeting>> greet() override;
   std::future<WorkerStatus> status() override;
+  void look_for(const LocalFile& file, std::function<void(bool)> on_answer) override;
   /// Throws if it takes no more queries. The lease must end before this does.
   std::unique_ptr<Lease> lease(const LeaseTerms& terms, OnEvent on_event) override;
   void fetch(const PageRequest& request, OnPages on_pages) override;

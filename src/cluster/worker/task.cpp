@@ -85,6 +85,44 @@ void end_query(ClientContext* context) noexcept try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the task has its own error
 }
 
+duckdb::unique_ptr<duckdb::QueryResult> execute(
+    duckdb::Connection& connection, OwnedOperator plan, const std::stop_token& stop,
+    const std::function<void(duckdb::PendingQueryResult&)>& work) {
+  plan->ResolveOperatorTypes();
+  const auto pending =
+      connection.PendingQuery(make_uniq<duckdb::LogicalPlanStatement>(std::move(plan)));
+  if (pending->HasError()) pending->ThrowError();
+  {
+    // Only now: starting a query clears an interrupt.
+    const std::stop_callback interrupt(stop, [&] { connection.Interrupt(); });
+    work(*pending);
+  }
+  if (!pending->HasError()) return pending->Execute();
+  return make_uniq<duckdb::MaterializedQueryResult>(pending->GetErrorObject());
+}
+
+// Throws the error as DuckDB gives it, if it was met in a part of a file.
+void throw_from_whole_file(duckdb::DuckDB& database, const Plan& fragment,
+                           const duckdb::ErrorData& error, const StageOrder& stage,
+                           const TaskOrder& order, const OnStep& on_step,
+                           const std::stop_token& stop) {
+  for_each_node(fragment, [&](const Plan& node) {
+    const auto whole = node->as<Scan>() ? node->as<Scan>()->table->whole_for(error) : nullptr;
+    if (!whole) return;
+    duckdb::Connection connection(database);
+    ClientContext& context = *connection.context;
+    grant(context, order.access);
+    enter_environment(connection, stage.environment);
+    const auto clock = context.registered_state->GetOrCreate<CpuClock>("scoter_cpu");
+    OwnedOperator none = make_uniq<duckdb::LogicalFilter>(constant(Value::BOOLEAN(false))->Copy());
+    none->AddChild(whole->lower(context, 0, std::make_shared<Meter>()));
+    const auto outcome =
+        execute(connection, as_optimized(std::move(none)), stop,
+                [&](auto& pending) { work_on(pending, context, *clock, on_step); });
+    if (outcome->HasError()) outcome->ThrowError();
+  });
+}
+
 void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
                   TaskInputs& inputs, const OperatorRegistry& operators, const OnStep& on_step,
                   const std::stop_token& stop, TaskResult& result) {
@@ -100,16 +138,18 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
 
   const auto binder = duckdb::Binder::CreateBinder(context);
   const auto meter = std::make_shared<Meter>();
-  Lowering lowering{.binder = *binder,
-                    .operators = operators,
-                    .meter = meter,
-                    .read =
-                        [&](const Read& read, idx_t table_index) {
-                          return make_source(read, table_index, inputs.rows_for(read), meter);
-                        },
-                    .keys = [&](const KeyFilter& filter) -> const FilterKeys& {
-                      return inputs.keys_for(filter);
-                    }};
+  Lowering lowering{
+      .binder = *binder,
+      .operators = operators,
+      .meter = meter,
+      .read =
+          [&](const Read& read, idx_t table_index) {
+            return make_source(read, table_index, inputs.rows_for(read), meter);
+          },
+      .keys = [&](const KeyFilter& filter) -> const FilterKeys& { return inputs.keys_for(filter); },
+      .task = order.id.task,
+      .position = (static_cast<double>(order.id.task) + 0.5) / static_cast<double>(stage.tasks),
+      .splitters = &stage.splitters};
   const Plan fragment = fragment_of(stage, order, context);
   if (stage.profiled) start_profiling(context);
   use_file_cache(context, stage.features.cache_footers);
@@ -122,31 +162,24 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
     held.joins().lend(plan, lowering.broadcast_joins, joins);
   plan = make_sink(std::move(plan), stage.output, packing,
                    [&](TaskOutput output) { result.output = std::move(output); });
-  plan->ResolveOperatorTypes();
-
-  const auto pending =
-      connection.PendingQuery(make_uniq<duckdb::LogicalPlanStatement>(std::move(plan)));
-  if (pending->HasError()) pending->ThrowError();
-  {
-    // Only now: starting a query clears an interrupt.
-    const std::stop_callback interrupt(stop, [&] { connection.Interrupt(); });
-    result.report.spill_bytes = work_on(*pending, context, *clock, on_step);
-  }
-  const auto outcome = pending->HasError()
-                           ? make_uniq<duckdb::MaterializedQueryResult>(pending->GetErrorObject())
-                           : pending->Execute();
+  const auto outcome = execute(connection, std::move(plan), stop, [&](auto& pending) {
+    result.report.spill_bytes = work_on(pending, context, *clock, on_step);
+  });
   if (outcome->HasError() || stop.stop_requested()) {
     // The head may have cleared its folder already.
     for (const auto& path : lowering.staged)
       discard_staged(*context.db, path, [&](ClientContext& own) { grant(own, order.access); });
-    if (outcome->HasError()) outcome->ThrowError();
-    throw duckdb::InterruptException();
+    if (!outcome->HasError()) throw duckdb::InterruptException();
+    throw_from_whole_file(database, fragment, outcome->GetErrorObject(), stage, order, on_step,
+                          stop);
+    outcome->ThrowError();
   }
 
   held.joins().keep(joins);
   bypassed->add_to(result.output);
   TaskReport& report = result.report;
   report.summaries = summarize(result.output, fragment->types, stage.output, stage.tasks);
+  report.sample = sample_of(result.output, fragment->types, stage.output, lowering.position);
   report.rows_scanned = meter->rows_scanned;
   report.rows_in = meter->rows_in;
   report.remote_queries = finish_remote_reads(context);
@@ -161,11 +194,12 @@ Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext&
       with_true_sizes(decode_fragment(order.fragment.empty() ? stage.fragment : order.fragment,
                                       order.splits, context, decode_table),
                       order);
-  const auto& [partitions, hash_keys, recodings, merge_order, summarized] = stage.output;
+  const auto& [partitions, hash_keys, recodings, merge_order, summarized, sampled] = stage.output;
   const auto exists = [&](size_t column) { return column < fragment->types.size(); };
   if (partitions == 0 || partitions > Tasks::kMost || (partitions > 1 && hash_keys.empty()) ||
       stage.tasks == 0 || stage.tasks > Tasks::kMost || !std::ranges::all_of(hash_keys, exists) ||
-      !std::ranges::all_of(summarized, exists) ||
+      !std::ranges::all_of(summarized, exists) || sampled.partition_keys > sampled.keys.size() ||
+      !std::ranges::all_of(sampled.keys, exists, &SortKey::column) ||
       !std::ranges::all_of(merge_order, exists, &SortKey::column)) {
     throw duckdb::InvalidInputException("refused a task whose output doesn't fit its fragment");
   }

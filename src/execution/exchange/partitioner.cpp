@@ -1,9 +1,8 @@
 #include "execution/exchange/partitioner.hpp"
 
-#include <duckdb/function/create_sort_key.hpp>
-
 #include "execution/exchange/page_codec.hpp"
 #include "plan/recoding.hpp"
+#include "plan/sort_keys.hpp"
 
 namespace scoter {
 namespace {
@@ -24,17 +23,9 @@ uint32_t partition_of(duckdb::hash_t hash, size_t partitions) {
 }
 
 void append_sort_key(DataChunk& chunk, const std::vector<SortKey>& order, DataChunk& keyed) {
-  DataChunk keys;
-  duckdb::vector<duckdb::OrderModifiers> modifiers;
-  for (const auto& key : order) {
-    keys.data.emplace_back(chunk.data[key.column]);
-    modifiers.emplace_back(key.direction, key.nulls);
-  }
-  keys.SetCardinality(chunk);
   for (auto& column : chunk.data) keyed.data.emplace_back(column);
-  keyed.data.emplace_back(LogicalTypeId::BLOB);
+  keyed.data.push_back(sort_keys_of(chunk, order));
   keyed.SetCardinality(chunk);
-  duckdb::CreateSortKeyHelpers::CreateSortKey(keys, modifiers, keyed.data.back());
 }
 
 }  // namespace

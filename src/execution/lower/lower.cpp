@@ -10,8 +10,11 @@
 #include "execution/lower/lower_custom.hpp"
 #include "execution/lower/lower_key_filter.hpp"
 #include "execution/lower/null_guards.hpp"
+#include "execution/mappers/mappers.hpp"
+#include "execution/parts/parts.hpp"
 #include "plan/aggregate_steps.hpp"
 #include "plan/duckdb_plan.hpp"
+#include "plan/window_pieces.hpp"
 
 namespace scoter {
 namespace {
@@ -213,8 +216,42 @@ class Builder {
 
   OwnedOperator make(const Window& window, const Node&, Inputs& inputs) {
     auto op = make_uniq<duckdb::LogicalWindow>(fresh_index());
-    op->expressions = named(window.expressions, inputs[0].names);
+    auto functions = window.expressions;
+    for (const size_t own : window.states)
+      functions[own] = giving_states(context_, *functions[own]);
+    op->expressions = named(functions, inputs[0].names);
     return op;
+  }
+
+  OwnedOperator make(const AssignRanges& ranges, const Node& node, Inputs&) {
+    std::span<const Splitter> splitters;
+    if (!ranges.keys.empty()) {
+      if (!lowering_.splitters || !lowering_.splitters->contains(ranges.stage))
+        throw duckdb::InvalidInputException("refused a task that lacks the bounds of its ranges");
+      splitters = lowering_.splitters->at(ranges.stage);
+    }
+    return lower_mapper(node, fresh_index(),
+                        range_assigner(ranges, splitters, lowering_.task, lowering_.position));
+  }
+
+  OwnedOperator make(const Carry& carry, const Node& node, Inputs&) {
+    return lower_mapper(node, fresh_index(), carrier(carry));
+  }
+
+  OwnedOperator make(const AppendRow&, const Node& node, Inputs&) {
+    return lower_mapper(node, fresh_index(), row_appender());
+  }
+
+  OwnedOperator make(const PickQuantiles& pick, const Node& node, Inputs&) {
+    return lower_mapper(node, fresh_index(), quantile_picker(pick));
+  }
+
+  static OwnedOperator make(const IfLopsided&, const Node&, Inputs& inputs) {
+    return std::move(inputs[0].op);
+  }
+
+  OwnedOperator make(const JoinParts& parts, const Node&, Inputs&) {
+    return lower_join_parts(parts, fresh_index());
   }
 
   OwnedOperator deserialize(const std::string& bytes) {
@@ -225,8 +262,12 @@ class Builder {
   }
 
   // Each attempt has a name of its own, so none can touch another's files.
-  OwnedOperator make(const Write& write, const Node&, Inputs&) {
+  OwnedOperator make(const Write& write, const Node&, Inputs& inputs) {
     auto op = deserialize(write.serialized);
+    if (write.folder.empty()) {
+      op->AddChild(std::move(inputs[0].op));
+      return lower_part(context_, std::move(op), lowering_.task == 0, fresh_index());
+    }
     std::string& path = op->Cast<duckdb::LogicalCopyToFile>().file_path;
     path.insert(path.rfind('/') + 1, random_name() + "-");
     lowering_.staged.push_back(path);
@@ -337,7 +378,8 @@ class Builder {
 
   template <class Boundary>
     requires std::same_as<Boundary, Exchange> || std::same_as<Boundary, Shared> ||
-             std::same_as<Boundary, Repartition>
+             std::same_as<Boundary, Repartition> || std::same_as<Boundary, Recursion> ||
+             std::same_as<Boundary, LastRows>
   static OwnedOperator make(const Boundary&, const Node&, Inputs&) {
     throw duckdb::InvalidInputException("a plan must be cut into stages before it is lowered");
   }

@@ -2,6 +2,7 @@
 
 #include "execution/key_summary.hpp"
 #include "execution/lower/operator_registry.hpp"
+#include "execution/splitters.hpp"
 #include "plan/table.hpp"
 #include "scoter/plan.hpp"
 
@@ -31,6 +32,10 @@ struct Lowering {
   std::vector<std::string> staged;
   /// What a key filter goes by, which must outlive the plan.
   std::function<const FilterKeys&(const KeyFilter&)> keys;
+  size_t task = 0;
+  double position = 0;  // of the task among those of its stage, from 0 to 1
+  /// By the stage that was sampled. They must outlive the plan.
+  const std::map<size_t, std::vector<Splitter>>* splitters = nullptr;
   /// Gets the joins whose right side is the same in every task.
   std::vector<duckdb::LogicalComparisonJoin*> broadcast_joins;
 };

@@ -3,6 +3,7 @@
 #include <utf8proc_wrapper.hpp>
 
 #include "base/text.hpp"
+#include "extension/explain/bottleneck.hpp"
 #include "plan/print.hpp"
 
 namespace scoter {
@@ -103,11 +104,12 @@ Analysis Analysis::of(Coordinator& coordinator, std::vector<OperatorProfile> own
   top.operators = without_frame(std::move(own));
   top.seconds = analysis.seconds;
   if (!top.operators.empty()) top.rows = top.operators[0].rows;
+  if (coordinator.worker_count() > 1) analysis.bottleneck = bottleneck_of(stages, analysis);
   return analysis;
 }
 
 std::string Analysis::text() const {
-  std::string text = std::format("Query {}\n", query);
+  std::string text = std::format("{}Query {}\n", bottleneck, query);
   for (const StageAnalysis& stage : stages) {
     text += std::format("┌─ Stage {} · {} · {}\n", stage.number, stage.place, stage.summary());
     for (const auto& op : stage.operators) {

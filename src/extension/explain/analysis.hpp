@@ -27,6 +27,7 @@ struct Analysis {
   std::string plan;
   std::vector<StageAnalysis> stages;  // from the head down
   std::vector<AttemptRecord> attempts;
+  std::string bottleneck;  // if one process did most of the work: why, and what to do
 
   /// `own` are the operators that the head ran.
   static Analysis of(Coordinator& coordinator, std::vector<OperatorProfile> own);

@@ -146,14 +146,15 @@ std::string Analysis::html() const {
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Scoter query {0}</title><style>{1}</style>
-<h1>{2} in {3} stages</h1><div class="note">Query {0}</div>
+<h1>{2} in {3} stages</h1><div class="note">Query {0}</div>{8}
 <h2>Stages</h2><div class="wide">{4}</div>
 <h2>Tasks <small>as stage.task; dashed if the attempt failed</small></h2><div class="wide">{5}</div>
 <h2>Operators <small>added up over a stage's tasks</small></h2>{6}
 <h2>Plan</h2><pre>{7}</pre></html>
 )",
                      query, kStyle, show_seconds(seconds), stages.size(), stage_graph(*this),
-                     timeline(*this), tables, encode_char_entities(plan));
+                     timeline(*this), tables, encode_char_entities(plan),
+                     bottleneck.empty() ? "" : "<p>" + encode_char_entities(bottleneck) + "</p>");
 }
 
 }  // namespace scoter

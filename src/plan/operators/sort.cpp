@@ -6,7 +6,9 @@ namespace {
 
 Line sort_line(const Node& node, const std::vector<Names>& inputs) {
   const auto& sort = std::get<Sort>(node.op);
-  return {marked("Sort", sort.partial) + " by " + show(sort.keys, inputs[0]), inputs[0]};
+  return {(sort.in_ranges ? "Sort each range" : marked("Sort", sort.partial)) + " by " +
+              show(sort.keys, inputs[0]),
+          inputs[0]};
 }
 
 }  // namespace
@@ -22,7 +24,7 @@ Answers answers_of(const Sort& op, const Node& node) {
       .order = RowOrder::sorted,
       .missing = op.partial ? Missing(1) : all_in_one_task(node),
       .distribution = same_distribution,
-      .takes_any_rows = op.partial,
+      .takes_any_rows = op.partial && !op.in_ranges,
       .works_by_bytes = true,
       .determinism = Determinism::rows,
       .empty = Empty::with_any_input,

@@ -61,6 +61,19 @@ Lineage same_or_appended_column(const Node& node, size_t column) {
   return {.maker = {expressions_of(node.op).at(column - width).get(), 0}};
 }
 
+Lineage same_or_new_column(const Node& node, size_t column) {
+  return column < node.inputs[0]->types.size() ? same_column(node, column) : Lineage();
+}
+
+Missing second_beside_first(const Node& node) {
+  if (node.inputs[1]->distribution.is_replicated()) return Missing(2);
+  return {std::nullopt, Exchange{Exchange::Kind::broadcast}};
+}
+
+Distribution anywhere(const Node&, const std::vector<Distribution>& inputs) {
+  return inputs[0].is_partitioned() ? Distribution{Distribution::Kind::arbitrary} : inputs[0];
+}
+
 Distribution same_distribution(const Node&, const std::vector<Distribution>& inputs) {
   return inputs[0];
 }

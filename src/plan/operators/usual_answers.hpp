@@ -24,7 +24,14 @@ Lineage filterable_column(const Node& node, size_t column);
 Lineage unknown_column(const Node& node, size_t column);
 /// For an operator that gives its input's columns, and then one for each of its expressions.
 Lineage same_or_appended_column(const Node& node, size_t column);
+/// For one that gives its first input's columns, and then others.
+Lineage same_or_new_column(const Node& node, size_t column);
 
+/// Each task needs all rows of the second input.
+Missing second_beside_first(const Node& node);
+
+/// In as many tasks as its first input, by no key.
+Distribution anywhere(const Node& node, const std::vector<Distribution>& inputs);
 Distribution same_distribution(const Node& node, const std::vector<Distribution>& inputs);
 Distribution in_one_task(const Node& node, const std::vector<Distribution>& inputs);
 /// Hash keys hold in the columns that have their values, and no others.

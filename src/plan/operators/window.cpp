@@ -1,5 +1,7 @@
+#include "plan/aggregate_steps.hpp"
 #include "plan/operators/usual_answers.hpp"
 #include "plan/requirements.hpp"
+#include "plan/window_pieces.hpp"
 
 namespace scoter {
 namespace {
@@ -20,7 +22,7 @@ bool ignores_ties(const Expr& expression) {
 
 Line window_line(const Node& node, const std::vector<Names>& inputs) {
   const auto& window = std::get<Window>(node.op);
-  return {"Window " + show(window.expressions, inputs[0]),
+  return {marked("Window", window.partial) + " " + show(window.expressions, inputs[0]),
           append(inputs[0], window.expressions, inputs[0])};
 }
 
@@ -47,17 +49,23 @@ Answers answers_of(const Window& op, const Node& node) {
   const Node& input = only_input(node);
   require_expressions(op.expressions, duckdb::ExpressionClass::BOUND_WINDOW);
   if (op.expressions.empty()) throw duckdb::InvalidInputException("a window needs a function");
+  Types types = with_types_of(input.types, op.expressions);
+  for (const size_t function : op.states)
+    types.at(input.types.size() + function) =
+        state_types(*as_aggregate(*op.expressions.at(function)))[0];
+  const auto& first = op.expressions[0]->Cast<duckdb::BoundWindowExpression>();
+  const bool sorts = op.partial && first.partitions.empty() && !first.orders.empty();
   return {
-      .types = with_types_of(input.types, op.expressions),
+      .types = std::move(types),
       .lineage = same_or_appended_column,
       .key_columns = {},
       .rows = Rows::about(input.rows),
       .filtered = input.filtered,
-      .order = order_in_parts(node),
-      .missing = equal_rows_meet(node, columns_in_every_partition_by(op)),
-      .distribution = same_distribution,
+      .order = sorts ? RowOrder::sorted : order_in_parts(node),
+      .missing = op.partial ? Missing(1) : equal_rows_meet(node, columns_in_every_partition_by(op)),
+      .distribution = op.partial ? anywhere : same_distribution,
       .takes_any_rows = false,
-      .works_by_bytes = true,
+      .works_by_bytes = !op.partial,
       .determinism =
           std::ranges::all_of(op.expressions, ignores_ties) ? Determinism::rows : Determinism::none,
       .empty = Empty::with_any_input,

@@ -5,7 +5,8 @@ namespace {
 
 Line write_line(const Node& node, const std::vector<Names>&) {
   const auto& write = std::get<Write>(node.op);
-  return {"Write " + write.format, numbered(write.types.size())};
+  return {(write.folder.empty() ? "Encode " : "Write ") + write.format,
+          numbered(write.types.size())};
 }
 
 }  // namespace

@@ -32,7 +32,10 @@ Plan lift(LogicalOperator& root, const ScanVerdicts& scans, const Portability& p
 Lifter::Lifter(const LogicalOperator& root, const ScanVerdicts& scans,
                const Portability& portability, const Snapshot& snapshot)
     : scans_(scans), portability_(portability), snapshot_(snapshot), context_(*snapshot.context) {
-  for (const auto* op : operators_of(root)) numbers_.emplace(op, numbers_.size());
+  for (const auto* op : operators_of(root)) {
+    numbers_.emplace(op, numbers_.size());
+    for (const auto& child : op->children) parents_[child.get()] = op;
+  }
 }
 
 Plan Lifter::lift(LogicalOperator& op) {
@@ -77,8 +80,8 @@ bool Lifter::is_worth_lifting(const LogicalOperator& op) {
          std::ranges::any_of(own.ctes, [&](idx_t cte) { return ctes_.contains(cte); });
 }
 
-// The working table of a recursion exists only inside DuckDB's operator, and so does everything
-// that is computed from it.
+// The working table of a recursion that stays on the head exists only inside DuckDB's operator, and
+// so does everything that is computed from it.
 bool Lifter::reads_rows_of_the_head(const LogicalOperator& op) {
   const Reach& own = reach(op);
   return (own.outer && !outer_rows_) ||
@@ -142,7 +145,7 @@ Plan Lifter::translate(LogicalOperator& op) {
     case Type::LOGICAL_DELIM_GET:
       return outer_rows_;
     case Type::LOGICAL_RECURSIVE_CTE:
-      return head_operator(op, "each step of a recursion waits for the one before");
+      return lift_recursion(op.Cast<duckdb::LogicalRecursiveCTE>());
     case Type::LOGICAL_POSITIONAL_JOIN:
       return head_operator(op, "a row's position is known only in the whole input");
     case Type::LOGICAL_INSERT:
@@ -152,8 +155,8 @@ Plan Lifter::translate(LogicalOperator& op) {
     case Type::LOGICAL_CREATE_TABLE:
       return head_operator(op, "the head writes");
     case Type::LOGICAL_COPY_TO_FILE:
-      if (&op != committed_) return head_operator(op, "the head writes");
-      return lift_write(op.Cast<duckdb::LogicalCopyToFile>());
+      return &op == committed_ ? lift_write(op.Cast<duckdb::LogicalCopyToFile>())
+                               : lift_write_on_head(op.Cast<duckdb::LogicalCopyToFile>());
     case Type::LOGICAL_EXTENSION_OPERATOR:
       if (LogicalRepartition::from(op)) return lift_repartition(op);
       if (op.GetName() != kCommitName) return head_operator(op, "workers don't run this operator");

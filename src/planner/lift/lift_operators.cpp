@@ -3,7 +3,6 @@
 #include "base/archive.hpp"
 #include "planner/lift/lifter.hpp"
 #include "planner/lift/repartition.hpp"
-#include "planner/lift/value_count.hpp"
 #include "scoter/placement.hpp"
 
 namespace scoter {
@@ -13,7 +12,9 @@ namespace {
 constexpr std::array kLateralFunctions = std::to_array<std::string_view>(
     {"unnest", "range", "generate_series", "json_each", "json_tree"});
 
-std::string serialize_without_children(LogicalOperator& op) {
+}  // namespace
+
+std::string Lifter::serialize_without_children(LogicalOperator& op) {
   auto children = std::exchange(op.children, {});
   try {
     auto bytes = serialize_with_duckdb([&](auto& out) { op.Serialize(out); });
@@ -24,8 +25,6 @@ std::string serialize_without_children(LogicalOperator& op) {
     throw;
   }
 }
-
-}  // namespace
 
 Plan Lifter::lift_get(duckdb::LogicalGet& get) {
   if (!get.children.empty()) {
@@ -80,36 +79,6 @@ Plan Lifter::lift_repartition(LogicalOperator& op) {
   }
   return select(add(std::move(repartition), {input.finish(*this)}),
                 column_range(0, op.types.size()));
-}
-
-Plan Lifter::lift_write(duckdb::LogicalCopyToFile& copy) {
-  if (snapshot_.worker_count == 0) return head_operator(copy, "the head writes");
-  if (copy.copy_info->options.contains("encryption_config"))
-    return head_operator(copy, "keys don't leave the head");
-  std::string obstacle;
-  if (duckdb::FileSystem::IsRemoteFile(copy.file_path)) obstacle = portability_.obstacle_for_urls();
-  for (const auto& type : copy.expected_types) {
-    if (obstacle.empty()) obstacle = portability_.obstacle(type);
-  }
-  if (!obstacle.empty()) return head_operator(copy, std::move(obstacle));
-
-  // Workers then bind the format's options from their text, so that none is lost on the way.
-  copy.function.serialize = nullptr;
-  copy.function.deserialize = nullptr;
-  copy.copy_info->select_statement = nullptr;
-  Write write{copy.file_path.substr(0, copy.file_path.rfind('/')),
-              copy.function.name,
-              serialize_without_children(copy),
-              copy.types,
-              {copy.partition_columns.begin(), copy.partition_columns.end()},
-              1};
-  for (const size_t key : write.partition_keys) {
-    const auto values = most_values(context_, *copy.children[0], key);
-    write.most_folders =
-        values && write.most_folders ? std::optional(*write.most_folders * *values) : std::nullopt;
-  }
-  // The exchange keeps even a single partition's rows away from the head.
-  return gather(make_node(std::move(write), {lift(*copy.children[0])}, 1));
 }
 
 Plan Lifter::lift_aggregate(duckdb::LogicalAggregate& op) {

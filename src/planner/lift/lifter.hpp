@@ -1,5 +1,5 @@
-// The state of one lifting. lift.cpp decides what is lifted; lift_operators.cpp and lift_joins.cpp
-// translate the operators of the allowlist.
+// The state of one lifting. lift.cpp decides what is lifted; the other files translate
+// the operators of the allowlist.
 #pragma once
 
 #include "planner/lift/lift.hpp"
@@ -47,6 +47,7 @@ class Lifter {
 
   /// Makes a node, on the head if one of its expressions needs that.
   Plan add(Operator op, std::vector<Plan> inputs, std::optional<double> rows = {}) const;
+  static std::string serialize_without_children(LogicalOperator& op);
   static std::optional<double> rows_of(const LogicalOperator& op);
   static Expr positional(const Expression& expression, const Bindings& input);
   static std::vector<Expr> positional(const duckdb::vector<OwnedExpression>& expressions,
@@ -57,6 +58,9 @@ class Lifter {
   Plan lift_row_wise(LogicalOperator& op);
   Plan lift_repartition(LogicalOperator& op);
   Plan lift_write(duckdb::LogicalCopyToFile& copy);
+  Plan lift_write_on_head(duckdb::LogicalCopyToFile& copy);
+  static Write write_for(duckdb::LogicalCopyToFile& copy, std::string folder);
+  std::string obstacle_to_encoding(const duckdb::LogicalCopyToFile& copy) const;
   Plan lift_aggregate(duckdb::LogicalAggregate& op);
   Plan lift_distinct(duckdb::LogicalDistinct& op);
   Plan lift_window(LogicalOperator& op);
@@ -64,6 +68,11 @@ class Lifter {
   Plan lift_limit(duckdb::LogicalLimit& op);
   Plan lift_sample(duckdb::LogicalSample& op);
   Plan distinct_rows(Plan input, const Columns& columns) const;
+
+  Plan lift_recursion(duckdb::LogicalRecursiveCTE& cte);
+  std::string why_recursion_stays(duckdb::LogicalRecursiveCTE& cte);
+  bool is_order_seen(const LogicalOperator& op) const;
+  const LogicalOperator* parent_of(const LogicalOperator& op) const;
 
   Plan lift_comparison_join(duckdb::LogicalComparisonJoin& op);
   Plan lift_any_join(duckdb::LogicalAnyJoin& op);
@@ -77,6 +86,7 @@ class Lifter {
   const Snapshot& snapshot_;
   ClientContext& context_;
   std::map<const LogicalOperator*, size_t> numbers_;
+  std::map<const LogicalOperator*, const LogicalOperator*> parents_;
   std::map<const LogicalOperator*, Reach> reaches_;
   std::map<idx_t, Plan> ctes_;
   const LogicalOperator* committed_ = nullptr;

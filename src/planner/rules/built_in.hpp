@@ -22,7 +22,29 @@ Plan shuffle_partitioned_write(const Plan& plan, const Snapshot& snapshot);
 Plan shuffle_by_keys(const Plan& plan, const Snapshot& snapshot);
 Plan enforce(const Plan& plan, const Snapshot& snapshot);
 
-// In databases/ and files/, as they need more than the public headers.
+/// So few folders get files of a good size from each task, and a shuffle would leave most tasks
+/// idle.
+constexpr double kFewFolders = 32;
+
+/// The same rows without the gather that `sort_in_ranges` has put over them, or else null.
+Plan as_sorted_ranges(const Plan& node);
+
+/// Whether so many bytes fill this many tasks, and so are worth more stages.
+inline bool is_large(double bytes, size_t tasks, const Snapshot& snapshot) {
+  return snapshot.default_tasks() > 1 &&
+         bytes >= static_cast<double>(tasks) * static_cast<double>(snapshot.min_task_bytes);
+}
+
+// In the folders below, as they need more than the public headers.
+Plan append_totals(const Plan& plan, const Snapshot& snapshot);
+Plan windows_in_ranges(const Plan& plan, const Snapshot& snapshot);
+Plan share_lopsided_windows(const Plan& plan, const Snapshot& snapshot);
+Plan split_holistic(const Plan& plan, const Snapshot& snapshot);
+Plan select_quantiles(const Plan& plan, const Snapshot& snapshot);
+Plan sort_in_ranges(const Plan& plan, const Snapshot& snapshot);
+Plan write_sorted_ranges(const Plan& plan, const Snapshot& snapshot);
+Plan write_in_parts(const Plan& plan, const Snapshot& snapshot);
+Plan spread_rows(const Plan& plan, const Snapshot& snapshot);
 Plan regroup_unions(const Plan& plan, const Snapshot& snapshot);
 Plan push_into_unions(const Plan& plan, const Snapshot& snapshot);
 Plan bound_date_casts(const Plan& plan, const Snapshot& snapshot);

@@ -10,9 +10,6 @@
 namespace scoter {
 namespace {
 
-// So few folders get files of a good size from each task, and would leave most tasks idle.
-constexpr double kFewFolders = 32;
-
 bool is_repartitioned(const Plan& node) {
   return node->as<Repartition>() || std::ranges::any_of(node->inputs, is_repartitioned);
 }

@@ -48,7 +48,8 @@ Plan translate(const Repartition& wanted, const Plan& input, const Snapshot& sna
 bool is_pinned_by_repartition(const Plan& node) {
   if (const auto* exchange = node->as<Exchange>())
     return exchange->pinned_by == Exchange::kByRepartition;
-  return !node->as<Shared>() && std::ranges::any_of(node->inputs, is_pinned_by_repartition);
+  return !node->as<Shared>() && !node->as<Recursion>() &&
+         std::ranges::any_of(node->inputs, is_pinned_by_repartition);
 }
 
 // The same distribution, for any number of tasks.

@@ -79,7 +79,7 @@ std::vector<size_t> divisible_inputs(const Stage& stage, size_t shuffles) {
     for (size_t side = 0; side < shuffles; ++side) {
       const auto* join = node->as<Join>();
       const auto* sort = node->as<Sort>();
-      if (join ? can_broadcast(*join, 1 - side) : sort && sort->partial)
+      if (join ? can_broadcast(*join, 1 - side) : sort && sort->partial && !sort->in_ranges)
         found.push_back(node->inputs[side]->as<Read>()->stage);
     }
   });

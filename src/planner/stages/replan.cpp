@@ -53,14 +53,6 @@ std::optional<size_t> absorbable(const Stages& stages, const Stage& stage, const
   return fits ? std::optional(large->stage) : std::nullopt;
 }
 
-void set_fragment(Stage& stage, Plan fragment) {
-  stage.fragment = std::move(fragment);
-  stage.reads.clear();
-  for_each_node(stage.fragment, [&](const Plan& node) {
-    if (const auto* read = node->as<Read>()) stage.reads.push_back(*read);
-  });
-}
-
 void set_inputs(Stage& stage, const Plan& join, const std::vector<Plan>& inputs) {
   const std::function<Plan(const Plan&)> rebuild = [&](const Plan& node) {
     std::vector<Plan> own = node == join ? inputs : node->inputs;
@@ -127,6 +119,14 @@ std::vector<Plan> joins_of(const Stage& stage) {
 
 }  // namespace
 
+void set_fragment(Stage& stage, Plan fragment) {
+  stage.fragment = std::move(fragment);
+  stage.reads.clear();
+  for_each_node(stage.fragment, [&](const Plan& node) {
+    if (const auto* read = node->as<Read>()) stage.reads.push_back(*read);
+  });
+}
+
 bool may_move_rows(const Stage& stage, const Node& node) {
   return !stage.is_pinned && reaches_freely(*stage.fragment, node);
 }
@@ -140,6 +140,31 @@ void wait_for_small_sides(Stages& stages, uint64_t broadcast_bytes) {
         stages[*large].after.insert(join->inputs[small]->as<Read>()->stage);
     }
   }
+}
+
+bool keep_groups_whole(Stages& stages, size_t finished) {
+  bool has_changed = false;
+  for (Stage& stage : stages) {
+    if (stage.tasks != stages[finished].output.partitions) continue;
+    const Plan plain = transform_up(stage.fragment, [&](const Plan& node) {
+      const auto* choice = node->as<IfLopsided>();
+      if (!choice || choice->stage != finished) return node;
+      const Plan rows = read_of(finished, Kind::shuffle, *stages[finished].fragment);
+      return std::visit([&](const auto& op) { return make_node(op, {rows}, node->rows); },
+                        choice->otherwise);
+    });
+    if (plain == stage.fragment) continue;
+    set_fragment(stage, plain);
+    has_changed = true;
+  }
+  if (!has_changed) return false;
+  const auto needed = producers_first(stages);
+  for (size_t number = 1; number < stages.size(); ++number) {
+    if (stages[number].relays || contains(needed, number)) continue;
+    stages[number].tasks = 0;
+    stages[number].reads.clear();
+  }
+  return true;
 }
 
 bool replan_join(Stages& stages, size_t finished, Size size, uint64_t broadcast_bytes,

@@ -5,6 +5,9 @@
 
 namespace scoter {
 
+/// Also lists its reads anew.
+void set_fragment(Stage& stage, Plan fragment);
+
 /// Whether nothing between `node` and the top of its stage cares which task has which of its rows.
 bool may_move_rows(const Stage& stage, const Node& node);
 
@@ -16,5 +19,9 @@ void wait_for_small_sides(Stages& stages, uint64_t broadcast_bytes);
 /// makes at most `most_copies`.
 bool replan_join(Stages& stages, size_t finished, Size size, uint64_t broadcast_bytes,
                  size_t most_copies, const std::function<bool(size_t)>& has_begun);
+
+/// Replaces the IfLopsided that waits for a stage, if there is one, and leaves the stages below it
+/// without tasks. Gives whether it did.
+bool keep_groups_whole(Stages& stages, size_t finished);
 
 }  // namespace scoter

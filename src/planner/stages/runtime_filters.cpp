@@ -20,6 +20,7 @@ class Placement {
   void run() {
     for (const Stage& stage : stages_) {
       for (const Read& read : stage.reads) ++readers_[read.stage];
+      for (const size_t kept : stage.keeps) ++readers_[kept];
     }
     const auto order = producers_first(stages_);
     for (const size_t number : order) {
@@ -107,7 +108,8 @@ class Placement {
   // with one reader lies below only one side of the join.
   bool takes_filters(const Read& read) const {
     const Stage& producer = stages_[read.stage];
-    return readers_[read.stage] == 1 && !producer.on_head && read.kind != Exchange::Kind::split;
+    return readers_[read.stage] == 1 && !producer.on_head && !producer.loop &&
+           read.kind != Exchange::Kind::split;
   }
 
   Stages& stages_;

@@ -72,7 +72,9 @@ size_t tasks_for_scan(uint64_t bytes, const Snapshot& snapshot) {
   return std::max(snapshot.worker_count, capacity.tasks_for(bytes, kUsualMinTaskBytes));
 }
 
-bool is_boundary(const Node& node) { return node.as<Exchange>() || node.as<Shared>(); }
+bool is_boundary(const Node& node) {
+  return node.as<Exchange>() || node.as<Shared>() || node.as<Recursion>();
+}
 
 std::vector<const Node*> nodes_of_stage(const Node& top) {
   std::vector<const Node*> nodes{&top};

@@ -78,6 +78,36 @@ def test_same_answer(t, cluster, sql, ordered, fate, seed):
 
 
 @SEEDS
+@pytest.mark.parametrize(
+    "sql",
+    [
+        """SELECT count(DISTINCT n), count(DISTINCT before), max(so_far) FROM (
+            SELECT row_number() OVER w AS n, lag(i) OVER w AS before,
+                sum(i) OVER (w ROWS UNBOUNDED PRECEDING) AS so_far
+            FROM t WINDOW w AS (PARTITION BY i >= 0 ORDER BY k % 3))""",
+        "SELECT i > 9, median(s), mad(k::DOUBLE) FROM t GROUP BY 1 ORDER BY 1",
+        "SELECT sum(hash(i, s, n)) FROM (SELECT *, row_number() OVER () AS n FROM 'FOLDER/t.csv')",
+        """WITH RECURSIVE r(n) AS (SELECT i FROM t WHERE i % 1000 = 1
+            UNION SELECT k % 700 FROM r JOIN t ON i = n) SELECT count(*), sum(n) FROM r""",
+    ],
+    ids=["window", "quantiles", "one file", "recursion"],
+)
+def test_job_that_is_shared_out_loses_nothing(t, cluster, sql, seed):
+    configure(t.head, min_task_bytes=1)
+    sql = sql.replace("FOLDER", str(t.folder))
+    export = f"COPY (FROM t ORDER BY s) TO '{t.folder}/t.csv'"
+    t.plain.execute(export)
+    expected = ask(t.plain, sql)
+
+    def run():
+        redone = retries(t.head.execute(export)) if "t.csv" in sql else 0
+        assert difference(expected, ask(t.head, sql), ordered=True) is None
+        return redone + retries(t.head)
+
+    survive(t, cluster, KILL, seed, run)
+
+
+@SEEDS
 @FATES
 def test_write_has_each_row_once(t, cluster, fate, seed):
     out = t.folder / "out"

@@ -30,7 +30,7 @@ TEST_F(OwnRules, AreInsertedReplacedAndRemovedByName) {
   rules.replace("split_aggregate", unchanged);
   const Rows names = listed();
   EXPECT_THAT(Rows(names.end() - 5, names.end()),
-              ElementsAre("shuffle_partitioned_write", "shuffle", "first", "last", "enforce"));
+              ElementsAre("write_sorted_ranges", "shuffle", "first", "last", "enforce"));
   EXPECT_THAT(explain(kJoin), Not(HasSubstr("partial")));
   expect_same(kJoin);
   EXPECT_THAT(rows_of(plain_.execute("SELECT name FROM scoter_rules()")),

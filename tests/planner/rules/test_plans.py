@@ -17,6 +17,9 @@ CASE = re.compile(r"^(-- (fires|idle): .*\n((?:SET .*\n)*)([^┌]+?\n))(?:[┌�
 RULES = [
     name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()
 ]
+# These would show in most plans: the files lie in the order of `id`, and count as large.
+EVERYWHERE = ["use_file_layout", "stripe_scans", "sort_in_ranges", "append_totals", "windows_in_ranges", "share_lopsided_windows", "select_quantiles"]
+NEEDS = {"write_sorted_ranges": "sort_in_ranges"}
 SMALL_SOURCE = "CREATE TABLE few (id BIGINT, s TEXT); INSERT INTO few VALUES (1, 'a'), (2, 'b');"
 SOURCE = f"""{SMALL_SOURCE} CREATE TABLE many AS SELECT i::bigint AS id, i % 7 AS g
     FROM generate_series(1, 9000) AS i; CREATE TABLE events (id int, made timestamptz); ANALYZE;"""
@@ -34,6 +37,9 @@ def tables(tmp_path_factory, servers):
             path = pair.folder / f"{name}.parquet"
             pair.plain.execute(f"COPY ({rows}) TO '{path}' (ROW_GROUP_SIZE 2048)")
             pair.execute(f"CREATE VIEW {name} AS FROM '{path}'")
+        packed = "SELECT i % 7 AS g, md5(i::TEXT) AS s FROM range(70000) AS r(i)"
+        pair.plain.execute(f"COPY ({packed}) TO '{pair.folder}/packed.csv.gz'")
+        pair.execute(f"CREATE VIEW packed AS FROM '{pair.folder}/packed.csv.gz'")
         pair.execute("CREATE TABLE own AS FROM range(5) AS r(id)")
         pair.head.execute(servers.create("postgres", SOURCE).attach("pg"))
         pair.head.execute(servers.create("sqlite", SMALL_SOURCE).attach("lite"))
@@ -45,8 +51,7 @@ def test_rule(tables, rule, request):
     file, written, verdicts = FOLDER / f"{rule}.txt", [], set()
     for question, verdict, settings, sql in CASE.findall(file.read_text()):
         with processes.configure(tables.head.cursor(), workers="in-process:3") as head:
-            # These would show in every plan, because the files lie in the order of `id`.
-            others = {"use_file_layout", "stripe_scans"} - {rule}
+            others = set(EVERYWHERE) - {rule, NEEDS.get(rule)}
             processes.configure(
                 head, disabled_rules=",".join(others), disabled_features="finer_tasks"
             )

@@ -5,21 +5,18 @@
 //   Join               Join
 //     Scan a     =>      Scan a in stripes
 //     b                  b
+#include "plan/aggregate_steps.hpp"
 #include "planner/rules/built_in.hpp"
 #include "sources/files/read/extents.hpp"
 
 namespace scoter {
 namespace {
 
-bool hides_order(const Node& node) {
+bool hides_scan_order(const Node& node) {
   const auto* aggregate = node.as<Aggregate>();
   if (!aggregate) return node.as<Join>() != nullptr;
-  return node.filtered && std::ranges::all_of(aggregate->aggregates, [](const Expr& call) {
-           const auto& function = call->Cast<BoundAggregateExpression>().function;
-           return function.order_dependent ==
-                      duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT ||
-                  function.name == "sum" || function.name == "avg";
-         });
+  return node.filtered && std::ranges::all_of(aggregate->aggregates,
+                                              [](const Expr& call) { return hides_order(*call); });
 }
 
 Plan striped(const Plan& node, size_t tasks) {
@@ -43,7 +40,7 @@ Plan striped(const Plan& node, size_t tasks) {
 Plan stripe_scans(const Plan& plan, const Snapshot& snapshot) {
   if (snapshot.default_tasks() < 2) return plan;
   return transform_up(plan, [&](const Plan& node) {
-    if (node->on_head() || !hides_order(*node)) return node;
+    if (node->on_head() || !hides_scan_order(*node)) return node;
     auto inputs = node->inputs;
     for (Plan& input : inputs) input = striped(input, snapshot.default_tasks());
     return with_inputs(node, std::move(inputs));

@@ -3,6 +3,7 @@
 #include <duckdb/execution/operator/csv_scanner/global_csv_state.hpp>
 
 #include "base/archive.hpp"
+#include "sources/files/formats/csv_records.hpp"
 #include "sources/files/read/file_format.hpp"
 
 namespace scoter {
@@ -110,9 +111,62 @@ std::string detail(const MultiFileBindData& bound, size_t index) {
   return out.take() + encode(file.names, file.types);
 }
 
+bool is_divisible_csv(const MultiFileBindData& bound, size_t, const std::string& path) {
+  const auto& options = csv_of(bound).options;
+  const auto& machine = options.dialect_options.state_machine_options;
+  const std::string marks = machine.delimiter.GetValue() + machine.quote.GetValue() +
+                            machine.escape.GetValue() + machine.comment.GetValue();
+  const auto encoding = duckdb::StringUtil::Lower(options.encoding);
+  return !is_compressed(path, options.compression) &&
+         (encoding == "utf-8" || (encoding == "latin-1" && std::ranges::all_of(marks, isascii)));
+}
+
+duckdb::shared_ptr<duckdb::CSVFileScan> scan_of(const Opening& at, const duckdb::OpenFileInfo& file,
+                                                CSVReaderOptions options, const Names& names,
+                                                const Types& types) {
+  return duckdb::make_shared_ptr<duckdb::CSVFileScan>(
+      at.context, file, std::move(options), at.bound.file_options, names, types,
+      at.bound.bind_data->Cast<ReadCSVData>().csv_schema,
+      at.state.Cast<duckdb::CSVGlobalState>().SingleThreadedRead(), nullptr, false);
+}
+
+// The start of the file tells its dialect, and where its header ends.
+duckdb::shared_ptr<duckdb::CSVFileScan> scan_of_part(const Opening& at, CSVReaderOptions options,
+                                                     const Names& names, const Types& types) {
+  const auto buffer_bytes = options.buffer_size_option;
+  if (!options.auto_detect && !buffer_bytes.IsSetByUser())
+    options.buffer_size_option = CSVOption<idx_t>(options.maximum_line_size.GetValue(), false);
+  const auto start = scan_of(at, at.file, std::move(options), names, types);
+  start->SetStart();
+  const auto& [buffer, in_buffer] = start->start_iterator.pos;
+  const uint64_t first_row = (buffer * start->buffer_manager->GetBufferSize()) + in_buffer;
+  options = start->options;
+  options.auto_detect = false;
+  options.buffer_size_option = buffer_bytes;
+
+  // DuckDB refuses a longer line, but skips one that it may ignore as long as it fits a buffer.
+  const uint64_t longest = options.ignore_errors.GetValue() ? buffer_bytes.GetValue()
+                                                            : options.maximum_line_size.GetValue();
+  const auto file = duckdb::FileSystem::GetFileSystem(at.context)
+                        .OpenFile(at.file, duckdb::FileFlags::FILE_FLAGS_READ);
+  const auto cut = [&](uint64_t near) {
+    return next_record(at.context, *file, std::max(near, first_row),
+                       csv_record_ends(start->state_machine->transition_array, longest));
+  };
+  const uint64_t from = at.split.from == 0 ? 0 : cut(at.split.from);
+  const uint64_t to = cut(at.split.to);
+  if (from > 0) {
+    options.dialect_options.header = CSVOption<bool>(false, true);
+    options.dialect_options.skip_rows = CSVOption<idx_t>(0, true);
+  }
+  auto part = scan_of(at, only_bytes(at.file, from, to), std::move(options), start->GetNames(),
+                      start->GetTypes());
+  require_range(part->file_size, from, to);
+  return part;
+}
+
 duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
-  auto& csv = at.bound.bind_data->Cast<ReadCSVData>();
-  auto options = csv.options;
+  auto options = csv_of(at.bound).options;
   auto names = at.bound.names;
   auto types = at.bound.types;
   if (!at.split.detail.empty()) {
@@ -122,16 +176,19 @@ duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
     names = in.read<Names>();
     types = in.read<Types>();
   }
-  return duckdb::make_shared_ptr<duckdb::CSVFileScan>(
-      at.context, at.file, std::move(options), at.bound.file_options, names, types, csv.csv_schema,
-      at.state.Cast<duckdb::CSVGlobalState>().SingleThreadedRead(), nullptr, false);
+  return at.split.is_whole() ? scan_of(at, at.file, std::move(options), names, types)
+                             : scan_of_part(at, std::move(options), names, types);
 }
 
-OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<const Split>,
+OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<const Split> splits,
                    MultiFileBindData& bound) {
   Decoder in(bytes, &context);
   auto csv = make_uniq<ReadCSVData>();
   csv->options = read_options(in);
+  // DuckDB's threads guess where records start, so each gets a piece of its own instead. But with
+  // null_padding, only they refuse quoted line breaks.
+  csv->options.parallel &=
+      csv->options.null_padding || std::ranges::all_of(splits, &Split::is_whole);
   csv->csv_schema = {in.read<Names>(), in.read<Types>(), in.read<std::string>(), in.read<idx_t>()};
   bound.bind_data = std::move(csv);
   bound.interface = make_uniq<duckdb::CSVMultiFileInfo>();
@@ -140,10 +197,14 @@ OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<con
 
 }  // namespace
 
-const FileFormat kCsv{
-    "csv",        false,
-    reads_csv,    csv_obstacle,
-    describe_csv, bind_csv,
-    detail,       duckdb::CSVBuffer::ROWS_PER_BUFFER* CSVReaderOptions::max_line_size_default};
+const FileFormat kCsv{"csv",
+                      false,
+                      reads_csv,
+                      csv_obstacle,
+                      describe_csv,
+                      bind_csv,
+                      detail,
+                      is_divisible_csv,
+                      duckdb::CSVBuffer::ROWS_PER_BUFFER* CSVReaderOptions::max_line_size_default};
 
 }  // namespace scoter

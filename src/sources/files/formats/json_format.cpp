@@ -3,12 +3,16 @@
 #include <json_scan.hpp>
 
 #include "base/archive.hpp"
+#include "sources/files/read/byte_range.hpp"
 #include "sources/files/read/file_format.hpp"
 
 namespace scoter {
 namespace {
 
+using duckdb::JSONFormat;
 using duckdb::JSONScanData;
+
+constexpr idx_t kFirstLineBytes = idx_t{1} << 20U;
 
 // All that DuckDB's binding leaves in a JSONScanData.
 struct Inferred {
@@ -83,9 +87,44 @@ std::string describe_json(ClientContext& head, const duckdb::LogicalGet& get) {
   return encode(inferred);
 }
 
+bool is_divisible_json(const MultiFileBindData& bound, size_t index, const std::string& path) {
+  const auto& options = bound.bind_data->Cast<JSONScanData>().options;
+  const auto* sampled =
+      index < bound.union_readers.size() ? bound.union_readers[index].get() : nullptr;
+  const auto format = sampled && sampled->reader
+                          ? sampled->reader->Cast<duckdb::JSONReader>().GetFormat()
+                          : options.format;
+  return !is_compressed(path, options.compression) &&
+         (format == JSONFormat::NEWLINE_DELIMITED || format == JSONFormat::AUTO_DETECT);
+}
+
+// Unless its first line shows that the file is one of lines, the first task reads it all.
+duckdb::shared_ptr<duckdb::JSONReader> reader_of_part(const Opening& at,
+                                                      duckdb::JSONReaderOptions options) {
+  duckdb::JSONReader start(at.context, options, at.file);
+  start.Initialize(duckdb::BufferAllocator::Get(at.context), kFirstLineBytes);
+  const bool has_lines = start.GetFormat() == JSONFormat::NEWLINE_DELIMITED;
+  if (has_lines) options = start.GetOptions();
+  const auto file = duckdb::FileSystem::GetFileSystem(at.context)
+                        .OpenFile(at.file, duckdb::FileFlags::FILE_FLAGS_READ);
+  const auto cut = [&](uint64_t near) {
+    return next_record(at.context, *file, has_lines ? near : UINT64_MAX,
+                       [](std::string_view piece) { return piece.ends_with('\n'); });
+  };
+  const uint64_t from = at.split.from == 0 ? 0 : cut(at.split.from);
+  const uint64_t to = cut(at.split.to);
+  auto part = duckdb::make_shared_ptr<duckdb::JSONReader>(at.context, std::move(options),
+                                                          only_bytes(at.file, from, to));
+  part->OpenJSONFile();
+  require_range(part->GetFileHandle().FileSize(), from, to);
+  return part;
+}
+
 duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
-  auto reader = duckdb::make_shared_ptr<duckdb::JSONReader>(
-      at.context, at.bound.bind_data->Cast<JSONScanData>().options, at.file);
+  const auto& options = at.bound.bind_data->Cast<JSONScanData>().options;
+  auto reader = at.split.is_whole()
+                    ? duckdb::make_shared_ptr<duckdb::JSONReader>(at.context, options, at.file)
+                    : reader_of_part(at, options);
   reader->columns =
       duckdb::MultiFileColumnDefinition::ColumnsFromNamesAndTypes(at.bound.names, at.bound.types);
   return reader;
@@ -113,6 +152,7 @@ OpenSplit bind_json(ClientContext& context, std::string_view bytes, std::span<co
 
 }  // namespace
 
-const FileFormat kJson{"json", false, reads_json, json_obstacle, describe_json, bind_json, nullptr};
+const FileFormat kJson{"json",        false,     reads_json, json_obstacle,
+                       describe_json, bind_json, nullptr,    is_divisible_json};
 
 }  // namespace scoter

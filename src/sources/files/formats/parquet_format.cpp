@@ -121,7 +121,7 @@ OpenSplit bind_parquet(ClientContext& context, std::string_view bytes, std::span
 }  // namespace
 
 const FileFormat kParquet{"parquet",        true,         reads_parquet, parquet_obstacle,
-                          describe_parquet, bind_parquet, nullptr};
+                          describe_parquet, bind_parquet, nullptr,       nullptr};
 
 std::optional<size_t> row_group_count(const duckdb::LogicalGet& get) {
   const auto& bound = bind_data(get);

@@ -7,6 +7,7 @@
 #include <duckdb/planner/filter/null_filter.hpp>
 
 #include "base/archive.hpp"
+#include "sources/files/read/byte_range.hpp"
 #include "sources/files/read/file_format.hpp"
 #include "sources/files/read/opening_ahead.hpp"
 
@@ -160,23 +161,37 @@ std::string binding_obstacle(const FileFormat& format, const duckdb::LogicalGet&
   return format.obstacle(get);
 }
 
+ScanShape ScanShape::of(const duckdb::LogicalGet& get, const std::set<idx_t>& unfiltered) {
+  duckdb::TableFilterSet kept;
+  for (const auto& [column, filter] : get.table_filters.filters) {
+    if (!unfiltered.contains(column)) kept.filters[column] = filter->Copy();
+  }
+  return {.types = get.returned_types,
+          .names = get.names,
+          .columns = get.GetColumnIds(),
+          .projection = unfiltered.empty() ? get.projection_ids : duckdb::vector<idx_t>{},
+          .filters = encode(kept)};
+}
+
+void ScanShape::apply_to(duckdb::LogicalGet& get, ClientContext& context) const {
+  get.GetMutableColumnIds() = columns;
+  get.projection_ids = projection;
+  get.table_filters = decode<duckdb::TableFilterSet>(filters, &context);
+  keep_range(*this, get.table_filters);
+}
+
 ScanShape shape_of(ClientContext& head, const FileFormat& format, const duckdb::LogicalGet& get,
                    const std::set<idx_t>& unfiltered) {
   const auto& bound = bind_data(get);
-  duckdb::TableFilterSet filters;
-  for (const auto& [column, filter] : get.table_filters.filters) {
-    if (!unfiltered.contains(column)) filters.filters[column] = filter->Copy();
-  }
-  return {.format = format.name,
-          .options = format.describe(head, get),
-          .shared_options =
-              encode(bound.file_options, bound.file_options.filename_column, bound.reader_bind,
-                     bound.table_columns, bound.file_list->GetFirstFile().path),
-          .types = bound.types,
-          .names = bound.names,
-          .columns = get.GetColumnIds(),
-          .projection = unfiltered.empty() ? get.projection_ids : duckdb::vector<idx_t>{},
-          .filters = encode(filters)};
+  ScanShape shape = ScanShape::of(get, unfiltered);
+  shape.format = format.name;
+  shape.options = format.describe(head, get);
+  shape.shared_options =
+      encode(bound.file_options, bound.file_options.filename_column, bound.reader_bind,
+             bound.table_columns, bound.file_list->GetFirstFile().path);
+  shape.types = bound.types;
+  shape.names = bound.names;
+  return shape;
 }
 
 OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanShape& shape,
@@ -193,6 +208,10 @@ OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanS
   bound->names = shape.names;
   bound->columns =
       duckdb::MultiFileColumnDefinition::ColumnsFromNamesAndTypes(shape.names, shape.types);
+  if (!format.has_row_groups && !std::ranges::all_of(splits, &Split::is_whole)) {
+    show_byte_ranges(context);
+    splits = in_pieces(splits, context.db->NumberOfThreads());
+  }
   bound->file_list = list_of(splits);
   auto open = format.bind(context, shape.options, splits, *bound);
   bound->multi_file_reader = make_uniq<SplitOpener>(
@@ -205,10 +224,7 @@ OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanS
   auto virtual_columns = function.get_virtual_columns(context, bound.get());
   auto get = make_uniq<duckdb::LogicalGet>(table_index, std::move(function), std::move(bound),
                                            shape.types, shape.names, std::move(virtual_columns));
-  get->GetMutableColumnIds() = shape.columns;
-  get->projection_ids = shape.projection;
-  get->table_filters = decode<duckdb::TableFilterSet>(shape.filters, &context);
-  keep_range(shape, get->table_filters);
+  shape.apply_to(*get, context);
   return get;
 }
 

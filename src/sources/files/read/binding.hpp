@@ -30,6 +30,11 @@ struct ScanShape {
   std::string filters;
   KeyRange range;
 
+  /// Its columns and filters. If it leaves any columns `unfiltered`, it gives every one that it
+  /// reads.
+  static ScanShape of(const duckdb::LogicalGet& get, const std::set<idx_t>& unfiltered);
+  void apply_to(duckdb::LogicalGet& get, ClientContext& context) const;
+
   /// The stored column that a column of the output shows.
   const duckdb::ColumnIndex& stored(size_t column) const {
     return columns.at(projection.empty() ? column : projection.at(column));
@@ -49,7 +54,6 @@ const FileFormat& format_named(const std::string& name);
 /// Why the files can be read only through DuckDB's own binding, or nothing.
 std::string binding_obstacle(const FileFormat& format, const duckdb::LogicalGet& get);
 
-/// If it leaves any columns `unfiltered`, the shape gives every column that it reads.
 ScanShape shape_of(ClientContext& head, const FileFormat& format, const duckdb::LogicalGet& get,
                    const std::set<idx_t>& unfiltered);
 

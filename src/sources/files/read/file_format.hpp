@@ -37,6 +37,8 @@ struct FileFormat {
                     MultiFileBindData& bound);
   /// The detail of the file with this index. May be null.
   std::string (*detail)(const MultiFileBindData& bound, size_t index);
+  /// Whether tasks can read parts of the file with this index.
+  bool (*is_divisible)(const MultiFileBindData& bound, size_t index, const std::string& path);
   /// What a reader fills as it is opened. 0 if it reads later, and through DuckDB's cache of files.
   uint64_t buffer_bytes = 0;
 };
@@ -56,6 +58,12 @@ bool is_exactly(const Base& object) {
 
 inline const MultiFileBindData& bind_data(const duckdb::LogicalGet& get) {
   return get.bind_data->Cast<MultiFileBindData>();
+}
+
+inline bool is_compressed(const std::string& path, duckdb::FileCompressionType option) {
+  using Type = duckdb::FileCompressionType;
+  if (option != Type::AUTO_DETECT) return option != Type::UNCOMPRESSED;
+  return duckdb::IsFileCompressed(path, Type::GZIP) || duckdb::IsFileCompressed(path, Type::ZSTD);
 }
 
 /// Some errors of a damaged file come from Thrift or a codec, which don't know its name.

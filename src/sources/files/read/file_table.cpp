@@ -7,8 +7,10 @@
 #include "plan/plain_keys.hpp"
 #include "sources/files/read/binding.hpp"
 #include "sources/files/read/consistent_reads.hpp"
+#include "sources/files/read/database_table.hpp"
 #include "sources/files/read/extents.hpp"
 #include "sources/files/read/file_format.hpp"
+#include "sources/files/read/outline.hpp"
 
 namespace scoter {
 namespace {
@@ -21,11 +23,7 @@ constexpr size_t kMostStripes = 16;
 // Finds the extents of a column in the scan that DuckDB has bound.
 using Footers = std::function<Extents(idx_t, const std::vector<Split>&)>;
 
-// What the planner knows of a scan. A worker needs only the types.
-struct Outline {
-  Types types;
-  std::vector<std::string> column_names;
-  std::string filters;
+struct FileOutline : Outline {
   std::optional<size_t> pieces;
   std::weak_ptr<const Footers> footers;  // gone once the query is planned
 };
@@ -58,7 +56,7 @@ std::string last_part(const std::string& name) {
 
 class FileTable final : public FilesTable {
  public:
-  FileTable(ScanShape shape, std::vector<Split> splits, Outline outline)
+  FileTable(ScanShape shape, std::vector<Split> splits, FileOutline outline)
       : shape_(std::move(shape)), splits_(std::move(splits)), outline_(std::move(outline)) {}
 
   std::string describe() const override {
@@ -66,7 +64,7 @@ class FileTable final : public FilesTable {
     if (!splits_.empty()) text = last_part(splits_[0].name);
     if (splits_.size() > 1) text += std::format(" and {} more", splits_.size() - 1);
     if (is_striped_) text += " in stripes";
-    return is_filtered() ? text + " where " + outline_.filters : text;
+    return outline_.describe(text);
   }
   std::vector<std::string> column_names() const override { return outline_.column_names; }
   Types types() const override { return outline_.types; }
@@ -107,6 +105,20 @@ class FileTable final : public FilesTable {
 
   bool repeats() const override { return true; }
 
+  std::shared_ptr<const Table> whole_for(const duckdb::ErrorData& error) const override {
+    const auto named = std::ranges::find_if(splits_, [&](const Split& split) {
+      return !split.is_whole() && error.RawMessage().find(split.path) != std::string::npos;
+    });
+    const bool is_in_the_rows = error.Type() == duckdb::ExceptionType::CONVERSION ||
+                                error.Type() == duckdb::ExceptionType::INVALID_INPUT;
+    if (format_named(shape_.format).has_row_groups || named == splits_.end() || !is_in_the_rows)
+      return nullptr;
+    Split whole = *named;
+    whole.from = 0;
+    whole.to = whole.version.bytes;
+    return std::make_shared<FileTable>(shape_, std::vector{whole}, outline_);
+  }
+
   std::vector<std::string> urls() const override {
     std::vector<std::string> found;
     for (const Split& split : splits_) {
@@ -121,7 +133,7 @@ class FileTable final : public FilesTable {
 
   std::string encode_split(size_t task, size_t tasks) const override {
     if (layout_) return encode_ranges(*layout_, task, tasks);
-    const bool whole_files = !format_named(shape_.format).has_row_groups;
+    const bool is_text = !format_named(shape_.format).has_row_groups;
     std::vector<Split> share;
     if (is_striped_ && has_counted_groups()) {
       share = splits_;
@@ -130,7 +142,7 @@ class FileTable final : public FilesTable {
     } else {
       const size_t stripes = tasks * (is_striped_ ? stripes_of(tasks) : 1);
       for (size_t stripe = task; stripe < stripes; stripe += tasks)
-        std::ranges::move(share_of(splits_, starts_, stripe, stripes, whole_files),
+        std::ranges::move(share_of(splits_, starts_, stripe, stripes, is_text),
                           std::back_inserter(share));
     }
     return encode(KeyRange(), share);
@@ -174,29 +186,16 @@ class FileTable final : public FilesTable {
   bool is_striped_ = false;
   ScanShape shape_;
   std::vector<Split> splits_;
-  Outline outline_;
+  FileOutline outline_;
   std::vector<uint64_t> starts_ = starts_of(splits_);
   uint64_t bytes_ = weight_of(splits_);
 };
 
-Outline outline_of(const duckdb::LogicalGet& get, const ScanShape& shape,
-                   const std::set<idx_t>& unfiltered) {
-  Outline outline{.pieces = format_named(shape.format).has_row_groups
-                                ? row_group_count(get)
-                                : bind_data(get).file_list->GetTotalFileCount()};
-  const auto& projection = shape.projection;
-  for (size_t i = 0; i < (projection.empty() ? shape.columns.size() : projection.size()); ++i) {
-    const auto& column = shape.stored(i);
-    outline.types.push_back(get.GetColumnType(column));
-    outline.column_names.push_back(get.GetColumnName(column));
-  }
-  for (const auto& [column, filter] : get.table_filters.filters) {
-    if (unfiltered.contains(column)) continue;
-    const auto text = filter->ToString(get.GetColumnName(duckdb::ColumnIndex(column)));
-    if (text.find("Dynamic Filter") != std::string::npos && text.starts_with("optional")) continue;
-    outline.filters += (outline.filters.empty() ? "" : " AND ") + text;
-  }
-  return outline;
+std::optional<size_t> pieces_of(const duckdb::LogicalGet& get, const FileFormat& format,
+                                const std::vector<Split>& files) {
+  if (format.has_row_groups) return row_group_count(get);
+  return std::ranges::any_of(files, &Split::is_divisible) ? std::nullopt
+                                                          : std::optional(files.size());
 }
 
 // These name another file in every process.
@@ -254,7 +253,7 @@ std::string find_versions(ClientContext& context, const FileFormat& format,
 }
 
 ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
-  if (get.GetTable()) return {.head_reason = "the table lives in the head"};
+  if (get.GetTable()) return examine_database_table(context, get);
   const FileFormat* format = format_of(get);
   if (!format) return {.head_reason = get.function.name + " isn't a plain scan of files"};
   if (auto obstacle = binding_obstacle(*format, get); !obstacle.empty())
@@ -263,9 +262,17 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
   std::vector<Split> files;
   auto obstacle = find_versions(context, *format, bind_data(get).file_list->GetAllFiles(), files);
   if (!obstacle.empty()) return {.head_reason = std::move(obstacle)};
+  for (Split& file : files) {
+    // A web server may send all of a file for each part.
+    file.is_divisible =
+        format->has_row_groups || (!file.path.starts_with("http") && file.version.bytes > 0 &&
+                                   format->is_divisible(bind_data(get), file.index, file.path));
+  }
+  const bool is_one_text = !format->has_row_groups && files.size() == 1;
   ScanVerdict verdict{.bytes = weight_of(files),
                       .has_urls = std::ranges::any_of(files, is_url, &Split::path),
-                      .is_one_piece = !format->has_row_groups && files.size() == 1};
+                      .is_one_piece = is_one_text && !files[0].is_divisible};
+  if (is_one_text && !verdict.has_urls) verdict.if_workers_see = local_file(files[0]);
   const auto footers = std::make_shared<const Footers>(
       [&context, &get](idx_t column, const std::vector<Split>& splits) {
         return extents_of(context, get, column, splits);
@@ -277,8 +284,8 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
       for (Split& split : splits) split.detail = format->detail(bind_data(get), split.index);
     }
     const ScanShape shape = shape_of(context, *format, get, unfiltered);
-    Outline outline = outline_of(get, shape, unfiltered);
-    outline.footers = footers;
+    FileOutline outline{Outline::of(get, shape, unfiltered), pieces_of(get, *format, splits),
+                        footers};
     return std::make_shared<FileTable>(shape, std::move(splits), std::move(outline));
   };
   return verdict;
@@ -297,12 +304,12 @@ ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root) {
 
 std::shared_ptr<const Table> decode_split(std::string_view shared, std::string_view split) {
   Decoder in(shared);
-  in.read<std::string>();
+  if (in.read<std::string>() == kDatabaseFormat) return decode_database_split(shared, split);
   auto shape = in.read<ScanShape>();
   Decoder own(split);
   own.read(shape.range);
   return std::make_shared<FileTable>(std::move(shape), own.read<std::vector<Split>>(),
-                                     Outline{.types = in.read<Types>()});
+                                     FileOutline{{in.read<Types>()}});
 }
 
 }  // namespace scoter

@@ -1,6 +1,7 @@
 #include "sources/files/read/split.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace scoter {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 // Opening a file takes about as long as reading this much of one.
 constexpr uint64_t kOpenBytes = uint64_t{32} << 10U;
 constexpr uint64_t kOpenUrlBytes = uint64_t{512} << 10U;
+// Finding a cut in a text file may take a few megabytes.
+constexpr uint64_t kLeastPieceBytes = uint64_t{8} << 20U;
 
 constexpr int64_t kNanosecondsPerMicro = 1000;
 
@@ -75,6 +78,14 @@ duckdb::OpenFileInfo planned_file(ClientContext& context, const Split& split) {
   return file;
 }
 
+bool can_read(duckdb::DatabaseInstance& worker, const LocalFile& file) try {
+  return worker.config.CanAccessFile(file.path, duckdb::FileType::FILE_TYPE_REGULAR) &&
+         access(file.path.c_str(), R_OK) == 0 &&
+         version_on_disk(file.path) == FileVersion{file.bytes, file.modified_nanoseconds};
+} catch (const std::exception&) {
+  return false;
+}
+
 std::vector<uint64_t> starts_of(const std::vector<Split>& files) {
   std::vector<uint64_t> starts{0};
   starts.reserve(files.size() + 1);
@@ -84,7 +95,7 @@ std::vector<uint64_t> starts_of(const std::vector<Split>& files) {
 }
 
 std::vector<Split> share_of(const std::vector<Split>& files, std::span<const uint64_t> starts,
-                            size_t task, size_t tasks, bool whole_files) {
+                            size_t task, size_t tasks, bool is_text) {
   const uint64_t first = scale(starts.back(), task, tasks);
   const uint64_t last = scale(starts.back(), task + 1, tasks);
   std::vector<Split> share;
@@ -97,7 +108,7 @@ std::vector<Split> share_of(const std::vector<Split>& files, std::span<const uin
     const auto within = [&](uint64_t bound) {
       return scale(file.version.bytes, std::clamp(bound, start, start + weight) - start, weight);
     };
-    if (whole_files) {
+    if (!file.is_divisible || (is_text && 2 * weight < starts.back() / tasks)) {
       if (first <= middle && middle < last) share.push_back(file);
     } else if (within(first) < within(last)) {
       Split& split = share.emplace_back(file);
@@ -106,6 +117,21 @@ std::vector<Split> share_of(const std::vector<Split>& files, std::span<const uin
     }
   }
   return share;
+}
+
+std::vector<Split> in_pieces(const std::vector<Split>& splits, size_t threads) {
+  std::vector<Split> pieces;
+  for (const Split& split : splits) {
+    const uint64_t bytes = split.to - split.from;
+    const uint64_t count =
+        split.is_divisible ? std::clamp<uint64_t>(bytes / kLeastPieceBytes, 1, threads) : 1;
+    for (uint64_t i = 0; i < count; ++i) {
+      Split& piece = pieces.emplace_back(split);
+      piece.from = split.from + scale(bytes, i, count);
+      piece.to = split.from + scale(bytes, i + 1, count);
+    }
+  }
+  return pieces;
 }
 
 uint64_t weight_of(const std::vector<Split>& files) {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "extension/explain/analysis.hpp"
+
+namespace scoter {
+
+/// Lines that say why more workers wouldn't make the query faster, and what would. Or none.
+std::string bottleneck_of(const Stages& stages, const Analysis& analysis);
+
+}  // namespace scoter

@@ -1,0 +1,56 @@
+// A compressed file is read by one task. Where there is work to do on its rows, they are dealt out
+// first, in order.
+//
+//   Aggregate                  Aggregate
+//     Filter             =>      Filter
+//       Scan a.csv.gz              Split
+//                                    Scan a.csv.gz
+#include "plan/describe.hpp"
+#include "planner/rules/built_in.hpp"
+#include "sources/files/read/extents.hpp"
+
+namespace scoter {
+namespace {
+
+// Less is read before a second stage has begun.
+constexpr uint64_t kLeastSpreadBytes = uint64_t{1} << 20U;
+
+// A join shuffles them anyway, and a LIMIT may want only the first.
+bool works_on_all_rows(const Node& node) {
+  const auto* aggregate = node.as<Aggregate>();
+  const auto* head = node.as<Head>();
+  const auto only_counts = [&] {
+    const Node* below = node.inputs[0].get();
+    while (only_picks_columns(*below)) below = below->inputs[0].get();
+    return aggregate->groups.empty() && can_run_in_steps(*aggregate) &&
+           below->as<Scan>() != nullptr;
+  };
+  return head ? head->in_parts != nullptr
+              : !node.on_head() && ((aggregate && !only_counts()) || node.as<Window>() ||
+                                    node.as<Sort>() || node.as<Write>() || node.as<Custom>());
+}
+
+Plan with_rows_spread(const Plan& node, const Snapshot& snapshot) {
+  if (node->on_head()) return node;
+  if (node->as<Project>() || node->as<Filter>() || node->as<Unnest>())
+    return with_inputs(node, {with_rows_spread(node->inputs[0], snapshot)});
+  const auto* scan = node->as<Scan>();
+  if (!scan || !dynamic_cast<const FilesTable*>(scan->table.get())) return node;
+  const size_t pieces = std::max<size_t>(scan->table->most_splits().value_or(Tasks::kMost), 1);
+  const bool leaves_most_idle = 2 * pieces <= snapshot.worker_count;
+  return leaves_most_idle && scan->table->bytes() / pieces >= kLeastSpreadBytes &&
+                 is_large(static_cast<double>(scan->table->bytes()), 2 * pieces, snapshot)
+             ? make_node(Exchange{.kind = Exchange::Kind::split}, {node})
+             : node;
+}
+
+}  // namespace
+
+Plan spread_rows(const Plan& plan, const Snapshot& snapshot) {
+  return transform_up(plan, [&](const Plan& node) {
+    if (!works_on_all_rows(*node)) return node;
+    return with_inputs(node, {with_rows_spread(node->inputs[0], snapshot)});
+  });
+}
+
+}  // namespace scoter
