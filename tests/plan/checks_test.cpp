@@ -107,7 +107,7 @@ TEST_F(Mistakes, FinishingStatesThatDoNotMeet) {
 }
 
 TEST_F(Mistakes, SplittingWhatCannotBeSplit) {
-  EXPECT_THAT(error_when<Aggregate>("SELECT list(k) FROM a", partial_step),
+  EXPECT_THAT(error_when<Aggregate>("SELECT list(k ORDER BY k) FROM a", partial_step),
               HasSubstr("can run in steps"));
   EXPECT_THAT(
       error_when<Aggregate>(kGroups, [](const Plan& node) { return final_step(node, node); }),
