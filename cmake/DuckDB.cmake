@@ -21,7 +21,7 @@ endif()
 add_library(duckdb SHARED IMPORTED)
 set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${DUCKDB_LIBRARY})
 foreach(folder src/include extension/core_functions/include extension/parquet/include third_party/parquet third_party/thrift
-        third_party/fastpforlib third_party/utf8proc/include third_party/mbedtls/include)
+        third_party/fastpforlib third_party/tdigest third_party/utf8proc/include third_party/mbedtls/include)
   target_include_directories(duckdb SYSTEM INTERFACE ${DUCKDB_SOURCE_DIR}/${folder})
 endforeach()
 

@@ -118,6 +118,8 @@ void bind_frame(nb::module_& module) {
       .def("sort", &DataFrame::sort, Unlocked())
       .def("limit", &DataFrame::limit, Unlocked())
       .def("repartition", &DataFrame::repartition, nb::arg().none(), nb::arg(), Unlocked())
+      .def("persist", &DataFrame::persist, Unlocked())
+      .def("unpersist", &DataFrame::unpersist, Unlocked())
       .def("create_view", &DataFrame::create_view, Unlocked())
       .def("num_partitions", &DataFrame::num_partitions, Unlocked())
       .def(

@@ -19,6 +19,8 @@ class Session {
   explicit Session(duckdb::DuckDB& database, const std::string& workers = "");
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
+  /// Frees the rows of its persisted frames.
+  ~Session();
 
   /// Binds one query. Refuses any other kind of statement.
   DataFrame sql(const std::string& query) const;

@@ -136,6 +136,19 @@ class DataFrame:
         wanted = None if count is None else _whole(count)
         return self._next(self._frame.repartition, wanted, _listed(by or ()))
 
+    def persist(self) -> DataFrame:
+        """Computes this frame once and keeps its rows on the workers, and returns it.
+
+        All that reads it takes those rows, until `unpersist` or the session's end.
+        """
+        self._run(self._frame.persist)
+        return self
+
+    @duckdb_errors()
+    def unpersist(self) -> None:
+        """Frees those rows. The frame is computed anew by each run again."""
+        self._frame.unpersist()
+
     @duckdb_errors()
     def create_view(self, name: str) -> None:
         """Makes the frame a temporary view of its session, in place of any of that name."""

@@ -46,7 +46,7 @@ class Session:
         return self._open
 
     def close(self) -> None:
-        """Lets go of the database, which closes once the session's last frame is gone too."""
+        """Frees persisted rows. The database closes once the session's last frame is gone too."""
         self._open = None
 
     def __enter__(self) -> Self:

@@ -44,6 +44,7 @@ void ElasticPool::join() {
   is_joining_ = true;
   queued_.notify_all();
   ended_.wait(lock, [&] { return threads_.empty(); });
+  is_joining_ = false;
   std::thread last = std::move(last_ended_);
   lock.unlock();
   if (last.joinable()) last.join();

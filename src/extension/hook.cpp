@@ -5,13 +5,14 @@
 
 #include "base/setting.hpp"
 #include "base/timeout.hpp"
-#include "cluster/head/coordinator.hpp"
+#include "cluster/head/persisted_table.hpp"
 #include "cluster/membership/discovery.hpp"
 #include "cluster/protocol/environment.hpp"
 #include "execution/lower/null_guards.hpp"
 #include "extension/explain/analyze.hpp"
 #include "extension/explain/explain.hpp"
 #include "extension/head_plan.hpp"
+#include "extension/persisting.hpp"
 #include "extension/seeds.hpp"
 #include "plan/print.hpp"
 #include "planner/lift/lift.hpp"
@@ -46,11 +47,18 @@ bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
 // Empty if it is split.
 std::string why_not_split(const ScanVerdict& scan, const Snapshot& snapshot) {
   if (!scan.head_reason.empty()) return scan.head_reason;
-  if (!snapshot.is_worth_splitting(scan.bytes))
+  if (!scan.is_always_split && !snapshot.is_worth_splitting(scan.bytes))
     return "a scan is too small to split, by scoter_min_task_bytes";
   return scan.is_one_piece
              ? "this one file can't be split: it is compressed, or isn't made of lines"
              : "";
+}
+
+size_t most_tasks_for(const ScanVerdicts& scans, const Snapshot& snapshot) {
+  size_t most = tasks_for_scan(0, snapshot);
+  for (const ScanVerdict& scan : std::views::values(scans))
+    most = std::max(most, std::min(tasks_for_scan(scan.bytes, snapshot), scan.partitions.value_or(SIZE_MAX)));
+  return most;
 }
 
 PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& snapshot) {
@@ -61,6 +69,7 @@ PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& 
   for_each_node(placed, [&](const Plan& node) {
     if (node->on_head()) planned.stages.reset();
   });
+  if (!persisted_in(placed).empty()) planned.stages.reset();
   return planned;
 }
 
@@ -93,12 +102,16 @@ class Planning {
 
  private:
   void distribute(const WorkerSpec& workers, ScanVerdicts scans) {
-    if (run_planned_stages(workers)) return;
+    ScanVerdicts persisted = examine_persisted(query_, snapshot_);
+    if (!persists_ && persisted.empty() && run_planned_stages(workers)) return;
+    scans.merge(persisted);
+    // Such workers last for one query.
+    if (persists_ && workers.kind != WorkerSpec::Kind::in_process) connect_again_ = connecting(workers);
     scans.merge(examine_scans(context_, query_));
     bool is_worth_it = repartitions(query_);
     for (const auto& [op, scan] : scans) {
       const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
-      is_worth_it |= !is_whole && snapshot_.is_worth_splitting(scan.bytes);
+      is_worth_it |= !is_whole && (scan.is_always_split || snapshot_.is_worth_splitting(scan.bytes));
       if (const auto reason = why_not_split(scan, snapshot_); !reason.empty())
         decision_.reasons.insert(reason);
     }
@@ -119,10 +132,14 @@ class Planning {
     }
   }
 
-  Cluster connect(const WorkerSpec& workers) {
-    return ConnectionState::of(context_).session()->discovery().connect(
-        workers, additions_.operators, context_);
+  // It knows no connection of its own, as a persisted frame outlives this one.
+  Persisted::Connect connecting(const WorkerSpec& workers) const {
+    return [workers, operators = additions_.operators](ClientContext& head) {
+      return ConnectionState::of(head).session()->discovery().connect(workers, operators, head);
+    };
   }
+
+  Cluster connect(const WorkerSpec& workers) { return connecting(workers)(context_); }
 
   void coordinate(Stages stages, Cluster cluster) {
     const Tuning tuning{features_of(context_), snapshot_.min_task_bytes, snapshot_.broadcast_bytes,
@@ -144,10 +161,8 @@ class Planning {
   void plan(const ScanVerdicts& scans, Cluster cluster) {
     snapshot_.worker_count = cluster.members.size();
     snapshot_.worker_threads = cluster.threads();
-    uint64_t largest = 0;
-    for (const auto& [op, scan] : scans) largest = std::max(largest, scan.bytes);
     if (!cluster.members.empty() && features_of(context_).finer_tasks)
-      snapshot_.planned_tasks = tasks_for_scan(largest, snapshot_);
+      snapshot_.planned_tasks = most_tasks_for(scans, snapshot_);
     snapshot_.workers_have_token = cluster.has_token;
     snapshot_.workers_are_local = cluster.is_local;
     const Plan lifted =
@@ -158,6 +173,12 @@ class Planning {
                                       if (with_history_)
                                         decision_.history += draw("After " + rule, changed);
                                     });
+    const bool may_persist = connect_again_ && !cluster.members.empty();
+    if (auto own = may_persist ? cut_to_persist(placed, snapshot_) : std::nullopt) {
+      coordinate(std::move(own->stages), std::move(cluster));
+      persists_->partitions = std::make_shared<Persisted>(decision_.coordinator, std::move(own->layout), connect_again_);
+      return;
+    }
     Stages stages = cut_into_stages(placed, snapshot_);
     if (cluster.members.empty() || is_partitioned_anywhere(stages, snapshot_)) {
       if (planned_) *planned_ = remember(placed, stages, snapshot_);
@@ -180,6 +201,8 @@ class Planning {
   bool with_history_;
   bool is_analyzed_;
   std::shared_ptr<PlannedFrame> planned_ = ConnectionState::of(context_).planned;
+  std::shared_ptr<PersistRequest> persists_ = std::exchange(ConnectionState::of(context_).persists, nullptr);
+  Persisted::Connect connect_again_;
   Snapshot snapshot_;
   Decision decision_;
 };

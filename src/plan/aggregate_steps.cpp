@@ -1,6 +1,7 @@
 #include "plan/aggregate_steps.hpp"
 
 #include "plan/flat_states.hpp"
+#include "plan/sketches.hpp"
 
 namespace scoter {
 namespace {
@@ -11,6 +12,7 @@ using Step = Aggregate::Step;
 enum class Merge : uint8_t {
   never,
   flat_state,  // DuckDB's own state, as bytes
+  sketch,      // an approximation, as bytes
   itself,      // the minimum of minimums
   first_row,   // the same, over the partitions that had a row: a first value may be NULL
   by_key,      // arg_min of each partition's value and smallest key
@@ -32,6 +34,7 @@ Merge how_to_merge(const Expression& expression) {
   const auto& aggregate = expression.Cast<BoundAggregateExpression>();
   if (aggregate.IsDistinct() || aggregate.order_bys) return Merge::never;
   if (has_flat_state(aggregate)) return Merge::flat_state;
+  if (has_sketch(aggregate)) return Merge::sketch;
 
   const auto& name = aggregate.function.name;
   const auto& arguments = aggregate.children;
@@ -83,6 +86,10 @@ std::vector<Owned> partial_calls(ClientContext& context,
                                  const BoundAggregateExpression& aggregate) {
   const Merge merge = how_to_merge(aggregate);
   std::vector<Owned> parts;
+  if (merge == Merge::sketch) {
+    parts.push_back(export_sketch(aggregate));
+    return parts;
+  }
   parts.push_back(merge == Merge::flat_state ? export_state(aggregate) : copy_aggregate(aggregate));
   if (merge == Merge::first_row) parts.push_back(any_row(context, aggregate));
   if (merge == Merge::by_key) parts.push_back(picked_key(context, aggregate));
@@ -97,8 +104,9 @@ std::vector<Owned> merge_calls(ClientContext& context, const BoundAggregateExpre
     return make_uniq<duckdb::BoundReferenceExpression>(types[index], first_state + index);
   };
   std::vector<Owned> parts;
-  if (merge == Merge::flat_state) {
-    parts.push_back(merge_states(aggregate, state(0), final));
+  if (merge == Merge::flat_state || merge == Merge::sketch) {
+    parts.push_back(merge == Merge::sketch ? merge_exported_sketches(aggregate, state(0), final)
+                                           : merge_states(aggregate, state(0), final));
     return parts;
   }
   parts = partial_calls(context, aggregate);
@@ -115,6 +123,11 @@ std::vector<Owned> merge_calls(ClientContext& context, const BoundAggregateExpre
 }  // namespace
 
 bool can_run_in_steps(const Aggregate& aggregate) {
+  return can_run_in_steps_with_sketches(aggregate) &&
+         std::ranges::none_of(aggregate.aggregates, [](const Expr& own) { return has_sketch(*own); });
+}
+
+bool can_run_in_steps_with_sketches(const Aggregate& aggregate) {
   // A state carries GROUPING() of all groups, which has a bit for each in a BIGINT.
   constexpr size_t kMostGroupsInSets = 63;
   const std::set<Columns> different(aggregate.sets.begin(), aggregate.sets.end());
@@ -142,6 +155,7 @@ bool hides_order(const Expression& aggregate) {
 Types state_types(const Expression& aggregate) {
   switch (how_to_merge(aggregate)) {
     case Merge::flat_state:
+    case Merge::sketch:
       return {LogicalTypeId::BLOB};
     case Merge::first_row:
       return {type_of(aggregate), LogicalTypeId::BOOLEAN};

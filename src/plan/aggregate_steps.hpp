@@ -5,6 +5,9 @@
 
 namespace scoter {
 
+/// As `can_run_in_steps`, if approximations may come out a little differently.
+bool can_run_in_steps_with_sketches(const Aggregate& aggregate);
+
 /// Whether the operator is a partial or merge step.
 bool gives_states(const Aggregate& aggregate);
 /// Whether the operator is a merge or final step.

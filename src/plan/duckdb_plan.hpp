@@ -17,6 +17,9 @@ struct ScanVerdict {
   /// People keep such a file on their own machine, so the head reads it unless all workers can.
   std::optional<LocalFile> if_workers_see;
   bool is_database = false;  // which only a scan in parts is worth attaching for
+  /// Those of a persisted frame, whose table has all columns, whichever the query reads.
+  std::optional<size_t> partitions;
+  bool is_always_split = false;
 };
 
 using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;

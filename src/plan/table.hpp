@@ -26,10 +26,13 @@ class Table {
   virtual bool is_sorted() const { return false; }
   /// Those of its files that need credentials.
   virtual std::vector<std::string> urls() const { return {}; }
-  /// Whether each read of a share gives the same rows in the same order, or else fails.
+  /// Whether each read of a share gives the same rows, or else fails.
   virtual bool repeats() const { return false; }
+  virtual bool repeats_in_order() const { return repeats(); }
   /// Into how many pieces the rows can be cut at most, where that is known.
   virtual std::optional<size_t> most_splits() const = 0;
+  /// Whether a user has asked for that many.
+  virtual bool keeps_its_splits() const { return false; }
 
   /// A part of a file can't tell the line of an error. If this is such an error, gives the whole
   /// file, to be read until it fails.
@@ -37,6 +40,8 @@ class Table {
 
   /// The column by whose ranges the rows are shared out, if they are.
   virtual std::optional<Distribution::Holder> ranged_by() const { return std::nullopt; }
+  /// Those by whose hash they are, as after a shuffle.
+  virtual std::vector<Distribution::Holder> hashed_by() const { return {}; }
 
   /// The wire form of what all tasks need, which starts with its format's name.
   virtual std::string encode_shared() const = 0;

@@ -60,6 +60,7 @@ void RestoredConnection::swap() {
     std::swap(duckdb::MetaTransaction::Get(context_).start_timestamp, other_.start_time);
   }
   ConnectionState::of(context_).planned = nullptr;
+  ConnectionState::of(context_).persists = nullptr;
   ConnectionState::of(context_).serve(other_.session, std::exchange(other_.additions, nullptr));
 }
 

@@ -23,6 +23,11 @@ struct PlannedFrame {
   std::optional<Stages> stages;  // unless they hold operators of DuckDB's, which can't be kept
 };
 
+/// Asks a query to leave its rows on the workers, and tells whether it does.
+struct PersistRequest {
+  std::shared_ptr<Persisted> partitions;
+};
+
 /// Ends a connection's distributed query when DuckDB's ends, and remembers its attempts.
 class ConnectionState final : public CpuClock {
  public:
@@ -62,6 +67,8 @@ class ConnectionState final : public CpuClock {
 
   /// Set by a frame. An EXPLAIN fills it in, and any other statement runs its stages.
   std::shared_ptr<PlannedFrame> planned;
+  /// Set by a frame, for its next statement.
+  std::shared_ptr<PersistRequest> persists;
 
  private:
   std::shared_ptr<SessionState> session_ = std::make_shared<SessionState>();

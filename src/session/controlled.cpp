@@ -42,8 +42,8 @@ void Controlled::throw_if_cancelled() const {
 }
 
 duckdb::unique_ptr<duckdb::QueryResult> Controlled::run(
-    duckdb::unique_ptr<duckdb::SQLStatement> statement, bool streams) const {
-  return finish(*plan(std::move(statement), {}, streams));
+    duckdb::unique_ptr<duckdb::SQLStatement> statement, duckdb::QueryParameters how) const {
+  return finish(*plan(std::move(statement), {}, how));
 }
 
 duckdb::unique_ptr<duckdb::PendingQueryResult> Controlled::plan(

@@ -18,7 +18,7 @@ class Controlled {
 
   /// Runs a statement to its end, or until a stream has its first rows. Throws its error.
   duckdb::unique_ptr<duckdb::QueryResult> run(duckdb::unique_ptr<duckdb::SQLStatement> statement,
-                                              bool streams = false) const;
+                                              duckdb::QueryParameters how = {}) const;
 
   /// The two halves of `run`.
   duckdb::unique_ptr<duckdb::PendingQueryResult> plan(

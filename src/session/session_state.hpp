@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/random_name.hpp"
 #include "execution/lower/operator_registry.hpp"
 #include "scoter/rules.hpp"
 #include "session/relation.hpp"
@@ -50,15 +49,24 @@ class SessionState {
     last_statement_ = std::move(history);
   }
 
-  /// Gives the key by which SQL finds the relation, for as long as something else holds it.
-  std::string add_relation(const std::shared_ptr<const Relation>& relation) {
+  /// Lets SQL find the relation, for as long as something else holds it.
+  void add_relation(const std::shared_ptr<const Relation>& relation) {
     const std::scoped_lock lock(mutex_);
     // Only when the count has doubled, so that adding takes constant time on average.
     if (relations_.size() > 2 * live_relations_) {
       std::erase_if(relations_, [](const auto& entry) { return entry.second.expired(); });
       live_relations_ = relations_.size();
     }
-    return relations_.emplace(random_name(), relation).first->first;
+    relations_.emplace(relation->key(), relation);
+  }
+
+  void unpersist_all() const {
+    std::unique_lock lock(mutex_);
+    const auto all = relations_;
+    lock.unlock();
+    for (const auto& known : std::views::values(all)) {
+      if (const auto own = known.lock()) own->unpersist();
+    }
   }
 
   std::shared_ptr<const Relation> relation(const std::string& key) const {

@@ -50,7 +50,6 @@ constexpr Number kTimeout{kTimeoutSetting,
                           0, 365 * kSecondsPerDay};
 
 constexpr const char* kAnalyzePage = "scoter_analyze_page";
-constexpr const char* kWorkers = "scoter_workers";
 constexpr const char* kDisabledRules = "scoter_disabled_rules";
 
 constexpr const char* kDisabledFeatures = "scoter_disabled_features";

@@ -8,6 +8,7 @@ namespace scoter {
 
 struct WorkerSpec;
 
+constexpr const char* kWorkers = "scoter_workers";
 constexpr const char* kExplainRules = "scoter_explain_rules";
 
 void register_settings(duckdb::DBConfig& config);

@@ -52,7 +52,7 @@ class Target {
       const auto stage = in.read<StageOrder>();
       const auto task = in.read<TaskOrder>();
       connection_.context->RunFunctionInTransaction(
-          [&] { fragment_of(stage, task, *connection_.context); });
+          [&] { fragment_of(stage, task, *connection_.context, {}); });
       return;
     }
     const Types types{rows_->data[static_cast<uint8_t>(kind) % rows_->ColumnCount()].GetType()};

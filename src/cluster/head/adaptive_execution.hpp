@@ -38,6 +38,7 @@ class AdaptiveExecution {
 
   /// Of a stage that is complete, or as it last was.
   const OutputSizes& sizes_of(size_t stage);
+  Size written_by(size_t stage) { return written_[stage]; }
   KeySummary summary_of(Broadcast keys) const;
   /// They never change, and are right for any rows that a redone task may give.
   const std::vector<Splitter>& splitters_for(const AssignRanges& ranges);

@@ -9,9 +9,6 @@
 namespace scoter {
 namespace {
 
-// Interrupting only sets a flag, which a query that waits for workers would never look at. The
-// schedule's time passes on the same beat.
-constexpr std::chrono::milliseconds kInterruptCheck{50};
 constexpr double kCatchUpSeconds = 1;
 
 // Tasks for each share of the cluster that may run ahead of the head's reading. That bounds the
@@ -170,7 +167,7 @@ void Coordinator::watch(const std::stop_token& stop) {
   double caught_up = seconds();
   while (!stop.stop_requested()) {
     std::unique_lock lock(gate_->mutex);
-    has_to_wake_.wait_for(lock, stop, kInterruptCheck, [&] { return !to_wake_.empty(); });
+    has_to_wake_.wait_for(lock, stop, kBeat, [&] { return !to_wake_.empty(); });
     const auto wakers = std::exchange(to_wake_, {});
     lock.unlock();
     for (const auto& waker : wakers) waker.Callback();
@@ -226,7 +223,7 @@ Located Coordinator::await(TaskId task) {
   while (dispatcher_.error().empty() && !is_settled(task)) {
     tasks().want(task.stage, {task.task, task.task + 1});
     advance();
-    changed_.wait_for(lock, kInterruptCheck, [&] { return is_settled(task); });
+    changed_.wait_for(lock, kBeat, [&] { return is_settled(task); });
   }
   throw_error();
   const auto* outcome = tasks().shape(task.stage).on_head ? nullptr : tasks().outcome(task);
@@ -319,8 +316,14 @@ void Coordinator::stop_threads() {
 }
 
 void Coordinator::end() {
-  stop_threads();
-  preparation_.split_reads().end();
+  std::unique_lock lock(gate_->mutex);
+  const Stages& all = dispatcher_.stages();
+  const auto persisted = std::ranges::find_if(all, &Stage::is_persisted);
+  const bool rests = persisted != all.end() && dispatcher_.error().empty() &&
+                     tasks().was_complete(persisted - all.begin());
+  lock.unlock();
+  rests ? rest() : stop_threads();
+  preparation_.end();
 }
 
 }  // namespace scoter

@@ -65,11 +65,28 @@ class Coordinator {
   /// The attempts that have ended, in order.
   std::vector<AttemptRecord> attempts();
 
-  /// Stops the remaining tasks and frees all pages.
+  /// Stops the remaining tasks and frees all pages. A query with a persisted stage rests instead: it
+  /// keeps those pages, and lets go of the connection.
   void end();
+
+  // These are for a query that rests, and for its persisted stage.
+  bool has_all_pages(size_t stage);
+  std::optional<Directory> directory_if_whole(size_t stage);
+  Size written_by(size_t stage);
+  /// Throws Unreachable for one that is lost.
+  std::shared_ptr<Worker> worker_named(const std::string& name);
+  void note_gone(const AttemptId& pages, const std::exception& error);
+  void free_pages();
+  /// Runs until the stage has all of its pages, and rests again. Only one thread at a time may.
+  void make_again(size_t stage, Cluster cluster, ClientContext& reader,
+                  const std::function<bool()>& is_stopped);
 
  private:
   class WorkerPages;
+
+// Interrupting only sets a flag, which a query that waits for workers would never look at. The
+// schedule's time passes on the same beat.
+static constexpr std::chrono::milliseconds kBeat{50};
 
   // Through this, other threads reach a coordinator that may have ended.
   struct Gate {
@@ -89,18 +106,21 @@ class Coordinator {
   void prepare(Unprepared attempt);
   void watch(const std::stop_token& stop);
   void stop_threads();
+  void rest();
+  void await_all(size_t stage, const std::function<bool()>& is_stopped);
 
   // These need the lock.
   TaskGraph& tasks() { return dispatcher_.schedule().tasks(); }
   void advance();
   void throw_error() const;
   bool is_settled(TaskId task);
+  bool is_whole(size_t stage);
   std::unique_ptr<PageStream> pages_of(const TaskOutcome& outcome, IndexRange pages);
 
   const Cluster cluster_;
   const RunOptions options_;
   const std::string query_;
-  ClientContext& head_;
+  ClientContext& head_;  // until the query has ended
   Preparation preparation_;
   std::stop_source stop_;  // once there is an error
 

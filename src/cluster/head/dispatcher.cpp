@@ -53,7 +53,7 @@ void Dispatcher::advance() try {
     if (!step) break;
     std::visit([this](const auto& own) { carry_out(own); }, *step);
   }
-  workers_.flush();
+  has_rested_ ? workers_.flush_all() : workers_.flush();
 } catch (const std::exception& error) {
   fail(packed(error));
 }
@@ -171,6 +171,10 @@ void Dispatcher::settle(const AttemptId& id, TaskReport report) {
     }
     // DuckDB wouldn't meet a bad row that lies past a limit, so such an error waits for its reader.
     if (!stages_[id.stage].is_limited() || stages_[id.stage].on_head) fail(report.error);
+    if (has_rested_ && !error_.empty()) {
+      schedule_.fail(id, now(), 0, false);  // a later reader may try again
+      return;
+    }
   }
   finish(id, std::move(report));
 }
@@ -233,7 +237,23 @@ void Dispatcher::lose(size_t worker, const Failure& failure) {
   }
   schedule_.lose(worker, now());
   if (!fatal.empty()) fail(fatal);
-  if (schedule_.workers().are_all_lost()) fail(failure.error);
+  if (schedule_.workers().are_all_lost() && !has_rested_) fail(failure.error);
+}
+
+void Dispatcher::rest() {
+  has_rested_ = true;
+  retries_ = {};
+  advance();
+  for (size_t worker = 0; worker < workers_.count(); ++worker) {
+    if (schedule_.tasks().held_by(worker).empty()) lose(worker, {.is_refusal = true});
+    workers_.send_later(worker, Rest{});
+  }
+  catch_up();
+}
+
+void Dispatcher::lose_all() {
+  if (has_rested_) error_.clear();
+  for (size_t worker = 0; worker < workers_.count(); ++worker) lose(worker, {.is_refusal = true});
 }
 
 void Dispatcher::finish_on_head(size_t stage, std::shared_ptr<const TaskOutput> pages,
@@ -288,7 +308,7 @@ void Dispatcher::fail(const std::string& packed_error) {
   error_ = packed_error;
   for (size_t worker = 0; worker < workers_.count(); ++worker) workers_.close(worker);
   while (!sent_.empty()) remove(AttemptId(sent_.begin()->first));
-  own_outputs_.clear();
+  if (!has_rested_) own_outputs_.clear();
 }
 
 std::vector<AttemptRecord> Dispatcher::records() {

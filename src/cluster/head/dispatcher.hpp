@@ -52,6 +52,12 @@ class Dispatcher {
   void send_prepared(TaskOrder order, std::vector<std::shared_ptr<void>> held);
   void abandon(const AttemptId& id, const std::exception& error);
 
+  /// Keeps only the workers that have pages. From now on, the query outlives the last of those.
+  void rest();
+  /// Ends all leases, and so counts all pages as lost. A query that has rested forgets its error.
+  void lose_all();
+  Size written_by(size_t stage) { return adaptive_.written_by(stage); }
+
   /// Ends all leases. Only the first error counts.
   void fail(const std::string& packed_error);
   const std::string& error() const { return error_; }
@@ -103,6 +109,7 @@ class Dispatcher {
   std::map<size_t, OwnOutput> own_outputs_;
   std::vector<AttemptRecord> records_;
   std::string error_;
+  bool has_rested_ = false;
 };
 
 }  // namespace scoter

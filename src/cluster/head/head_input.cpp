@@ -63,6 +63,33 @@ class Resuming final : public PageStream {
   uint64_t given_ = 0;
 };
 
+// Gives no rows. They stay where they are.
+class Awaited final : public Input {
+ public:
+  Awaited(std::shared_ptr<Coordinator> coordinator, size_t stage, size_t tasks)
+      : coordinator_(std::move(coordinator)), stage_(stage), tasks_(tasks) {}
+
+  size_t slices() const override { return 1; }
+  bool is_limited() const override { return false; }
+  double progress() const override { return coordinator_->progress(); }
+  bool is_ready(size_t, const duckdb::InterruptState& waker) override {
+    return coordinator_->is_ready(stage_, {0, tasks_}, waker);
+  }
+
+  // One task may have been lost, or undone, while a later one ran.
+  std::unique_ptr<PageStream> open(size_t) override {
+    do {
+      for (size_t task = 0; task < tasks_; ++task) coordinator_->await({stage_, task});
+    } while (!coordinator_->has_all_pages(stage_));
+    return coordinator_->open({{stage_, 0}});
+  }
+
+ private:
+  std::shared_ptr<Coordinator> coordinator_;
+  size_t stage_;
+  size_t tasks_;
+};
+
 class HeadInput;
 
 }  // namespace
@@ -181,6 +208,7 @@ HeadInputs::HeadInputs(std::shared_ptr<Coordinator> coordinator, duckdb::Databas
 // Workers may wait for the head's other stages, so each input of those is a group by itself.
 std::shared_ptr<Input> HeadInputs::add(const Read& read, const Stage& producer,
                                        bool is_for_the_top) {
+  if (producer.is_persisted) return std::make_shared<Awaited>(coordinator_, read.stage, producer.tasks);
   const bool retries_together =
       coordinator_->shape(read.stage).retries_together && !producer.is_limited();
   const auto group =

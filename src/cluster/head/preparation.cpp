@@ -1,5 +1,7 @@
 #include "cluster/head/preparation.hpp"
 
+#include "cluster/head/persisted.hpp"
+#include "cluster/head/persisted_table.hpp"
 #include "execution/exchange/partitioner.hpp"
 #include "sources/databases/read/reader.hpp"
 #include "sources/databases/read/split_reads.hpp"
@@ -27,13 +29,27 @@ void hand_over(const TaskOutput& pages, const AttemptId& id, const Preparation::
 }  // namespace
 
 Preparation::Preparation(ClientContext& head, const Stages& stages)
-    : head_(head), credentials_(head, stages), split_reads_(std::make_shared<SplitReads>(head)) {
-  for (const Stage& stage : stages) split_reads_->expect(stage.fragment);
+    : credentials_(head, stages), split_reads_(std::make_shared<SplitReads>(head)) {
+  for (const Stage& stage : stages) {
+    split_reads_->expect(stage.fragment);
+    for (auto& rows : persisted_in(stage.fragment)) persisted_.insert(std::move(rows));
+  }
+  begin(head);
+}
+
+void Preparation::begin(ClientContext& head) {
+  head_ = &head;
+  for (const auto& rows : persisted_) holds_.push_back(rows->hold());
+}
+
+void Preparation::end() {
+  split_reads_->end();
+  holds_.clear();
 }
 
 bool Preparation::is_needed_for(const AttemptId& id, const Stage& stage) const {
   return id.attempt > 0 || credentials_.are_needed_by(stage.origins) ||
-         SplitReads::reads_a_source(stage.fragment);
+         SplitReads::reads_a_source(stage.fragment) || (!persisted_.empty() && !std::ranges::all_of(persisted_in(stage.fragment), &Persisted::is_whole));
 }
 
 std::vector<std::shared_ptr<void>> Preparation::prepare(Unprepared& attempt, const OnStore& store) {
@@ -45,6 +61,7 @@ std::vector<std::shared_ptr<void>> Preparation::prepare(Unprepared& attempt, con
   // No pages, so that a worker which is gone by now doesn't count as one that the task has ended.
   if (order.id.attempt > 0) store({order.id});
   const Condition is_stopped = [&] { return attempt.stop.stop_requested(); };
+  for (const auto& rows : persisted_in(attempt.fragment)) rows->make_whole(*head_, is_stopped);
   SplitReads::Admission admission{attempt.fragment};
   if (SplitReads::reads_a_source(attempt.fragment)) {
     admission = split_reads_->admit(attempt.fragment, order.id.task, attempt.tasks, is_stopped);
@@ -55,9 +72,9 @@ std::vector<std::shared_ptr<void>> Preparation::prepare(Unprepared& attempt, con
   // Ranges that a worker can't read become one more input each.
   for (const auto& [read, query] : admission.for_the_head) {
     const Output whole;
-    Partitioner packer(head_, read.types, whole, {});
+    Partitioner packer(*head_, read.types, whole, {});
     uint64_t rows = 0;
-    read_remote(head_, query, is_stopped, [&](auto chunk) {
+    read_remote(*head_, query, is_stopped, [&](auto chunk) {
       rows += chunk->size();
       packer.add(*chunk);
     });

@@ -1,5 +1,5 @@
 // What the head has to wait for before some attempts can start: credentials, a source's
-// connections, pages that only it has, and for a later attempt a sign of life from its worker.
+// connections, pages that only it has, lost partitions of a persisted frame, and for a later attempt a sign of life from its worker.
 #pragma once
 
 #include "cluster/protocol/orders.hpp"
@@ -7,6 +7,7 @@
 
 namespace scoter {
 
+class Persisted;
 class SplitReads;
 
 struct Unprepared {
@@ -28,13 +29,20 @@ class Preparation {
   Preparation(ClientContext& head, const Stages& stages);
 
   SplitReads& split_reads() { return *split_reads_; }
+  /// Until `end`, the persisted frames that the stages read keep their pages. A query that has
+  /// rested begins again for another connection.
+  void begin(ClientContext& head);
+  void end();
+
   bool is_needed_for(const AttemptId& id, const Stage& stage) const;
 
   /// Completes the order. Gives what the attempt must hold while it runs. Any thread may call it.
   std::vector<std::shared_ptr<void>> prepare(Unprepared& attempt, const OnStore& store);
 
  private:
-  ClientContext& head_;
+  ClientContext* head_ = nullptr;
+  std::set<std::shared_ptr<Persisted>> persisted_;
+  std::vector<std::shared_ptr<void>> holds_;
   const StorageCredentials credentials_;
   std::shared_ptr<SplitReads> split_reads_;
   std::atomic<uint32_t> ranges_brought_ = 0;

@@ -80,6 +80,10 @@ struct Store {
   bool are_the_last = false;
 };
 
-using Instruction = std::variant<Define, TaskOrder, Forget, Cancel, Release, Store>;
+/// Until its next task, the query only keeps pages. It takes no place among the worker's queries, and
+/// doesn't hold up draining.
+struct Rest {};
+
+using Instruction = std::variant<Define, TaskOrder, Forget, Cancel, Release, Store, Rest>;
 
 }  // namespace scoter

@@ -144,7 +144,7 @@ WorkerStatus Engine::status_now() {
                       .memory_bytes = memory.GetUsedMemory(),
                       .spill_bytes = memory.GetUsedSwap()};
   for (const auto& page_store : page_stores()) {
-    ++status.queries;
+    status.queries += !page_store->is_resting;
     status.page_bytes += page_store->bytes();
   }
   const std::scoped_lock lock(mutex_);
@@ -153,19 +153,22 @@ WorkerStatus Engine::status_now() {
 }
 
 std::unique_ptr<Lease> Engine::lease(const LeaseTerms& terms, OnEvent on_event) {
+  const auto others = page_stores();  // which may be their last owner, so it outlives the lock
   std::unique_lock lock(mutex_);
   std::erase_if(page_stores_, [](const auto& entry) { return entry.second.expired(); });
   const auto known = page_stores_.find(terms.query);
   auto page_store = known == page_stores_.end() ? nullptr : known->second.lock();
   if (!page_store) {
     if (is_draining_) throw Unreachable("it is draining");
-    if (page_stores_.size() >= options_.max_queries) {
+    const auto resting = static_cast<size_t>(
+        std::ranges::count_if(others, [](const auto& own) { return own->is_resting.load(); }));
+    if (page_stores_.size() - resting >= options_.max_queries) {
       ++totals_.refused_queries;
       log_.warn("query_refused", {{"query", terms.query}});
       throw duckdb::IOException(
           "Too many queries: %d are running or waiting already. Try again later, or raise "
           "--max-queries (on worker %s)",
-          page_stores_.size(), terms.worker);
+          page_stores_.size() - resting, terms.worker);
     }
     ++totals_.queries;
     page_store.reset(

@@ -20,6 +20,7 @@ class PageStore {
   Admission::Account account;
   std::atomic<uint64_t> attempts = 0;
   std::atomic<size_t> tasks_now = 0;
+  std::atomic<bool> is_resting = false;
 
  private:
   std::mutex mutex_;

@@ -6,7 +6,9 @@
 #include "base/archive.hpp"
 #include "base/clock.hpp"
 #include "cluster/protocol/environment.hpp"
+#include "cluster/protocol/persisted_split.hpp"
 #include "cluster/protocol/written.hpp"
+#include "cluster/worker/persisted_scan.hpp"
 #include "execution/cpu_clock.hpp"
 #include "execution/exchange/bypass.hpp"
 #include "execution/exchange/sink.hpp"
@@ -29,9 +31,13 @@ constexpr uint64_t kKeptShareOfMemory = 24;
 // DuckDB picks a nested loop for very few rows, so an estimate never promises that by mistake.
 constexpr uint64_t kLeastEstimate = 100;
 
-std::shared_ptr<const Table> decode_table(std::string_view shared, std::string_view split) {
-  return decode<std::string>(shared) == kSourceFormat ? decode_source_split(split)
-                                                      : decode_split(shared, split);
+TableDecoder table_decoder(ClientContext& context, const Fetching& fetching) {
+  return [&](std::string_view shared, std::string_view split) {
+    const auto format = decode<std::string>(shared);
+    if (format == kPersistedFormat)
+      return decode_persisted_split(shared, split, fetching, ahead_bytes_for(*context.db));
+    return format == kSourceFormat ? decode_source_split(split) : decode_split(shared, split);
+  };
 }
 
 // The plan only guessed how many rows each Read would give.
@@ -125,7 +131,8 @@ void throw_from_whole_file(duckdb::DuckDB& database, const Plan& fragment,
 
 void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
                   TaskInputs& inputs, const OperatorRegistry& operators, const OnStep& on_step,
-                  const std::stop_token& stop, TaskResult& result) {
+                  const Fetching& fetching, TaskResult& result) {
+  const std::stop_token& stop = fetching.stop;
   const StageOrder& stage = held.order();
   KeptJoins::Use joins;
   duckdb::Connection connection(database);
@@ -150,7 +157,7 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
       .task = order.id.task,
       .position = (static_cast<double>(order.id.task) + 0.5) / static_cast<double>(stage.tasks),
       .splitters = &stage.splitters};
-  const Plan fragment = fragment_of(stage, order, context);
+  const Plan fragment = fragment_of(stage, order, context, fetching);
   if (stage.profiled) start_profiling(context);
   use_file_cache(context, stage.features.cache_footers);
   if (stage.features.prefetch) allow_opening_ahead(context);
@@ -189,10 +196,10 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
 
 }  // namespace
 
-Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context) {
+Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context, const Fetching& fetching) {
   Plan fragment =
       with_true_sizes(decode_fragment(order.fragment.empty() ? stage.fragment : order.fragment,
-                                      order.splits, context, decode_table),
+                                      order.splits, context, table_decoder(context, fetching)),
                       order);
   const auto& [partitions, hash_keys, recodings, merge_order, summarized, sampled] = stage.output;
   const auto exists = [&](size_t column) { return column < fragment->types.size(); };
@@ -216,7 +223,7 @@ TaskResult run_task(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& 
   if (stage.is_relay) {
     result.output = inputs.relayed();
   } else {
-    run_fragment(database, held, order, inputs, operators, on_step, fetching.stop, result);
+    run_fragment(database, held, order, inputs, operators, on_step, fetching, result);
   }
   result.report.written =
       describe_output(result.output, stage.output.partitions, order.id.task, stage.carry_bytes);

@@ -6,7 +6,6 @@
 namespace scoter {
 namespace {
 
-// What one input may fetch ahead, which no limit counts. It holds up to twice that.
 constexpr uint64_t kMostAheadBytes = uint64_t{16} << 20U;
 constexpr uint64_t kAheadShareOfMemory = 32;
 // Up to here a shuffle keeps the order of its writers, as DuckDB keeps that of a small input.
@@ -89,6 +88,10 @@ class TaskInputs::OneByOne final : public Input {
   std::vector<Slice> of_writers_;
 };
 
+uint64_t ahead_bytes_for(duckdb::DatabaseInstance& database) {
+  return std::min<uint64_t>(kMostAheadBytes, duckdb::BufferManager::GetBufferManager(database).GetMaxMemory() / kAheadShareOfMemory);
+}
+
 const TaskInput& input_for(const Read& read, const TaskOrder& order) {
   const auto* input = input_for({read.stage}, read.kind, order);
   if (!input)
@@ -104,9 +107,7 @@ TaskInputs::TaskInputs(duckdb::DatabaseInstance& database, HeldStage& stage, con
       stage_(stage.order()),
       order_(order),
       fetching_(fetching),
-      ahead_bytes_(std::min<uint64_t>(
-          kMostAheadBytes, duckdb::BufferManager::GetBufferManager(database).GetMaxMemory() /
-                               kAheadShareOfMemory)) {}
+      ahead_bytes_(ahead_bytes_for(database)) {}
 
 // A merge reads all writers at once, and a limit may never want the later ones.
 std::shared_ptr<Input> TaskInputs::rows_for(const Read& read) {

@@ -42,6 +42,9 @@ class TaskInputs {
   std::atomic<uint64_t> bytes_ = 0;
 };
 
+/// What one input may fetch ahead, which no limit counts. It holds up to twice that.
+uint64_t ahead_bytes_for(duckdb::DatabaseInstance& database);
+
 /// Throws if the order has none.
 const TaskInput& input_for(const Read& read, const TaskOrder& order);
 

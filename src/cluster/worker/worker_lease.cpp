@@ -182,6 +182,7 @@ void Engine::OwnLease::follow(Define instruction) {
 
 // It frees what came before it first, so that it has the memory, and no other thread has to.
 void Engine::OwnLease::follow(TaskOrder order) {
+  running_->page_store().is_resting = false;
   const auto stop = running_->expect(order.id);
   auto stage = stages_[order.id.stage];
   engine_.threads_.run([running = running_, stage = std::move(stage), order = std::move(order),
@@ -200,6 +201,8 @@ void Engine::OwnLease::follow(const Cancel& instruction) { running_->cancel(inst
 void Engine::OwnLease::follow(const Release& instruction) {
   free_later(running_->page_store().remove(instruction.id));
 }
+
+void Engine::OwnLease::follow(Rest) { running_->page_store().is_resting = true; }
 
 void Engine::OwnLease::follow(Store instruction) {
   engine_.threads_.run([running = running_, own = std::move(instruction)] { running->store(own); });

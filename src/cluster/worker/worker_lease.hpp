@@ -24,6 +24,7 @@ class Engine::OwnLease final : public Lease {
   void follow(const Cancel& instruction);
   void follow(const Release& instruction);
   void follow(Store instruction);
+  void follow(Rest instruction);
   void free_later(std::shared_ptr<const void> owned);
 
   Engine& engine_;

@@ -1,5 +1,6 @@
 #include "execution/exchange/partitioner.hpp"
 
+#include "execution/exchange/hash_share.hpp"
 #include "execution/exchange/page_codec.hpp"
 #include "plan/recoding.hpp"
 #include "plan/sort_keys.hpp"
@@ -14,13 +15,6 @@ constexpr size_t kPageBytes = size_t{256} << 10U;
 constexpr size_t kMostOpenBytes = size_t{2} << 20U;
 constexpr idx_t kMostOpenRows = 65'536;
 constexpr idx_t kLeastChunkRows = 32;
-
-// DuckDB's hash tables use the hash's own bits. If those chose the partition too, each task would
-// fill only a corner of its table.
-uint32_t partition_of(duckdb::hash_t hash, size_t partitions) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  return static_cast<uint32_t>((((hash * kGoldenRatio) >> 32U) * partitions) >> 32U);
-}
 
 void append_sort_key(DataChunk& chunk, const std::vector<SortKey>& order, DataChunk& keyed) {
   for (auto& column : chunk.data) keyed.data.emplace_back(column);

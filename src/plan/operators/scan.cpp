@@ -12,8 +12,15 @@ Distribution scan_distribution(const Node& node, const std::vector<Distribution>
   using Kind = Distribution::Kind;
   const auto& scan = std::get<Scan>(node.op);
   if (!scan.partitioned) return {};
-  const auto key = scan.table->ranged_by();
-  return key ? Distribution{Kind::hashed, {{*key}}} : Distribution{Kind::arbitrary};
+  if (const auto key = scan.table->ranged_by()) return {Kind::hashed, {{*key}}};
+  Distribution hashed{Kind::hashed};
+  for (const auto& key : scan.table->hashed_by()) hashed.keys.push_back({key});
+  return hashed.keys.empty() ? Distribution{Kind::arbitrary} : hashed;
+}
+
+Determinism determinism_of(const Table& table) {
+  if (table.repeats_in_order()) return Determinism::rows_in_order;
+  return table.repeats() ? Determinism::rows : Determinism::none;
 }
 
 Line scan_line(const Node& node, const std::vector<Names>&) {
@@ -42,7 +49,7 @@ Answers answers_of(const Scan& op, const Node& node) {
       .distribution = scan_distribution,
       .takes_any_rows = false,
       .works_by_bytes = false,
-      .determinism = op.table->repeats() ? Determinism::rows_in_order : Determinism::none,
+      .determinism = determinism_of(*op.table),
       .empty = Empty::never,
       .line = scan_line,
   };

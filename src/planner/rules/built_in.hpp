@@ -41,6 +41,7 @@ Plan windows_in_ranges(const Plan& plan, const Snapshot& snapshot);
 Plan share_lopsided_windows(const Plan& plan, const Snapshot& snapshot);
 Plan split_holistic(const Plan& plan, const Snapshot& snapshot);
 Plan select_quantiles(const Plan& plan, const Snapshot& snapshot);
+Plan merge_sketches(const Plan& plan, const Snapshot& snapshot);
 Plan sort_in_ranges(const Plan& plan, const Snapshot& snapshot);
 Plan write_sorted_ranges(const Plan& plan, const Snapshot& snapshot);
 Plan write_in_parts(const Plan& plan, const Snapshot& snapshot);

@@ -77,6 +77,7 @@ Rules::Rules()
           {"select_quantiles",
            "Finds exact quantiles by counting, and moves only the values near them",
            select_quantiles},
+          {"merge_sketches", "Merges a sketch from each task for approx_quantile and approx_top_k", merge_sketches},
           {"split_full_join", "Runs a full join without equal keys as a left and a right join",
            split_full_join},
           {"split_grouping_sets",

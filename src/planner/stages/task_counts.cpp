@@ -109,9 +109,21 @@ std::optional<size_t> pinned_count(const Node& top, const Snapshot& snapshot, co
   return pins[0].tasks;
 }
 
+std::optional<size_t> count_of_table(const Node& top) {
+  std::optional<size_t> count;
+  for (const auto* node : nodes_of_stage(top)) {
+    const auto* scan = node->as<Scan>();
+    if (!scan && (!is_boundary(*node) || node->distribution.is_replicated())) continue;
+    if (!scan || !scan->table->keeps_its_splits()) return std::nullopt;
+    count = std::max(count, scan->table->most_splits());
+  }
+  return count;
+}
+
 size_t count_tasks(const Node& top, const Snapshot& snapshot, const Node* above, bool streamed) {
   if (const auto pinned = pinned_count(top, snapshot, above)) return *pinned;
   if (top.distribution.is_single()) return 1;
+  if (const auto kept = count_of_table(top)) return *kept;
   uint64_t bytes = 0;
   size_t splits = 1;
   bool only_scans = true;

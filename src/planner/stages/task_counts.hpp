@@ -38,6 +38,9 @@ std::vector<const Node*> nodes_of_stage(const Node& top);
 std::optional<size_t> pinned_count(const Node& top, const Snapshot& snapshot,
                                    const Node* above = nullptr);
 
+/// The count that a user has asked for, of a table that is all that the stage shares out.
+std::optional<size_t> count_of_table(const Node& top);
+
 /// A `streamed` stage is one that the head reads as it goes.
 size_t count_tasks(const Node& top, const Snapshot& snapshot, const Node* above = nullptr,
                    bool streamed = false);

@@ -7,24 +7,12 @@
 #include "scoter/session.hpp"
 #include "session/frames/arrow_check.hpp"
 #include "session/frames/frame_query.hpp"
+#include "session/frames/head_rows.hpp"
 
 namespace scoter {
 namespace {
 
 using duckdb::ArrowArrayStreamWrapper;
-
-class Rows final : public Relation {
- public:
-  explicit Rows(Result result) : rows_(result->TakeCollection()) {
-    names_ = result->names;
-    types_ = result->types;
-  }
-
-  const duckdb::ColumnDataCollection* rows() const override { return rows_.get(); }
-
- private:
-  std::unique_ptr<duckdb::ColumnDataCollection> rows_;
-};
 
 // Only lent: one of DuckDB's threads may free its scan after the query has ended. If the stream
 // were then its database's last owner, that thread would wait for itself.
@@ -68,7 +56,7 @@ DataFrame Session::from_arrow(ArrowArrayStream stream, const Control& control) c
   auto rows = copy_rows(sibling, stream, control);
   return DataFrame(std::make_shared<DataFrame::Query>(
       connection_, std::move(snapshot),
-      std::shared_ptr<const Relation>(std::make_shared<Rows>(std::move(rows)))));
+      std::shared_ptr<const Relation>(std::make_shared<HeadRows>(std::move(rows)))));
 }
 
 }  // namespace scoter

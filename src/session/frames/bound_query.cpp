@@ -14,10 +14,6 @@
 namespace scoter {
 namespace {
 
-// A step that uses one frame twice doubles the plan, and DuckDB takes minutes to optimize this
-// many.
-constexpr uint64_t kMostOperators = 200'000;
-
 // Any other function may show what a transaction has written, as `postgres_query` does.
 constexpr std::array kOfArguments =
     std::to_array<std::string_view>({"generate_series", "range", "repeat", "unnest"});
@@ -65,12 +61,7 @@ BoundQuery::BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLSta
   measure(*planner.plan, 1);
   const uint64_t most_levels =
       std::max(kMostLevels, duckdb::Settings::Get<duckdb::MaxExpressionDepthSetting>(context));
-  if (levels_ > most_levels || operators_ > kMostOperators) {
-    throw duckdb::InvalidInputException(
-        "A DataFrame's plan can have at most %d operators, %d levels deep, and each use of a frame "
-        "counts. Write it and read it back",
-        kMostOperators, most_levels);
-  }
+  if (levels_ > most_levels || operators_ > kMostOperators) fail_for_size(most_levels);
 
   bool can_copy = true;
   for_each(planner.plan, LogicalOperatorType::LOGICAL_GET,
@@ -82,12 +73,20 @@ BoundQuery::BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLSta
   }
 }
 
+void BoundQuery::fail_for_size(uint64_t most_levels) {
+  throw duckdb::InvalidInputException(
+      "A DataFrame's plan can have at most %d operators, %d levels deep, and each use of a frame "
+      "counts unless it is persisted. Call persist() on the way, or write it and read it back",
+      kMostOperators, most_levels);
+}
+
 void BoundQuery::measure(const LogicalOperator& op, uint64_t level) {
   const auto frame = op.type == LogicalOperatorType::LOGICAL_GET
                          ? relation_of(op.Cast<duckdb::LogicalGet>())
                          : nullptr;
   levels_ = std::max(levels_, level + (frame ? frame->levels() : 0));
   operators_ += 1 + (frame ? frame->operators() : 0);
+  if (frame) ancestors_ = std::max(ancestors_, frame->ancestors() + 1);
   for (const auto& child : op.children) measure(*child, level + 1);
 }
 

@@ -11,6 +11,11 @@ class BoundQuery final : public Relation {
  public:
   /// How deep the plan of a chain of frames may be, unless `max_expression_depth` allows more.
   static constexpr uint64_t kMostLevels = 2500;
+  /// A step that uses one frame twice doubles the plan, and DuckDB takes minutes to optimize this
+  /// many.
+  static constexpr uint64_t kMostOperators = 200'000;
+
+  [[noreturn]] static void fail_for_size(uint64_t most_levels);
 
   /// Binds a statement in the connection's open transaction.
   BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLStatement> statement);

@@ -37,7 +37,7 @@ Result DataFrame::collect(const Control& control) const {
   Result result;
   query_->use([&](duckdb::Connection& connection) {
     result =
-        materialized(query_->run(connection, Controlled(control, connection), /*streams=*/false));
+        materialized(query_->run(connection, Controlled(control, connection), {}));
   });
   return result;
 }

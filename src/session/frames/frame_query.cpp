@@ -30,12 +30,11 @@ DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, ConnectionSna
   for (const auto& input : inputs_) {
     if (input->session_ != session_)
       throw duckdb::InvalidInputException("These DataFrames belong to different sessions");
-    steps_ = std::max(steps_, input->steps_ + 1);
+    if (!input->is_bound() || !input->relation()->persisted()) steps_ = std::max(steps_, input->steps_ + 1);
   }
   if (steps_ > kMostSteps) {
     throw duckdb::InvalidInputException(
-        "A DataFrame can be at most %d steps deep. Do more in each step, or write it and read it "
-        "back",
+        "A DataFrame can be at most %d steps deep. Do more in each step, or persist() it",
         kMostSteps);
   }
 }
@@ -44,8 +43,9 @@ DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, ConnectionSna
                         std::shared_ptr<const Relation> relation)
     : session_(std::move(session)),
       snapshot_(std::move(snapshot)),
-      relation_(std::move(relation)),
-      key_(session_->state()->add_relation(relation_)) {}
+      relation_(std::move(relation)), is_bound_(true) {
+  session_->state()->add_relation(relation_);
+}
 
 DataFrame DataFrame::Query::derive(const std::vector<DataFrame>& frames, const Texts& texts,
                                    Compose compose) {
@@ -86,11 +86,6 @@ bool DataFrame::Query::takes_turns() const {
          (session_->is_in_transaction() && relation()->reads_tables());
 }
 
-bool DataFrame::Query::is_bound() const {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  return lock.owns_lock() && relation_;
-}
-
 void DataFrame::Query::with_catalog(const std::function<void(ClientContext&)>& work) const {
   const auto restored = [&](duckdb::Connection& connection) {
     const RestoredConnection at(*connection.context, snapshot_);
@@ -110,7 +105,8 @@ const std::shared_ptr<const Relation>& DataFrame::Query::relation() const {
   if (relation_) return relation_;
   for (const auto& input : inputs_) input->relation();
   with_catalog([&](ClientContext& context) { relation_ = make_(context); });
-  key_ = session_->state()->add_relation(relation_);
+  session_->state()->add_relation(relation_);
+  is_bound_ = true;
   make_ = nullptr;
   inputs_.clear();
   return relation_;
@@ -123,8 +119,7 @@ Texts DataFrame::Query::columns() const {
 }
 
 duckdb::unique_ptr<duckdb::TableRef> DataFrame::Query::table(std::string alias) const {
-  relation();
-  auto scan = frame_scan(key_);
+  auto scan = frame_scan(relation()->key());
   scan->alias = std::move(alias);
   return scan;
 }
@@ -157,12 +152,12 @@ void DataFrame::Query::keep(std::shared_ptr<PlannedFrame> planned) const {
 
 duckdb::unique_ptr<duckdb::QueryResult> DataFrame::Query::run(duckdb::Connection& connection,
                                                               const Controlled& controlled,
-                                                              bool streams) const {
+                                                              duckdb::QueryParameters how) const {
   {
     const std::scoped_lock lock(mutex_);
     ConnectionState::of(*connection.context).planned = std::exchange(planned_, nullptr);
   }
-  auto result = controlled.run(as_statement(select_all()), streams);
+  auto result = controlled.run(as_statement(select_all()), how);
   result->names.assign(relation_->names().begin(), relation_->names().end());
   return result;
 }

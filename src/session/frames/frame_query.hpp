@@ -38,6 +38,7 @@ class DataFrame::Query {
   ConnectionSnapshot snapshot() const;
 
   const std::shared_ptr<const Relation>& relation() const;
+  bool is_bound() const { return is_bound_; }
   /// The names of its columns, made different from each other as SQL sees them.
   Texts columns() const;
   /// `FROM frame AS alias`
@@ -53,11 +54,10 @@ class DataFrame::Query {
 
   /// Starts the frame's query on such a connection, with the plan that was kept for it.
   duckdb::unique_ptr<duckdb::QueryResult> run(duckdb::Connection& connection,
-                                              const Controlled& controlled, bool streams) const;
+                                              const Controlled& controlled, duckdb::QueryParameters how) const;
   void keep(std::shared_ptr<PlannedFrame> planned) const;
 
  private:
-  bool is_bound() const;
   void with_catalog(const std::function<void(ClientContext&)>& work) const;
 
   std::shared_ptr<SharedConnection> session_;
@@ -68,7 +68,7 @@ class DataFrame::Query {
   mutable Make make_;
   mutable Inputs inputs_;
   mutable std::shared_ptr<const Relation> relation_;
-  mutable std::string key_;
+  mutable std::atomic<bool> is_bound_ = false;
   mutable std::shared_ptr<PlannedFrame> planned_;
 };
 

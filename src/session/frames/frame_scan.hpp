@@ -14,4 +14,7 @@ duckdb::unique_ptr<duckdb::TableRef> frame_scan(const std::string& key);
 /// The relation that a scan stands for, or null.
 std::shared_ptr<const Relation> relation_of(const duckdb::LogicalGet& get);
 
+/// If that is persisted now, the scan stands for its stored rows from here on.
+void read_persisted_rows(duckdb::LogicalGet& get);
+
 }  // namespace scoter

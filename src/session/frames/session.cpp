@@ -45,6 +45,8 @@ Session::Session(const std::string& workers) : connection_(connect(open(), worke
 Session::Session(duckdb::DuckDB& database, const std::string& workers)
     : connection_(connect(duckdb::DuckDB(*database.instance), workers)) {}
 
+Session::~Session() { connection_->state()->unpersist_all(); }
+
 DataFrame Session::sql(const std::string& query) const {
   std::shared_ptr<const DataFrame::Query> frame;
   connection_->take_turn([&](duckdb::Connection& connection) {

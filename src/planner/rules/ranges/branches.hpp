@@ -7,7 +7,7 @@ namespace scoter {
 /// An aggregate of which some functions get a plan of their own. Each table begins with the groups.
 class Branches {
  public:
-  /// `branches_off` holds only for functions of one argument. Their FILTER becomes a NULL.
+  /// `branches_off` holds only for functions that read one argument. Their FILTER becomes a NULL.
   Branches(const Plan& node, bool (*branches_off)(const Expr&));
 
   /// Has the groups, and what the functions read.
