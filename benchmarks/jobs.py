@@ -90,7 +90,8 @@ def holds(name: str, job: Job, views: str, folder: Path, kills: bool) -> bool:
         start = time.perf_counter()
         return ask(engine, placed(job.work)), time.perf_counter() - start
 
-    processes.plain().execute(views).execute(placed(job.input)).close()
+    with processes.plain() as writer:
+        writer.execute(f"{views}; {placed(job.input)}")
     with processes.plain().execute(views) as plain:
         answer, plain_seconds = timed(plain)
     expected = outcome(answer)
@@ -104,14 +105,17 @@ def holds(name: str, job: Job, views: str, folder: Path, kills: bool) -> bool:
         strike.cancel()
         alive = workers[kills:]
         after = processes.cpu_seconds(alive)
-        used = [late - early for early, late in zip([before[0], *before[1 + kills :]], after, strict=True)]
+        used = [
+            late - early
+            for early, late in zip([before[0], *before[1 + kills :]], after, strict=True)
+        ]
         peak = max(take_peak(worker.process.pid) for worker in alive) / LIMIT
         ((redone,),) = head.execute("SELECT count_if(attempt > 0) FROM scoter_tasks()").fetchall()
     problem = expected.error or difference(expected, outcome(answer), ordered=True)
     print(
-        f"{name:21} {seconds:5.1f} s, {seconds / plain_seconds:.2f}x DuckDB's; head {used[0] / sum(used):3.0%},",
-        f"busiest worker {max(used[1:]) / sum(used):3.0%}; peak {peak:.2f}x the limit;",
-        f"{redone} attempts redone; {problem or 'right'}",
+        f"{name:21} {seconds:5.1f} s, {seconds / plain_seconds:.2f}x DuckDB's;",
+        f"head {used[0] / sum(used):3.0%}, busiest worker {max(used[1:]) / sum(used):3.0%};",
+        f"peak {peak:.2f}x the limit; {redone} attempts redone; {problem or 'right'}",
         flush=True,
     )
     return not problem and peak <= MOST_RATIO

@@ -78,8 +78,8 @@ class DataFrame {
   /// count it keeps this frame's, and 0 means the number of workers.
   DataFrame repartition(std::optional<int64_t> count, Texts by = {}) const;
 
-  /// Runs the query once and keeps its rows, on the workers if it can, for all that reads this frame
-  /// until `unpersist` or the session's end. Gives this frame.
+  /// Runs the query once and keeps its rows, on the workers if it can, for all that reads this
+  /// frame until `unpersist` or the session's end. Gives this frame.
   DataFrame persist(const Control& control = {}) const;
   /// Frees those rows. The frame is computed anew by each run again.
   void unpersist() const;

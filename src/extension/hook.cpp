@@ -57,7 +57,8 @@ std::string why_not_split(const ScanVerdict& scan, const Snapshot& snapshot) {
 size_t most_tasks_for(const ScanVerdicts& scans, const Snapshot& snapshot) {
   size_t most = tasks_for_scan(0, snapshot);
   for (const ScanVerdict& scan : std::views::values(scans))
-    most = std::max(most, std::min(tasks_for_scan(scan.bytes, snapshot), scan.partitions.value_or(SIZE_MAX)));
+    most = std::max(
+        most, std::min(tasks_for_scan(scan.bytes, snapshot), scan.partitions.value_or(SIZE_MAX)));
   return most;
 }
 
@@ -102,16 +103,17 @@ class Planning {
 
  private:
   void distribute(const WorkerSpec& workers, ScanVerdicts scans) {
-    ScanVerdicts persisted = examine_persisted(query_, snapshot_);
-    if (!persists_ && persisted.empty() && run_planned_stages(workers)) return;
-    scans.merge(persisted);
+    if (run_planned_stages(workers)) return;
+    scans.merge(examine_persisted(query_, snapshot_));
     // Such workers last for one query.
-    if (persists_ && workers.kind != WorkerSpec::Kind::in_process) connect_again_ = connecting(workers);
+    if (persists_ && workers.kind != WorkerSpec::Kind::in_process)
+      connect_again_ = connecting(workers);
     scans.merge(examine_scans(context_, query_));
     bool is_worth_it = repartitions(query_);
     for (const auto& [op, scan] : scans) {
       const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
-      is_worth_it |= !is_whole && (scan.is_always_split || snapshot_.is_worth_splitting(scan.bytes));
+      is_worth_it |=
+          !is_whole && (scan.is_always_split || snapshot_.is_worth_splitting(scan.bytes));
       if (const auto reason = why_not_split(scan, snapshot_); !reason.empty())
         decision_.reasons.insert(reason);
     }
@@ -150,7 +152,7 @@ class Planning {
   }
 
   bool run_planned_stages(const WorkerSpec& workers) {
-    if (!planned_ || !planned_->stages) return false;
+    if (!planned_ || !planned_->stages || persists_ || reads_stored_rows(query_)) return false;
     Cluster cluster = connect(workers);
     if (cluster.members.size() != planned_->workers) return false;
     coordinate(*planned_->stages, std::move(cluster));
@@ -176,7 +178,8 @@ class Planning {
     const bool may_persist = connect_again_ && !cluster.members.empty();
     if (auto own = may_persist ? cut_to_persist(placed, snapshot_) : std::nullopt) {
       coordinate(std::move(own->stages), std::move(cluster));
-      persists_->partitions = std::make_shared<Persisted>(decision_.coordinator, std::move(own->layout), connect_again_);
+      persists_->partitions = std::make_shared<Persisted>(decision_.coordinator,
+                                                          std::move(own->layout), connect_again_);
       return;
     }
     Stages stages = cut_into_stages(placed, snapshot_);
@@ -201,7 +204,8 @@ class Planning {
   bool with_history_;
   bool is_analyzed_;
   std::shared_ptr<PlannedFrame> planned_ = ConnectionState::of(context_).planned;
-  std::shared_ptr<PersistRequest> persists_ = std::exchange(ConnectionState::of(context_).persists, nullptr);
+  std::shared_ptr<PersistRequest> persists_ =
+      std::exchange(ConnectionState::of(context_).persists, nullptr);
   Persisted::Connect connect_again_;
   Snapshot snapshot_;
   Decision decision_;

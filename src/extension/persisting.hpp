@@ -16,6 +16,9 @@ struct Persisting {
 /// Nothing if the rows come together on the head in any case.
 std::optional<Persisting> cut_to_persist(const Plan& placed, const Snapshot& snapshot);
 
+/// Whether it scans the rows of a frame, on the head or on workers, in place of the frame's plan.
+bool reads_stored_rows(const LogicalOperator& query);
+
 /// The scans of persisted frames. `snapshot` must be complete by the time that their tables are
 /// made.
 ScanVerdicts examine_persisted(LogicalOperator& query, const Snapshot& snapshot);

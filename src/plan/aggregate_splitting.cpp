@@ -8,7 +8,8 @@ using Step = Aggregate::Step;
 
 const Aggregate& whole_of(const Plan& node) {
   const auto* whole = node->as<Aggregate>();
-  if (!whole || whole->step != Step::whole || node->on_head() || !can_run_in_steps_with_sketches(*whole)) {
+  if (!whole || whole->step != Step::whole || node->on_head() ||
+      !can_run_in_steps_with_sketches(*whole)) {
     throw duckdb::InvalidInputException("this isn't an aggregate that workers can run in steps");
   }
   return *whole;

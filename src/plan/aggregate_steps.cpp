@@ -124,7 +124,8 @@ std::vector<Owned> merge_calls(ClientContext& context, const BoundAggregateExpre
 
 bool can_run_in_steps(const Aggregate& aggregate) {
   return can_run_in_steps_with_sketches(aggregate) &&
-         std::ranges::none_of(aggregate.aggregates, [](const Expr& own) { return has_sketch(*own); });
+         std::ranges::none_of(aggregate.aggregates,
+                              [](const Expr& own) { return has_sketch(*own); });
 }
 
 bool can_run_in_steps_with_sketches(const Aggregate& aggregate) {

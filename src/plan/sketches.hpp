@@ -1,5 +1,5 @@
-// Approximate aggregates in steps. Their states hold pointers, so each has a form in bytes. A merged
-// sketch is as close as DuckDB's own, but needn't give the very same value.
+// Approximate aggregates in steps. Their states hold pointers, so each has a form in bytes. A
+// merged sketch is as close as DuckDB's own, but needn't give the very same value.
 #pragma once
 
 #include "scoter/duckdb.hpp"

@@ -8,6 +8,7 @@
 namespace scoter {
 
 class Coordinator;
+class Persisted;
 
 /// The query that a head's connection is distributing, with what the head itself did for it.
 struct HeadQuery {

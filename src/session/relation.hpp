@@ -5,8 +5,6 @@
 
 namespace scoter {
 
-class Persisted;
-
 /// The rows of a frame once its columns are known. It knows no connection, and changes only in
 /// whether it is persisted.
 class Relation {
@@ -37,8 +35,6 @@ class Relation {
 
   /// Those rows if the head has them, or null.
   virtual const duckdb::ColumnDataCollection* rows() const { return nullptr; }
-  /// The same if workers do.
-  virtual std::shared_ptr<Persisted> partitions() const { return nullptr; }
 
   /// The stored rows that are read in its place, or null.
   std::shared_ptr<const Relation> persisted() const { return persisted_.load(); }

@@ -14,7 +14,10 @@ RUNS = {
     "chaos": ([TINY, "--queries", 4], r"4 of 4 right, 0 hung, 0 left over"),
     "federation": ([TINY], r"(?s)60,175 rows: psql.*\n0 wrong answers"),
     "files": (["--files", 20], r"(?s)parquet +20 files.*csv +20 files.*10 times the files"),
-    "jobs": ([TINY, "--spare", "--job", "one CSV file", "--job", "a sort into one file"], "2 of 2 right"),
+    "jobs": (
+        [TINY, "--spare", "--job", "one CSV file", "--job", "a sort into one file"],
+        "2 of 2 right",
+    ),
     "load": ([TINY, "--seconds", 5], r"\n0 errors"),
     "memory": ([SMALL], r"22 of 22 right"),
     "network": ([SMALL], r"22 of 22 right"),

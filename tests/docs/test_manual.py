@@ -15,6 +15,7 @@ EXPECTED = {
     ("README.md#scoter", "python"): r"orders_by_day/day=2024-01-03/data_0\.parquet",
     ("dataframes.md#dataframes-and-files", "python"): r"(?s)revenue.*out/day=2024-01-02/data_0",
     ("dataframes.md#partitions", "sql"): r"4,3,2024-01-03 09:00:00",
+    ("dataframes.md#keeping-rows-on-the-workers", "python"): r"sum\(amount\)",
     ("dataframes.md#s3", "python"): r"logs/day=2024-01-01/data_0\.parquet",
     ("writing.md#writing-files", "python"): r"by_day/day=2024-01-02/data_0\.parquet",
     ("federation.md#databases-as-sources", "sql"): r"(?s)Ann,12\n.*shop,.*SELECT",

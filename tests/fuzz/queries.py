@@ -277,8 +277,14 @@ class Generator:
                 Column(f"max({value.name}) OVER ({peers})", value.kind),
                 Column(f"sum({number}::BIGINT) OVER ({peers})", "number"),
                 Column(f"{self.pick(['rank', 'dense_rank'])}() OVER ({peers})", "number"),
-                Column(f"round({self.pick(['percent_rank', 'cume_dist'])}() OVER ({peers}) * 997)", "number"),
-                Column(f"count(*) OVER ({peers} RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)", "number"),
+                Column(
+                    f"round({self.pick(['percent_rank', 'cume_dist'])}() OVER ({peers}) * 997)",
+                    "number",
+                ),
+                Column(
+                    f"count(*) OVER ({peers} RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
+                    "number",
+                ),
             ]
         )
 
@@ -301,7 +307,10 @@ class Generator:
             Column(f"row_number() OVER ({over})", "number"),
             Column(f"min({value.name}) OVER ({framed})", value.kind),
             Column(f"count({value.name}) OVER ({framed})", "number"),
-            Column(f"{self.pick(['first', 'last'])}_value({value.name} {nulls}) OVER ({framed})", value.kind),
+            Column(
+                f"{self.pick(['first', 'last'])}_value({value.name} {nulls}) OVER ({framed})",
+                value.kind,
+            ),
         ]
         return self.select([*kept, self.pick(calls)], sql)
 

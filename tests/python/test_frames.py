@@ -89,7 +89,7 @@ def test_files_are_listed_once_and_late(session, tmp_path):
         frame.num_partitions()
     for name in ("1.csv", "f[1].csv"):
         (tmp_path / name).write_text("a;b\n1;2\n")
-    assert (frame.columns, frame.types, frame.num_partitions()) == (["a"], ["VARCHAR"], 2)
+    assert (frame.columns, frame.types, frame.num_partitions()) == (["a"], ["VARCHAR"], 3)
     (tmp_path / "f1.csv").write_text("a;b\n3;4\n")
     for _ in range(2):
         assert frame.to_arrow()["a"].to_pylist() == ["1", "1"]
@@ -107,7 +107,7 @@ def test_partitions(session, sales):
         (sales.repartition(9).repartition(by="n"), 9, [3, 9], "Shuffle from stage 1 on n"),
         (sales.repartition(4, "n").group_by("n").aggregate("mode(id)"), 4, [3, 4], "Shuffle"),
         (sales.repartition(4, "n").filter("id > n").repartition(4, "n"), 4, [3, 4], "Filter"),
-        (sales.sort("n"), 1, [3], "merging"),
+        (sales.sort("n"), 1, [3, 3, 3], "Sort each range"),
     ]:
         assert (frame.num_partitions(), word in frame.explain()) == (partitions, True)
         frame.to_arrow()

@@ -15,6 +15,7 @@ from harness.processes import eventually
 
 ROWS = 400_000  # so that no partition is small enough to ride to the head
 SUMMARY = "count(*)", "sum(hash(i, k, s))::TEXT"
+SUMMARY_OF = f"SELECT {', '.join(SUMMARY)} FROM "
 
 
 def rows(frame):
@@ -43,7 +44,7 @@ def files(pair):
 
 @pytest.fixture
 def expected(pair, files):
-    return lambda sql=f"SELECT {', '.join(SUMMARY)} FROM t": pair.plain.execute(sql).fetchall()
+    return lambda sql=SUMMARY_OF + "t": pair.plain.execute(sql).fetchall()
 
 
 @pytest.fixture
@@ -197,7 +198,7 @@ def test_lost_partitions_are_made_again(mortal, pair, files, expected, fate, rea
         session.execute("SET scoter_workers = ''")
     found = session.sql("SELECT i FROM kept").to_arrow()
     assert found == pair.plain.execute("SELECT i FROM t ORDER BY s").to_arrow_table()
-    assert rows(session.sql(f"SELECT {', '.join(SUMMARY)} FROM kept")) == expected()
+    assert rows(session.sql(SUMMARY_OF + "kept")) == expected()
 
 
 @pytest.mark.parametrize("seconds", [0, 0.1, 0.3, 0.9])
@@ -213,6 +214,50 @@ def test_rounds_outlive_a_loss_although_earlier_ones_are_freed(mortal, files, ex
     strike.join()
     assert rows(frame.with_columns(k="k - 5").aggregate(SUMMARY)) == expected()
     assert eventually(lambda: ROWS * 32 < page_bytes(session) < ROWS * 90)
+
+
+def test_chain_of_more_rounds_than_a_worker_takes_queries(files, expected):
+    with processes.workers(2, "--max-queries", 4) as few, opened(few) as session:
+        frame = session.read_parquet(files).persist()
+        for _ in range(8):
+            earlier, frame = frame, frame.with_columns(k="k + 1").persist()
+            earlier.unpersist()
+        few[0].process.kill()
+        assert rows(frame.with_columns(k="k - 8").aggregate(SUMMARY)) == expected()
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_limit_leaves_no_task_and_no_other_pages(mortal, files, expected, attempt):
+    session, victim = mortal
+    t = session.read_parquet(files)
+    session.execute("SET scoter_stage_tasks = 30")
+    few = session.read_parquet(files).join(t.select("i"), on="i").limit(10).persist()
+    assert eventually(lambda: page_bytes(session) == 0)
+    first = t.repartition(20 + attempt).persist().limit(60_000).persist()
+    victim.kill()
+    assert len(rows(few)) == 10
+    assert eventually(lambda: one(session, "SELECT sum(queries)::INT FROM scoter_workers()") == 0)
+    first.unpersist()
+    assert rows(t.aggregate(SUMMARY)) == expected()
+
+
+@pytest.mark.parametrize("workers", ["listed", ""])
+def test_sorted_frame_stays_sorted_without_insertion_order(own, pair, files, workers):
+    own.execute("SET preserve_insertion_order = false")
+    if workers != "listed":
+        own.execute("SET scoter_workers = ''")
+    frame = own.read_parquet(files).sort("s").select("i").persist()
+    wanted = pair.plain.execute("SELECT i FROM t ORDER BY s").to_arrow_table()
+    assert frame.to_arrow() == wanted
+    assert frame.limit(150_000).to_arrow() == wanted[:150_000]
+
+
+def test_plan_from_before_is_not_run(own, files):
+    own.execute("SET scoter_min_task_bytes = '2MB'")
+    small = own.sql(f"SELECT i, random() AS r FROM '{files}/00000000.parquet'")
+    joined = own.read_parquet(files).join(small, on="i").aggregate("max(r)")
+    joined.num_partitions()
+    assert rows(small.persist().aggregate("max(r)")) == rows(joined)
 
 
 def test_all_workers_may_be_replaced(files, expected):
@@ -232,7 +277,7 @@ def test_rows_that_would_differ_give_an_error(mortal, files):
     session, victim = mortal
     frame = session.read_parquet(files).with_columns(r="random()").persist()
     victim.kill()
-    with pytest.raises(duckdb.IOException, match="persisted DataFrame.*differently.*unpersist"):
+    with pytest.raises(duckdb.IOException, match=r"persisted DataFrame.*differently.*unpersist"):
         rows(frame.aggregate("max(r)"))
     frame.unpersist()
     assert rows(frame.persist().aggregate("count(r)")) == [(ROWS,)]
@@ -258,7 +303,7 @@ def test_chain_may_be_longer_than_any_plan():
     assert rows(frames[-1]) == [(30,)]
     for frame in frames:
         frame.unpersist()
-    with pytest.raises(duckdb.InvalidInputException, match="at most 200000 operators.*persist"):
+    with pytest.raises(duckdb.InvalidInputException, match=r"at most 200000 operators.*persist"):
         rows(frames[-1])
 
 

@@ -81,7 +81,7 @@ OPERATORS = {
     ),
 }
 ORDERED_OPERATORS = {
-    "ORDER BY": (r"Sort \(partial\)", "FROM a ORDER BY k DESC NULLS FIRST, s, id"),
+    "ORDER BY": ("Sort each range", "FROM a ORDER BY k DESC NULLS FIRST, s, id"),
     "top-N": (r"Top \(partial\)", "FROM a ORDER BY k, id LIMIT 9 OFFSET 4"),
     "LIMIT": (r"Limit \(partial\)", "SELECT s FROM a WHERE k > 5 LIMIT 200 OFFSET 130"),
     "insertion order": (

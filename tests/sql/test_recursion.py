@@ -64,7 +64,9 @@ def test_same_rows(t, sql, least):
 
 
 def test_error_in_a_late_step(t):
-    t.same_error(f"{TREE.replace('SELECT b,', 'SELECT if(len(path) = 5, error(1::TEXT), b),')} FROM r")
+    t.same_error(
+        f"{TREE.replace('SELECT b,', 'SELECT if(len(path) = 5, error(1::TEXT), b),')} FROM r"
+    )
 
 
 def test_limit_still_ends_an_endless_recursion(t):

@@ -122,8 +122,8 @@ def test_function_of_another_extension(ab):
         ("SELECT id FROM a LIMIT 10%", "its row count isn't a constant"),
         (
             """WITH RECURSIVE r(k) AS (SELECT min(k) FROM a
-                UNION SELECT b.k FROM r JOIN b ON b.id = r.k) FROM r""",
-            "each step of a recursion",
+                UNION SELECT b.k FROM r JOIN b ON b.id = r.k) FROM r LIMIT 99999""",
+            "a LIMIT may be all that ends the recursion",
         ),
     ],
 )
@@ -215,14 +215,14 @@ def test_explain_analyze_names_duckdbs_own_operators(ab, statement):
 @pytest.mark.parametrize(
     ("sql", "min_task_bytes", "reason"),
     [
-        ("SELECT count(DISTINCT s) FROM '{folder}/a.csv'", 100, "one CSV or JSON file"),
+        ("SELECT count(DISTINCT s) FROM '{folder}/a.csv.gz'", 100, "it is compressed"),
         ("SELECT sum(id) FROM a", 1 << 30, "too small to split"),
         ("SELECT sum(k) FROM own", 0, "the table lives in the head"),
         ("SELECT 1", 0, "it reads no files"),
     ],
 )
 def test_explain_says_why_a_query_stays_on_the_head(ab, how, sql, min_task_bytes, reason):
-    ab.execute(f"CREATE TABLE own AS FROM a; COPY a TO '{ab.folder}/a.csv'")
+    ab.execute(f"CREATE TABLE own AS FROM a; COPY a TO '{ab.folder}/a.csv.gz'")
     configure(ab.head, min_task_bytes=min_task_bytes)
     ((_, plan),) = ab.head.execute(f"{how} {sql.format(folder=ab.folder)}").fetchall()
     assert reason in plan.partition("(on the head: ")[2]

@@ -318,11 +318,11 @@ void Coordinator::stop_threads() {
 void Coordinator::end() {
   std::unique_lock lock(gate_->mutex);
   const Stages& all = dispatcher_.stages();
-  const auto persisted = std::ranges::find_if(all, &Stage::is_persisted);
-  const bool rests = persisted != all.end() && dispatcher_.error().empty() &&
-                     tasks().was_complete(persisted - all.begin());
+  const auto kept =
+      static_cast<size_t>(std::ranges::find_if(all, &Stage::is_persisted) - all.begin());
+  const bool rests = kept < all.size() && dispatcher_.error().empty() && tasks().was_complete(kept);
   lock.unlock();
-  rests ? rest() : stop_threads();
+  rests ? rest(kept) : stop_threads();
   preparation_.end();
 }
 

@@ -65,8 +65,8 @@ class Coordinator {
   /// The attempts that have ended, in order.
   std::vector<AttemptRecord> attempts();
 
-  /// Stops the remaining tasks and frees all pages. A query with a persisted stage rests instead: it
-  /// keeps those pages, and lets go of the connection.
+  /// Stops the remaining tasks and frees all pages. A query with a persisted stage rests instead:
+  /// it keeps those pages, and lets go of the connection.
   void end();
 
   // These are for a query that rests, and for its persisted stage.
@@ -78,15 +78,15 @@ class Coordinator {
   void note_gone(const AttemptId& pages, const std::exception& error);
   void free_pages();
   /// Runs until the stage has all of its pages, and rests again. Only one thread at a time may.
-  void make_again(size_t stage, Cluster cluster, ClientContext& reader,
+  void make_again(size_t stage, const std::function<Cluster()>& connect, ClientContext& reader,
                   const std::function<bool()>& is_stopped);
 
  private:
   class WorkerPages;
 
-// Interrupting only sets a flag, which a query that waits for workers would never look at. The
-// schedule's time passes on the same beat.
-static constexpr std::chrono::milliseconds kBeat{50};
+  // Interrupting only sets a flag, which a query that waits for workers would never look at. The
+  // schedule's time passes on the same beat.
+  static constexpr std::chrono::milliseconds kBeat{50};
 
   // Through this, other threads reach a coordinator that may have ended.
   struct Gate {
@@ -106,7 +106,7 @@ static constexpr std::chrono::milliseconds kBeat{50};
   void prepare(Unprepared attempt);
   void watch(const std::stop_token& stop);
   void stop_threads();
-  void rest();
+  void rest(size_t kept);
   void await_all(size_t stage, const std::function<bool()>& is_stopped);
 
   // These need the lock.

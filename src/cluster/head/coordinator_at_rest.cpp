@@ -4,11 +4,11 @@
 
 namespace scoter {
 
-void Coordinator::rest() {
+void Coordinator::rest(size_t kept) {
   watcher_ = {};
   gate_->handle([&](Coordinator&) {
     readers_.clear();
-    dispatcher_.rest();
+    dispatcher_.rest(kept);
   });
   helpers_.join();
 }
@@ -48,7 +48,7 @@ void Coordinator::note_gone(const AttemptId& pages, const std::exception& error)
 }
 
 void Coordinator::free_pages() {
-  gate_->handle([&](Coordinator&) { dispatcher_.lose_all(); });
+  gate_->handle([&](Coordinator&) { dispatcher_.rest(std::nullopt); });
 }
 
 void Coordinator::await_all(size_t stage, const std::function<bool()>& is_stopped) {
@@ -65,21 +65,22 @@ void Coordinator::await_all(size_t stage, const std::function<bool()>& is_stoppe
   }
 }
 
-// Tasks can't be paused. So one that is broken off gives up all workers, which stops its tasks.
-void Coordinator::make_again(size_t stage, Cluster cluster, ClientContext& reader,
-                             const std::function<bool()>& is_stopped) {
+// Earlier frames come first, so that a long chain has one query on the workers at a time.
+void Coordinator::make_again(size_t stage, const std::function<Cluster()>& connect,
+                             ClientContext& reader, const std::function<bool()>& is_stopped) {
   std::exception_ptr failure;
   preparation_.begin(reader);
   try {
+    preparation_.make_frames_whole(stages(), is_stopped);
+    Cluster cluster = connect();
     gate_->handle([&](Coordinator&) {
       for (Member& member : cluster.members) dispatcher_.add(std::move(member));
     });
     await_all(stage, is_stopped);
   } catch (const std::exception&) {
     failure = std::current_exception();
-    free_pages();
   }
-  rest();
+  rest(stage);
   preparation_.end();
   if (failure) std::rethrow_exception(failure);
 }

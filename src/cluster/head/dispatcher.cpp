@@ -240,20 +240,17 @@ void Dispatcher::lose(size_t worker, const Failure& failure) {
   if (schedule_.workers().are_all_lost() && !has_rested_) fail(failure.error);
 }
 
-void Dispatcher::rest() {
+void Dispatcher::rest(std::optional<size_t> kept) {
   has_rested_ = true;
   retries_ = {};
-  advance();
+  if (!std::exchange(error_, {}).empty()) kept.reset();  // its leases have ended
+  schedule_.rest(kept);
   for (size_t worker = 0; worker < workers_.count(); ++worker) {
     if (schedule_.tasks().held_by(worker).empty()) lose(worker, {.is_refusal = true});
     workers_.send_later(worker, Rest{});
   }
+  advance();
   catch_up();
-}
-
-void Dispatcher::lose_all() {
-  if (has_rested_) error_.clear();
-  for (size_t worker = 0; worker < workers_.count(); ++worker) lose(worker, {.is_refusal = true});
 }
 
 void Dispatcher::finish_on_head(size_t stage, std::shared_ptr<const TaskOutput> pages,

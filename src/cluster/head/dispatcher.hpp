@@ -52,10 +52,9 @@ class Dispatcher {
   void send_prepared(TaskOrder order, std::vector<std::shared_ptr<void>> held);
   void abandon(const AttemptId& id, const std::exception& error);
 
-  /// Keeps only the workers that have pages. From now on, the query outlives the last of those.
-  void rest();
-  /// Ends all leases, and so counts all pages as lost. A query that has rested forgets its error.
-  void lose_all();
+  /// Stops all tasks, and keeps only this stage's pages and their workers. From now on, the query
+  /// outlives its last worker. An error takes all pages, and is forgotten.
+  void rest(std::optional<size_t> kept);
   Size written_by(size_t stage) { return adaptive_.written_by(stage); }
 
   /// Ends all leases. Only the first error counts.

@@ -208,7 +208,8 @@ HeadInputs::HeadInputs(std::shared_ptr<Coordinator> coordinator, duckdb::Databas
 // Workers may wait for the head's other stages, so each input of those is a group by itself.
 std::shared_ptr<Input> HeadInputs::add(const Read& read, const Stage& producer,
                                        bool is_for_the_top) {
-  if (producer.is_persisted) return std::make_shared<Awaited>(coordinator_, read.stage, producer.tasks);
+  if (producer.is_persisted)
+    return std::make_shared<Awaited>(coordinator_, read.stage, producer.tasks);
   const bool retries_together =
       coordinator_->shape(read.stage).retries_together && !producer.is_limited();
   const auto group =

@@ -19,6 +19,7 @@ Persisted::Persisted(std::shared_ptr<Coordinator> coordinator, Layout layout, Co
       stage_(coordinator_->stages()[0].reads.at(0).stage) {}
 
 void Persisted::note_made() {
+  coordinator_->check();
   shape_ = coordinator_->shape(stage_);
   size_ = coordinator_->written_by(stage_);
   note_directory();
@@ -34,9 +35,10 @@ void Persisted::note_directory() {
 std::shared_ptr<void> Persisted::hold() {
   const std::scoped_lock lock(mutex_);
   auto own = holders_.lock();
-  if (!own) holders_ = own = {this, [self = shared_from_this()](void*) mutable {
-                                std::exchange(self, nullptr)->free_unless_held();
-                              }};
+  if (!own)
+    holders_ = own = {this, [self = shared_from_this()](void*) mutable {
+                        std::exchange(self, nullptr)->free_unless_held();
+                      }};
   return own;
 }
 
@@ -48,7 +50,13 @@ bool Persisted::is_held() const {
 void Persisted::free_unless_held() {
   if (is_held()) return;
   const std::scoped_lock asleep(waking_);
-  if (!is_held()) coordinator_->free_pages();
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!holders_.expired()) return;
+    is_current_ = false;
+    directory_ = {};
+  }
+  coordinator_->free_pages();
 }
 
 bool Persisted::is_whole() const {
@@ -75,7 +83,7 @@ void Persisted::make_whole(ClientContext& reader, const std::function<bool()>& i
       is_current_ = false;
     }
     try {
-      coordinator_->make_again(stage_, connect_(reader), reader, is_stopped);
+      coordinator_->make_again(stage_, [&] { return connect_(reader); }, reader, is_stopped);
     } catch (const std::exception& exception) {
       const duckdb::ErrorData error(exception);
       if (error.Type() == duckdb::ExceptionType::INTERRUPT) throw;
@@ -94,7 +102,8 @@ Directory Persisted::directory(IndexRange partitions) const {
   Directory own{.stage = stage_, .carried = {carried.begin(), carried.end()}};
   for (Directory::Writer writer : entries_of(directory_.writers, partitions)) {
     const std::string& name = directory_.holders[writer.holder];
-    writer.holder = static_cast<uint32_t>(std::ranges::find(own.holders, name) - own.holders.begin());
+    writer.holder =
+        static_cast<uint32_t>(std::ranges::find(own.holders, name) - own.holders.begin());
     if (writer.holder == own.holders.size()) own.holders.push_back(name);
     own.writers.push_back(writer);
   }

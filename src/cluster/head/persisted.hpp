@@ -11,6 +11,7 @@ class Persisted : public std::enable_shared_from_this<Persisted> {
   struct Layout {
     Types types;
     std::vector<Distribution::Holder> hash_keys;
+    bool is_sorted = false;
     bool is_pinned = false;  // whether a user has asked for that many partitions
     std::string workers;     // as `scoter_workers` named them
   };

@@ -43,6 +43,7 @@ class PersistedTable final : public Table {
   Types types() const override { return rows_->layout().types; }
   uint64_t bytes() const override { return rows_->size().bytes; }
   bool is_filtered() const override { return false; }
+  bool is_sorted() const override { return rows_->layout().is_sorted; }
   bool repeats() const override { return true; }
   bool repeats_in_order() const override { return rows_->keeps_order(); }
   std::optional<size_t> most_splits() const override { return rows_->partitions(); }
@@ -51,7 +52,7 @@ class PersistedTable final : public Table {
 
   std::string encode_shared() const override {
     return encode(std::string(kPersistedFormat),
-                  PersistedShape{rows_->query(), types(), hash_keys_});
+                  PersistedShape{rows_->query(), types(), hash_keys_, is_sorted()});
   }
 
   std::string encode_split(size_t task, size_t tasks) const override {
@@ -65,7 +66,7 @@ class PersistedTable final : public Table {
 
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override {
-    return make_source({.types = types()}, table_index,
+    return make_source({.types = types(), .sorted = is_sorted()}, table_index,
                        std::make_shared<PartitionsOnHead>(rows_, context), std::move(meter));
   }
 

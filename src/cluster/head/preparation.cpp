@@ -47,9 +47,18 @@ void Preparation::end() {
   holds_.clear();
 }
 
+void Preparation::make_frames_whole(const Stages& stages, const Condition& is_stopped) {
+  for (const Stage& stage : stages) {
+    if (stage.on_head) continue;
+    for (const auto& rows : persisted_in(stage.fragment)) rows->make_whole(*head_, is_stopped);
+  }
+}
+
 bool Preparation::is_needed_for(const AttemptId& id, const Stage& stage) const {
   return id.attempt > 0 || credentials_.are_needed_by(stage.origins) ||
-         SplitReads::reads_a_source(stage.fragment) || (!persisted_.empty() && !std::ranges::all_of(persisted_in(stage.fragment), &Persisted::is_whole));
+         SplitReads::reads_a_source(stage.fragment) ||
+         (!persisted_.empty() &&
+          !std::ranges::all_of(persisted_in(stage.fragment), &Persisted::is_whole));
 }
 
 std::vector<std::shared_ptr<void>> Preparation::prepare(Unprepared& attempt, const OnStore& store) {

@@ -1,5 +1,6 @@
 // What the head has to wait for before some attempts can start: credentials, a source's
-// connections, pages that only it has, lost partitions of a persisted frame, and for a later attempt a sign of life from its worker.
+// connections, pages that only it has, lost partitions of a persisted frame, and for a later
+// attempt a sign of life from its worker.
 #pragma once
 
 #include "cluster/protocol/orders.hpp"
@@ -33,6 +34,8 @@ class Preparation {
   /// rested begins again for another connection.
   void begin(ClientContext& head);
   void end();
+  /// Those that workers read.
+  void make_frames_whole(const Stages& stages, const std::function<bool()>& is_stopped);
 
   bool is_needed_for(const AttemptId& id, const Stage& stage) const;
 

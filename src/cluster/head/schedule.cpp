@@ -187,6 +187,13 @@ void Schedule::lose(size_t worker, double now) {
   }
 }
 
+void Schedule::rest(std::optional<size_t> kept) {
+  for (const AttemptId& id : std::views::keys(live_)) {
+    if (counts(id)) withdraw(id, Withdrawal::Cause::overtaken);
+  }
+  graph_.keep_only(kept);
+}
+
 void Schedule::note_wait(const AttemptId& id, size_t holder, double seconds, double now) {
   if (!counts(id) || seconds < kLeastWaitToMove) return;
   std::set<size_t> inputs;

@@ -66,6 +66,9 @@ class Schedule {
   /// Forgets a worker, with its attempts and its pages.
   void lose(size_t worker, double now);
 
+  /// Withdraws all attempts, starts none until more is wanted, and keeps only this stage's pages.
+  void rest(std::optional<size_t> kept);
+
   /// How much of all work is done, from 0 to 1.
   double progress() const;
 

@@ -78,8 +78,8 @@ std::vector<StageShape> shapes_of(const Stages& stages, bool keeps_insertion_ord
       // A split hands out rows by their position.
       if (read.kind == Exchange::Kind::split && producer.repeats != Repeats::order)
         producer.repeats = Repeats::nothing;
-      producer.streams |=
-          stage.on_head && !read.merges && !stages[read.stage].is_persisted && !gives_few_rows(*stages[read.stage].fragment);
+      producer.streams |= stage.on_head && !read.merges && !stages[read.stage].is_persisted &&
+                          !gives_few_rows(*stages[read.stage].fragment);
     }
   }
   std::vector<bool> is_known(shapes.size());

@@ -255,6 +255,17 @@ void TaskGraph::lose(size_t worker) {
   need_all_inputs();
 }
 
+void TaskGraph::keep_only(std::optional<size_t> kept) {
+  for (size_t stage = 1; stage < stages_.size(); ++stage) {
+    stages_[stage].is_awaited = false;
+    for (size_t task = 0; task < shape(stage).tasks; ++task) {
+      const Task& own = task_of({stage, task});
+      if (stage != kept) release({stage, task});
+      if (own.state != State::done) set_state({stage, task}, State::idle, own.was_done);
+    }
+  }
+}
+
 bool TaskGraph::may_move(TaskId id) const {
   const StageShape& own = shape(id.stage);
   return !task_of(id).was_moved && own.may_run_twice && own.repeats != Repeats::nothing &&

@@ -65,6 +65,8 @@ class TaskGraph {
   /// The tasks whose pages lie on a worker.
   const std::set<TaskId>& held_by(size_t worker) { return held_[worker]; }
   void lose(size_t worker);
+  /// Wants no task any more, and frees all pages but those of one stage.
+  void keep_only(std::optional<size_t> kept);
   /// Has pages made again elsewhere. The old ones stay for those who are reading them.
   void move(std::span<const TaskId> tasks);
   bool may_move(TaskId id) const;

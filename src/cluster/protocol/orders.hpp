@@ -80,8 +80,8 @@ struct Store {
   bool are_the_last = false;
 };
 
-/// Until its next task, the query only keeps pages. It takes no place among the worker's queries, and
-/// doesn't hold up draining.
+/// Until its next task, the query only keeps pages. It takes no place among the worker's queries,
+/// and doesn't hold up draining.
 struct Rest {};
 
 using Instruction = std::variant<Define, TaskOrder, Forget, Cancel, Release, Store, Rest>;

@@ -13,6 +13,7 @@ struct PersistedShape {
   std::string query;
   Types types;
   std::vector<Distribution::Holder> hash_keys;
+  bool is_sorted = false;
 };
 
 struct PersistedSplit {

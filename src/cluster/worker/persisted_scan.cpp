@@ -42,13 +42,15 @@ class PersistedScan final : public Table {
   Types types() const override { return shape_.types; }
   uint64_t bytes() const override { return 0; }
   bool is_filtered() const override { return false; }
+  bool is_sorted() const override { return shape_.is_sorted; }
   std::optional<size_t> most_splits() const override { return 1; }
   std::string encode_shared() const override { refuse(); }
   std::string encode_split(size_t, size_t) const override { refuse(); }
 
   OwnedOperator lower(ClientContext&, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override {
-    auto rows = make_source({.types = shape_.types}, table_index, pages_, std::move(meter));
+    auto rows = make_source({.types = shape_.types, .sorted = is_sorted()}, table_index, pages_,
+                            std::move(meter));
     const auto& share = pages_->share();
     return share ? keep_share(std::move(rows), shape_.hash_keys, *share) : std::move(rows);
   }

@@ -196,7 +196,8 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
 
 }  // namespace
 
-Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context, const Fetching& fetching) {
+Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context,
+                 const Fetching& fetching) {
   Plan fragment =
       with_true_sizes(decode_fragment(order.fragment.empty() ? stage.fragment : order.fragment,
                                       order.splits, context, table_decoder(context, fetching)),

@@ -14,7 +14,8 @@ struct TaskResult {
 using OnStep = std::function<void(const std::function<double()>&)>;
 
 /// Throws if it is damaged, or holds what no worker runs.
-Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context, const Fetching& fetching);
+Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context,
+                 const Fetching& fetching);
 
 /// Runs one attempt on a connection of its own until `fetching` is stopped, and throws its error.
 TaskResult run_task(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,

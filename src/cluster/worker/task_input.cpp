@@ -89,7 +89,9 @@ class TaskInputs::OneByOne final : public Input {
 };
 
 uint64_t ahead_bytes_for(duckdb::DatabaseInstance& database) {
-  return std::min<uint64_t>(kMostAheadBytes, duckdb::BufferManager::GetBufferManager(database).GetMaxMemory() / kAheadShareOfMemory);
+  return std::min<uint64_t>(
+      kMostAheadBytes,
+      duckdb::BufferManager::GetBufferManager(database).GetMaxMemory() / kAheadShareOfMemory);
 }
 
 const TaskInput& input_for(const Read& read, const TaskOrder& order) {

@@ -48,13 +48,15 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
   const ScanVerdict& verdict = scans_.at(&get);
   auto head_reason = verdict.head_reason;
   if (head_reason.empty() && verdict.has_urls) head_reason = portability_.obstacle_for_urls();
-  const bool splits = head_reason.empty() && (verdict.is_always_split || snapshot_.is_worth_splitting(verdict.bytes)) &&
+  const bool splits = head_reason.empty() &&
+                      (verdict.is_always_split || snapshot_.is_worth_splitting(verdict.bytes)) &&
                       (!verdict.is_one_piece || snapshot_.min_task_bytes == 0);
   auto scan =
       make_node(Scan{verdict.table(unfiltered), splits}, {},
                 static_cast<double>(get.EstimateCardinality(context_)), std::move(head_reason));
   if (verdict.partitions) {
-    const auto read = get.GetColumnIds() | std::views::transform(&duckdb::ColumnIndex::GetPrimaryIndex);
+    const auto read =
+        get.GetColumnIds() | std::views::transform(&duckdb::ColumnIndex::GetPrimaryIndex);
     return select(scan, {read.begin(), read.end()});
   }
   if (unfiltered.empty()) return scan;

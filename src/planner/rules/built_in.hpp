@@ -26,9 +26,6 @@ Plan enforce(const Plan& plan, const Snapshot& snapshot);
 /// idle.
 constexpr double kFewFolders = 32;
 
-/// The same rows without the gather that `sort_in_ranges` has put over them, or else null.
-Plan as_sorted_ranges(const Plan& node);
-
 /// Whether so many bytes fill this many tasks, and so are worth more stages.
 inline bool is_large(double bytes, size_t tasks, const Snapshot& snapshot) {
   return snapshot.default_tasks() > 1 &&

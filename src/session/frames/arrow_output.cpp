@@ -105,7 +105,9 @@ class OfFrame final : public Batches {
   // The session's own connection can't wait for a reader, so there all rows come at once.
   void fetch(ArrowArray& batch) override {
     if (!result_ && query_->takes_turns()) result_ = frame_.collect(control_);
-    if (!result_) result_ = query_->run(connection_, controlled_, duckdb::QueryResultOutputType::ALLOW_STREAMING);
+    if (!result_)
+      result_ =
+          query_->run(connection_, controlled_, duckdb::QueryResultOutputType::ALLOW_STREAMING);
     next_batch(*result_, connection_.context->GetClientProperties(), batch);
     if (!batch.release) at_.commit();
   }

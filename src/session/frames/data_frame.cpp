@@ -36,8 +36,7 @@ const Types& DataFrame::types() const { return query_->relation()->types(); }
 Result DataFrame::collect(const Control& control) const {
   Result result;
   query_->use([&](duckdb::Connection& connection) {
-    result =
-        materialized(query_->run(connection, Controlled(control, connection), {}));
+    result = materialized(query_->run(connection, Controlled(control, connection), {}));
   });
   return result;
 }

@@ -67,8 +67,8 @@ bool ends_by_regrouping(const LogicalOperator& op) {
   return keeps_order ? ends_by_regrouping(*op.children[0]) : regroups(op);
 }
 
-// DuckDB's filter pushdown visits all below an operator that regroups twice, so 40 of them would take days. A long chain is therefore cut into
-// materialized CTEs.
+// DuckDB's filter pushdown visits all below an operator that regroups twice, so 40 of them would
+// take days. A long chain is therefore cut into materialized CTEs.
 class Expansion {
  public:
   static void run(duckdb::Binder& binder, OwnedOperator& op) {
@@ -90,11 +90,16 @@ class Expansion {
   // These take milliseconds, and few queries have as many.
   static constexpr size_t kMostRegroupings = 12;
 
-  explicit Expansion(duckdb::Binder& binder) : binder_(binder), most_levels_(std::max(BoundQuery::kMostLevels, duckdb::Settings::Get<duckdb::MaxExpressionDepthSetting>(binder.context))) {}
+  explicit Expansion(duckdb::Binder& binder)
+      : binder_(binder),
+        most_levels_(
+            std::max(BoundQuery::kMostLevels,
+                     duckdb::Settings::Get<duckdb::MaxExpressionDepthSetting>(binder.context))) {}
 
   // A frame was measured when it was made, but one below it may have been persisted then.
   void expand(OwnedOperator& op, size_t regroupings, uint64_t level) {
-    if (level > most_levels_ || ++operators_ > BoundQuery::kMostOperators) BoundQuery::fail_for_size(most_levels_);
+    if (level > most_levels_ || ++operators_ > BoundQuery::kMostOperators)
+      BoundQuery::fail_for_size(most_levels_);
     if (op->type == LogicalOperatorType::LOGICAL_EXPLAIN) {
       run(binder_, op->children[0]);
       return;
@@ -106,7 +111,8 @@ class Expansion {
         plan = cut_off(*get, std::move(plan), level);
       op = in_place_of(*get, op->GetTableIndex()[0], std::move(plan));
     }
-    for (auto& child : op->children) expand(child, regroupings + (regroups(*op) ? 1 : 0), level + 1);
+    for (auto& child : op->children)
+      expand(child, regroupings + (regroups(*op) ? 1 : 0), level + 1);
   }
 
   OwnedOperator cut_off(const duckdb::LogicalGet& get, OwnedOperator plan, uint64_t level) {

@@ -30,7 +30,8 @@ DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, ConnectionSna
   for (const auto& input : inputs_) {
     if (input->session_ != session_)
       throw duckdb::InvalidInputException("These DataFrames belong to different sessions");
-    if (!input->is_bound() || !input->relation()->persisted()) steps_ = std::max(steps_, input->steps_ + 1);
+    if (!input->is_bound() || !input->relation()->persisted())
+      steps_ = std::max(steps_, input->steps_ + 1);
   }
   if (steps_ > kMostSteps) {
     throw duckdb::InvalidInputException(
@@ -43,7 +44,8 @@ DataFrame::Query::Query(std::shared_ptr<SharedConnection> session, ConnectionSna
                         std::shared_ptr<const Relation> relation)
     : session_(std::move(session)),
       snapshot_(std::move(snapshot)),
-      relation_(std::move(relation)), is_bound_(true) {
+      relation_(std::move(relation)),
+      is_bound_(true) {
   session_->state()->add_relation(relation_);
 }
 

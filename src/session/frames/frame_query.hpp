@@ -54,7 +54,8 @@ class DataFrame::Query {
 
   /// Starts the frame's query on such a connection, with the plan that was kept for it.
   duckdb::unique_ptr<duckdb::QueryResult> run(duckdb::Connection& connection,
-                                              const Controlled& controlled, duckdb::QueryParameters how) const;
+                                              const Controlled& controlled,
+                                              duckdb::QueryParameters how) const;
   void keep(std::shared_ptr<PlannedFrame> planned) const;
 
  private:

@@ -5,10 +5,10 @@
 #include <duckdb/parser/expression/function_expression.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 
-#include "cluster/head/persisted.hpp"
 #include "execution/exchange/page_codec.hpp"
 #include "session/connection_state.hpp"
 #include "session/frames/expansion.hpp"
+#include "session/persisted_rows.hpp"
 
 namespace scoter {
 namespace {
@@ -41,7 +41,8 @@ struct OwnRows final : duckdb::LocalTableFunctionState {
 const Relation& scanned(const duckdb::FunctionData& bound) { return *bound.Cast<Bound>().relation; }
 
 uint64_t row_count(const Relation& stored) {
-  return stored.rows() ? stored.rows()->Count() : stored.partitions()->size().rows;
+  return stored.rows() ? stored.rows()->Count()
+                       : dynamic_cast<const PersistedRows&>(stored).row_count();
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context,
@@ -69,18 +70,19 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext&,
 }
 
 // For a query that the workers have no part in.
-void scan_partitions(ClientContext& context, Persisted& rows, AllRows& all, OwnRows& own, DataChunk& chunk) {
+void scan_partitions(ClientContext& context, const PersistedRows& rows, AllRows& all, OwnRows& own,
+                     DataChunk& chunk) {
   while (own.page.view.empty()) {
     if (auto page = own.pages ? own.pages->next() : std::nullopt) {
       own.page = std::move(*page);
       continue;
     }
     const size_t partition = all.next_partition++;
-    if (partition >= rows.partitions()) return;
-    own.batch = partition;
     own.pages = rows.read(partition, context);
+    if (!own.pages) return;
+    own.batch = partition;
   }
-  if (own.whole.data.empty()) own.whole.Initialize(context, rows.layout().types);
+  if (own.whole.data.empty()) own.whole.Initialize(context, rows.types());
   own.whole.Reset();
   decode_chunk(own.page, own.whole);
   chunk.ReferenceColumns(own.whole, all.columns);
@@ -94,7 +96,7 @@ void scan(ClientContext& context, duckdb::TableFunctionInput& input, DataChunk& 
     stored.rows()->Scan(all.scan, own.scan, chunk);
     own.batch = own.scan.current_row_index;
   } else {
-    scan_partitions(context, *stored.partitions(), all, own, chunk);
+    scan_partitions(context, dynamic_cast<const PersistedRows&>(stored), all, own, chunk);
   }
 }
 
@@ -118,6 +120,8 @@ void read_persisted_rows(duckdb::LogicalGet& get) {
   auto& relation = get.bind_data->Cast<Bound>().relation;
   if (auto rows = relation->persisted()) {
     get.parameters[0] = Value(rows->key());
+    get.function.order_preservation_type =
+        duckdb::OrderPreservationType::FIXED_ORDER;  // they may be sorted
     relation = std::move(rows);
   }
 }

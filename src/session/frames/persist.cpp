@@ -1,28 +1,14 @@
 // Frames that are computed once.
-#include "cluster/head/persisted.hpp"
 #include "session/frames/frame_query.hpp"
 #include "session/frames/head_rows.hpp"
+#include "session/persisted_rows.hpp"
 
 namespace scoter {
 namespace {
 
-// Each of them keeps those before it, to make lost partitions from, and all are walked by recursion.
+// Each of them keeps those before it, to make lost partitions from, and all are walked by
+// recursion.
 constexpr uint64_t kMostAncestors = 10'000;
-
-class PersistedRows final : public Relation {
- public:
-  PersistedRows(const Relation& source, std::shared_ptr<Persisted> partitions)
-      : partitions_(std::move(partitions)), hold_(partitions_->hold()) {
-    names_ = source.names();
-    types_ = source.types();
-  }
-
-  std::shared_ptr<Persisted> partitions() const override { return partitions_; }
-
- private:
-  std::shared_ptr<Persisted> partitions_;
-  std::shared_ptr<void> hold_;
-};
 
 }  // namespace
 
@@ -41,10 +27,8 @@ DataFrame DataFrame::persist(const Control& control) const {
     ConnectionState::of(*connection.context).persists = request;
     duckdb::QueryParameters spilling;
     spilling.memory_type = duckdb::QueryResultMemoryType::BUFFER_MANAGED;
-    Result rows =
-        materialized(query_->run(connection, Controlled(control, connection), spilling));
+    Result rows = materialized(query_->run(connection, Controlled(control, connection), spilling));
     if (request->partitions) {
-      request->partitions->note_made();
       kept = std::make_shared<PersistedRows>(*relation, request->partitions);
     } else {
       kept = std::make_shared<HeadRows>(std::move(rows));

@@ -18,7 +18,11 @@ def t(pair):
     ("sql", "reason", "advice"),
     [
         (f"SELECT count(DISTINCT {SLOW}) OVER (ORDER BY i) FROM t", "in one task", "PARTITION BY"),
-        (f"SELECT max(i) FROM t JOIN (SELECT {SLOW} s FROM own) ON s = i::TEXT", "lives in the head", "Parquet"),
+        (
+            f"SELECT max(i) FROM t JOIN (SELECT {SLOW} s FROM own) ON s = i::TEXT",
+            "lives in the head",
+            "Parquet",
+        ),
     ],
 )
 def test_reason_and_advice_come_first(t, sql, reason, advice):

@@ -18,7 +18,15 @@ RULES = [
     name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()
 ]
 # These would show in most plans: the files lie in the order of `id`, and count as large.
-EVERYWHERE = ["use_file_layout", "stripe_scans", "sort_in_ranges", "append_totals", "windows_in_ranges", "share_lopsided_windows", "select_quantiles"]
+EVERYWHERE = [
+    "use_file_layout",
+    "stripe_scans",
+    "sort_in_ranges",
+    "append_totals",
+    "windows_in_ranges",
+    "share_lopsided_windows",
+    "select_quantiles",
+]
 NEEDS = {"write_sorted_ranges": "sort_in_ranges"}
 SMALL_SOURCE = "CREATE TABLE few (id BIGINT, s TEXT); INSERT INTO few VALUES (1, 'a'), (2, 'b');"
 SOURCE = f"""{SMALL_SOURCE} CREATE TABLE many AS SELECT i::bigint AS id, i % 7 AS g

@@ -6,6 +6,7 @@
 //                                  Encode
 //                                    input
 #include "plan/file_parts.hpp"
+#include "plan/sorted_ranges.hpp"
 #include "planner/rules/built_in.hpp"
 
 namespace scoter {

@@ -1,5 +1,6 @@
-// approx_quantile and approx_top_k of a large group merge a sketch from each task. Others stay whole:
-// DuckDB's value for few rows is always the same, and a sketch for each of many groups is large.
+// approx_quantile and approx_top_k of a large group merge a sketch from each task. Others stay
+// whole: DuckDB's value for few rows is always the same, and a sketch for each of many groups is
+// large.
 //
 //   Aggregate             Aggregate (final)
 //     input        =>       Aggregate (partial)

@@ -12,7 +12,8 @@ def t(pair):
         "t",
         f"""SELECT i, i * 7919 % {ROWS} AS big, (hash(i) % 3)::INT AS few,
             if(hash(i, 1) % 10 > 0, 0, i % 500) AS most, nullif(hash(i, 2) % 50, 7)::INT AS v,
-            if(i % 9000 < 6000, NULL, i) AS gaps, ((hash(i, 3) % 100000) / 100)::DECIMAL(9, 2) AS price,
+            if(i % 9000 < 6000, NULL, i) AS gaps,
+            ((hash(i, 3) % 100000) / 100)::DECIMAL(9, 2) AS price,
             ['a', 'A', 'b', 'B', NULL, 'é'][1 + i % 6] || md5(i::TEXT)[:i % 3] AS s,
             DATE '2020-01-01' + (hash(i, 4) % 900)::INT AS day
         FROM range({ROWS}) r(i)""",

@@ -9,7 +9,7 @@ from harness.pair import explain, tasks
 
 CALLS = [
     "median(price), median(big), median(s), median(day), median(v::FLOAT), median(day::TIMESTAMP)",
-    "quantile_cont(price * v, [0.9, 0, 0.333, 1]), quantile_disc(s, 0.25), quantile(big, [0.1, 0.2])",
+    "quantile_cont(price * v, [0.9, 0, 0.333, 1]), quantile_disc(s, 0.25), quantile(big, [0.1, 1])",
     "quantile_cont(big, -0.123), quantile_disc(big, -0.3), quantile_disc(most, 0.95::DOUBLE)",
     "median(gaps) FILTER (few = 1), sum(v), count(DISTINCT day), median(nullif(i, i)), max(s)",
     "median(if(i % 2 = 0, 'nan'::DOUBLE, big)), quantile_cont(i::HUGEINT << 90, 0.77)",

@@ -47,6 +47,8 @@ def test_bad_count_gives_duckdbs_error(t, count):
 
 
 def test_many_even_groups_get_duckdbs_very_values(t):
-    sql = "SELECT day, approx_quantile(big, 0.5), list_sort(approx_top_k(few, 3)) FROM t GROUP BY day"
+    sql = (
+        "SELECT day, approx_quantile(big, 0.5), list_sort(approx_top_k(few, 3)) FROM t GROUP BY day"
+    )
     t.same(sql)
     assert len(tasks(t.head)) == 2

@@ -76,7 +76,8 @@ def test_rows_that_tie_are_shared_out_and_agree_on_one_order(t, largest_share):
 
 
 def test_several_orders(t):
-    functions = "rank() OVER w, row_number() OVER (ORDER BY big), sum(v) OVER (), count(*) OVER (PARTITION BY few)"
+    functions = """rank() OVER w, row_number() OVER (ORDER BY big), sum(v) OVER (),
+        count(*) OVER (PARTITION BY few)"""
     same_in_ranges(t, functions, "ORDER BY s COLLATE NOCASE")
 
 

@@ -6,8 +6,10 @@ from harness import processes
 from harness.pair import explain
 
 SCRIPT = """CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE SCHEMA "my schema";
-    CREATE TABLE "my schema".t (i BIGINT, twice AS (2 * i), s TEXT COLLATE NOCASE, m mood, r STRUCT(a INT, b INT));
-    INSERT INTO "my schema".t SELECT i, chr(65 + (i % 40)::INT), ['sad', 'glad'][1 + i % 2], (i % 5, 1)
+    CREATE TABLE "my schema".t
+        (i BIGINT, twice AS (2 * i), s TEXT COLLATE NOCASE, m mood, r STRUCT(a INT, b INT));
+    INSERT INTO "my schema".t
+    SELECT i, chr(65 + (i % 40)::INT), ['sad', 'glad'][1 + i % 2], (i % 5, 1)
     FROM range(500000) r(i);
     DELETE FROM "my schema".t WHERE i % 11 = 0 OR i BETWEEN 100000 AND 250000;
     UPDATE "my schema".t SET i = -i WHERE i % 1000 = 1"""

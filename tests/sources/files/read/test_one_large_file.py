@@ -13,7 +13,19 @@ from harness.pair import Pair, explain, tasks
 from harness.processes import configure
 
 # Each looks like the end of a field or of a record, or like a row of its own.
-TEXTS = ["plain", "", "a,b", 'say "so"', "two\nlines", "\n7,8,9\n", '"', '","', '"\n"', "é", "x\r\ny"]
+TEXTS = [
+    "plain",
+    "",
+    "a,b",
+    'say "so"',
+    "two\nlines",
+    "\n7,8,9\n",
+    '"',
+    '","',
+    '"\n"',
+    "é",
+    "x\r\ny",
+]
 DIALECTS = {
     "usual": ({}, ""),
     "CRLF": ({"end": "\r\n"}, ""),
@@ -96,7 +108,9 @@ def test_threads_of_a_worker_share_its_part(pair, cluster):
     rows = "SELECT i, E'a\\n1,b\\n' || md5(i::TEXT) AS s FROM range(900000) r(i)"
     pair.plain.execute(f"COPY ({rows}) TO '{path}'")
     configure(pair.head, workers=cluster[2].address, stage_tasks=2)
-    pair.same(f"SELECT count(*), sum(hash(i, s, n)) FROM (SELECT *, row_number() OVER () n FROM '{path}')")
+    pair.same(
+        f"SELECT count(*), sum(hash(i, s, n)) FROM (SELECT *, row_number() OVER () n FROM '{path}')"
+    )
 
 
 def test_each_of_a_few_large_files_keeps_its_own_dialect(pair):
@@ -117,7 +131,8 @@ def write_lines(path, end="\n", last=""):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\n\n  "])
 @pytest.mark.parametrize(
-    "call", ["read_json('{}')", "read_ndjson_objects('{}')", "read_json('{}', columns = {{id: 'INT'}})"]
+    "call",
+    ["read_json('{}')", "read_ndjson_objects('{}')", "read_json('{}', columns = {{id: 'INT'}})"],
 )
 def test_json_lines_are_cut(pair, call, end):
     path = write_lines(pair.folder / "a.jsonl", end, '{"id": -1}')
@@ -152,7 +167,11 @@ def test_file_in_a_store_is_cut(pair, store, write):
 def test_rows_of_a_compressed_file_are_spread(pair):
     path = pair.folder / "a.csv.gz"
     random = Random(0)
-    path.write_bytes(gzip.compress("".join(f"{i},{random.randbytes(20).hex()}\n" for i in range(60_000)).encode()))
+    path.write_bytes(
+        gzip.compress(
+            "".join(f"{i},{random.randbytes(20).hex()}\n" for i in range(60_000)).encode()
+        )
+    )
     pair.same(f"SELECT column0 % 7, max(upper(column1)) FROM '{path}' GROUP BY 1")
     assert list(tasks(pair.head).values())[:2] == [1, 3]
     assert "Split" not in explain(pair.head, f"FROM '{path}' LIMIT 3")

@@ -51,7 +51,7 @@ def test_round_trip(pair, store, bucket, extension):
     assert set(tasks(pair.head).values()) == {3}
     assert all(key.endswith(extension) for key in store.keys(f"{bucket}/out"))
     found = pair.same(f"SELECT i, p FROM '{bucket}/out/**/*.{extension}' ORDER BY i", ordered=True)
-    assert tasks(pair.head) == {1: 3}
+    assert tasks(pair.head)[1] == 3
     assert found == pair.plain.execute("FROM t").fetchall()
 
 

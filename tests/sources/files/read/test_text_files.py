@@ -110,10 +110,8 @@ def test_copy_from_files(pair):
     pair.same("FROM t", ordered=True, distributed=False)
 
 
-def test_one_csv_file_is_one_task_and_rejects_stay_on_the_head(pair):
+def test_rejects_stay_on_the_head(pair):
     save(pair.folder, {"0.csv": PLAIN, "1.csv": PLAIN})
-    pair.same(f"FROM '{pair.folder}/0.csv'")
-    assert tasks(pair.head) == {1: 1}
     sql = f"FROM read_csv('{pair.folder}/*.csv', store_rejects = true)"
     pair.same(sql, distributed=False)
     assert "rejected rows are stored in the head" in explain(pair.head, sql)

@@ -54,7 +54,9 @@ def test_text_has_the_same_bytes(t, query, name, options):
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.zst", "a.json.gz"])
 def test_compressed_text_reads_the_same(t, query, name):
     expected, actual = both(t, query, name)
-    assert t.plain.sql(f"FROM '{actual}'").fetchall() == t.plain.sql(f"FROM '{expected}'").fetchall()
+    assert (
+        t.plain.sql(f"FROM '{actual}'").fetchall() == t.plain.sql(f"FROM '{expected}'").fetchall()
+    )
     if name.endswith(".gz"):
         assert gzip.decompress(actual.read_bytes()) == gzip.decompress(expected.read_bytes())
 
@@ -68,11 +70,16 @@ def test_parquet_reads_the_same(t, query):
         "FROM read_parquet('{}', file_row_number = true) WHERE s = 'a,\"b' AND day = '2024-02-01'",
         "SELECT key, value FROM parquet_kv_metadata('{}')",
     ]:
-        assert t.plain.sql(sql.format(actual)).fetchall() == t.plain.sql(sql.format(expected)).fetchall()
+        assert (
+            t.plain.sql(sql.format(actual)).fetchall()
+            == t.plain.sql(sql.format(expected)).fetchall()
+        )
 
 
 def test_sorted_folder_reads_back_in_order(t):
-    t.head.execute(f"COPY (FROM t ORDER BY k) TO '{t.folder}/out' (FORMAT parquet, PER_THREAD_OUTPUT)")
+    t.head.execute(
+        f"COPY (FROM t ORDER BY k) TO '{t.folder}/out' (FORMAT parquet, PER_THREAD_OUTPUT)"
+    )
     assert len(list((t.folder / "out").iterdir())) == 5
     rows = t.plain.sql(f"SELECT k FROM '{t.folder}/out/*.parquet'").fetchall()
     assert rows == [(k,) for k in range(20000)]

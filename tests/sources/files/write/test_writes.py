@@ -157,9 +157,9 @@ def test_explain_and_prepare_write_nothing(t):
     assert len(rows(t, "out/*/*.parquet")) == 12000
 
 
-def test_sorted_rows_are_written_by_a_worker_in_order(t):
+def test_sorted_rows_are_written_by_the_workers_in_order(t):
     t.head.execute("COPY (FROM t ORDER BY i DESC) TO 'out' (FORMAT parquet, PER_THREAD_OUTPUT)")
-    assert tasks(t.head) == {1: 3, 2: 1}
+    assert tasks(t.head) == {1: 3, 2: 3, 3: 3}
     assert t.plain.execute("SELECT i FROM 'out/*.parquet' LIMIT 2").fetchall() == [(5999,), (5998,)]
 
 
