@@ -39,9 +39,9 @@ class Selection {
   }
 
   Plan plan() const {
-    const Plan bounds = broadcast(shared(bounds_from(sample())));
+    const Plan bounds = shared(bounds_from(sample()));
     const std::vector<Plan> zones = count_zones(with_zones(bounds));
-    const Plan near = shared(collect(with_zones(bounds), zones));
+    const Plan near = shared(collect(bounds, zones));
     std::vector<Plan> results;
     results.reserve(zones.size());
     for (const Plan& own : zones) results.push_back(pick(results.size(), near, own));
@@ -97,9 +97,10 @@ class Selection {
 
   static double most_large_groups() { return kSampleRows / kLeastSampledRows; }
 
-  // For each quantile its value, and then the zone of that: NULL in a group without bounds.
+  // For each quantile its value, and then the zone of that: NULL in a group without bounds. Any
+  // columns after the bounds come last.
   Plan with_zones(const Plan& bounds) const {
-    const Plan rows = branches_.beside(input_, bounds);
+    const Plan rows = branches_.beside(input_, broadcast(bounds));
     size_t bound = input_->types.size() + 1;
     Project project;
     for (const size_t group : groups_) project.expressions.push_back(column(rows->types, group));
@@ -118,6 +119,7 @@ class Selection {
       project.expressions.push_back(column(rows->types, quantile.value));
       project.expressions.push_back(share(called("zone", std::move(zone))));
     }
+    while (bound < rows->types.size()) project.expressions.push_back(column(rows->types, bound++));
     return make_node(std::move(project), {rows});
   }
 
@@ -193,15 +195,16 @@ class Selection {
   }
 
   // Keeps the rows that any quantile needs, with a NULL for each value that isn't needed.
-  Plan collect(Plan rows, const std::vector<Plan>& zones) const {
-    const size_t width = rows->types.size();
+  Plan collect(Plan bounds, const std::vector<Plan>& zones) const {
     for (const Plan& own : zones) {
       auto bits = bind_aggregate(*snapshot_.context, "bit_or", bit_of(own, groups_.size()));
       bits->filter = reference(own->types, own->types.size() - 1);
-      const Plan needed = broadcast(
-          make_node(Aggregate{.groups = groups_, .aggregates = {share(std::move(bits))}}, {own}));
-      rows = branches_.beside(rows, needed);
+      const Plan needed =
+          make_node(Aggregate{.groups = groups_, .aggregates = {share(std::move(bits))}}, {own});
+      bounds = branches_.beside(bounds, needed);
     }
+    const Plan rows = with_zones(bounds);
+    const size_t width = rows->types.size() - zones.size();
     Project kept;
     for (const size_t own : column_range(0, width))
       kept.expressions.push_back(column(rows->types, own));
