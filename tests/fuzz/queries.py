@@ -271,9 +271,13 @@ class Generator:
         partition = f"PARTITION BY {listed(keys)}" if keys else ""
         value, number = self.value(columns), self.value(columns, "number").name
         peers = f"{partition} ORDER BY {self.total_order(self.some(columns, 1, 2))}"
+        end = self.pick(["CURRENT ROW", "1 PRECEDING", "2 FOLLOWING"])
+        along = f"""ORDER BY {number} {self.pick(["ASC", "DESC"])}
+            RANGE BETWEEN {self.pick([1, 5, 300])} PRECEDING AND {end}"""
         return self.pick(
             [
                 Column(f"count({value.name}) OVER ({partition})", "number"),
+                Column(f"min({value.name}) OVER ({partition} {along})", value.kind),
                 Column(f"max({value.name}) OVER ({peers})", value.kind),
                 Column(f"sum({number}::BIGINT) OVER ({peers})", "number"),
                 Column(f"{self.pick(['rank', 'dense_rank'])}() OVER ({peers})", "number"),

@@ -22,7 +22,7 @@ struct Chunk {
 using Mend = std::function<void(const Chunk&)>;
 
 template <class T, class Formula>
-Mend by_formula(const std::vector<Piece>& pieces, Formula formula) {
+Mend by_formula(const std::vector<Piece>& pieces, const Formula& formula) {
   return [&pieces, formula](const Chunk& chunk) {
     const auto* own = duckdb::FlatVector::GetData<T>(chunk.own);
     auto* result = duckdb::FlatVector::GetData<T>(chunk.result);
@@ -64,7 +64,7 @@ std::vector<T> beside(const std::vector<Piece>& pieces, bool earlier, const T& n
 
 // Some rows take their value from a place in `told`.
 template <class Place>
-Mend by_replacing(Vector& told, Place place_for) {
+Mend by_replacing(Vector& told, const Place& place_for) {
   return [&told, place_for](const Chunk& chunk) {
     const idx_t count = chunk.pieces.size();
     duckdb::SelectionVector places(count);
@@ -81,7 +81,8 @@ Mend by_replacing(Vector& told, Place place_for) {
     }
     Vector both(told.GetType(), count + taken);
     duckdb::VectorOperations::Copy(chunk.own, both, count, 0, 0);
-    duckdb::VectorOperations::Copy(told, both, places, taken, 0, count);
+    duckdb::VectorOperations::Copy(told, both, places, /*source_count=*/taken, 0,
+                                   /*target_offset=*/count);
     chunk.result.Slice(both, shown, count);
   };
 }
@@ -106,7 +107,7 @@ Mend picking(const std::vector<Piece>& pieces, Vector& told, const WindowCall& c
       return std::vector<Place>(pieces.size());
     return beside(pieces, earlier, Place(), [&](Place farther, idx_t nearer) {
       const bool counts = !call.ignore_nulls || !duckdb::FlatVector::IsNull(told, nearer);
-      return counts && !(farther && earlier == wants_first) ? Place(nearer) : farther;
+      return counts && (!farther || earlier != wants_first) ? Place(nearer) : farther;
     });
   };
   return by_replacing(told, [first = on_side(wants_first), last = on_side(!wants_first),

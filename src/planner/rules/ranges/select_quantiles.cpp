@@ -87,7 +87,7 @@ class Selection {
         bounds.aggregates.push_back(bound_at(fraction + kMargin, sample, quantile.value));
       }
     }
-    const Plan all = make_node(std::move(bounds), {sample});
+    Plan all = make_node(std::move(bounds), {sample});
     if (groups_.empty()) return all;
     return filtered(all,
                     compare(reference(all->types, groups_.size()), Is::COMPARE_GREATERTHAN,

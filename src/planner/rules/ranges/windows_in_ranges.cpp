@@ -9,7 +9,7 @@
 #include <duckdb/function/aggregate/distributive_functions.hpp>
 
 #include "plan/window_pieces.hpp"
-#include "planner/rules/ranges/ranges.hpp"
+#include "planner/rules/ranges/overlap.hpp"
 
 namespace scoter {
 namespace {
@@ -36,6 +36,7 @@ Mending mending_of(const Expression& function) { return how_to_mend(function).va
 // Rows that tie by a shorter order may lie in two ranges.
 bool may_join(const WindowCall& first, const WindowCall& other) {
   return first.PartitionsAreEquivalent(other) &&
+         reaches_along_key(first) == reaches_along_key(other) &&
          first.GetSharedOrders(other) == other.orders.size() &&
          (other.orders.size() == first.orders.size() || !mending_of(other).needs_ties);
 }
@@ -49,7 +50,7 @@ std::vector<Group> groups_of(const Window& window, size_t ranges) {
   std::vector<Group> groups;
   for (const size_t function : by_order) {
     const WindowCall& own = call_at(window, function);
-    const auto mending = how_to_mend(own);
+    const auto mending = reaches_along_key(own) ? Mending() : how_to_mend(own);
     const bool loses_its_order = own.partitions.empty() && own.orders.empty() &&
                                  !call_at(window, by_order[0]).orders.empty();
     if (!mending || loses_its_order || mending->reach > kMostEdgeRows / 4 / ranges) return {};
@@ -89,16 +90,26 @@ class Cutting {
   // Gives the input's columns, the keys that it had to compute, and the functions.
   Plan plan() {
     const Columns partition = partition_columns(*functions_[0]);
+    const bool overlaps = reaches_along_key(*functions_[0]);
+    ranges_.keeps_ties |= overlaps;
+    // If a frame is long, each range gets most rows.
+    if (overlaps && partition.empty() && snapshot_.stage_tasks == 0)
+      ranges_.count = std::max<size_t>(snapshot_.worker_count, 2);
     const Plan ranged = ranges_.keys.empty() ? make_node(ranges_, {input_})
                                              : in_ranges(ranges_, scratch(input_, partition),
                                                          {.output = ranges_.count});
-    const Plan pieces = shared(make_node(in_each_piece(), {ranged}));
-    const Plan whole = make_node(Carry{functions_, width()}, {pieces, broadcast(edges_of(pieces))});
+    const Plan whole =
+        overlaps ? with_overlap(ranged, ranges_, functions_, snapshot_) : carried(ranged);
     return partition.empty() ? whole : make_node(IfLopsided{Window{functions_}}, {whole});
   }
 
  private:
   size_t width() const { return input_->types.size(); }
+
+  Plan carried(const Plan& ranged) {
+    const Plan pieces = shared(make_node(in_each_piece(), {ranged}));
+    return make_node(Carry{functions_, width()}, {pieces, broadcast(edges_of(pieces))});
+  }
 
   OwnedCall over_the_same_rows(ExpressionType type) const {
     const auto like = copy_of(functions_[0]->Cast<WindowCall>());

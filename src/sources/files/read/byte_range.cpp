@@ -105,7 +105,7 @@ uint64_t next_record(ClientContext& context, duckdb::FileHandle& file, uint64_t 
     file.Read(block.data(), block.size(), position);
     for (std::string_view left = block; !left.empty();) {
       if (has_ended && may_start_a_file(left[0])) return position;
-      const auto end = std::ranges::find_if(left, [](char c) { return c == '\n' || c == '\r'; });
+      const auto* end = std::ranges::find_if(left, [](char c) { return c == '\n' || c == '\r'; });
       const auto piece = left.substr(0, static_cast<size_t>(end - left.begin()) + 1);
       has_ended = ends_record(piece);
       left.remove_prefix(piece.size());

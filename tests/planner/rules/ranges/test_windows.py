@@ -75,6 +75,32 @@ def test_rows_that_tie_are_shared_out_and_agree_on_one_order(t, largest_share):
     assert [before for *_, before in rows] == [None, *(i for i, *_ in rows[:-1])]
 
 
+@pytest.mark.parametrize("partition", PARTITIONS)
+@pytest.mark.parametrize(
+    ("order", "frame"),
+    [
+        ("day", "INTERVAL 7 DAYS PRECEDING AND CURRENT ROW"),
+        ("day + to_hours(v) DESC", "INTERVAL 1 MONTH PRECEDING AND INTERVAL 3 DAYS FOLLOWING"),
+        ("price", "9.5 PRECEDING AND 0.25 PRECEDING EXCLUDE TIES"),
+        ("gaps NULLS FIRST", "few FOLLOWING AND 40 + few * i % 9000 FOLLOWING"),
+        ("if(v = 3, 'nan'::DOUBLE, big / 7)", "CURRENT ROW AND 2.5 FOLLOWING EXCLUDE GROUP"),
+    ],
+)
+def test_frames_that_reach_along_their_key(t, partition, order, frame):
+    sql = f"""SELECT i, sum(v) OVER w, count(DISTINCT v) OVER w, max(s) FILTER (few = 1) OVER w
+        FROM t WINDOW w AS ({partition} ORDER BY {order} RANGE BETWEEN {frame})"""
+    assert "Window (partial)" in explain(t.head, sql)
+    t.same(sql)
+
+
+def test_moving_average_beside_other_functions(t, largest_share):
+    functions = "rank() OVER w, avg(price) OVER (w RANGE 900 PRECEDING), lag(s) OVER w"
+    same_in_ranges(t, functions, "ORDER BY big", ordered=True)
+    assert largest_share() < 0.3
+    t.same("SELECT i, sum(v) OVER (ORDER BY big RANGE 20000 PRECEDING) FROM t", ordered=True)
+    t.same_error("SELECT sum(v) OVER (ORDER BY big RANGE few - 1 PRECEDING) FROM t")
+
+
 def test_several_orders(t):
     functions = """rank() OVER w, row_number() OVER (ORDER BY big), sum(v) OVER (),
         count(*) OVER (PARTITION BY few)"""
