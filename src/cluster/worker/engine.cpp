@@ -1,6 +1,5 @@
 #include "cluster/worker/engine.hpp"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <duckdb/main/valid_checker.hpp>
@@ -20,12 +19,6 @@ size_t places_for(size_t threads) { return std::max<size_t>(2, threads); }
 // Returning memory takes some milliseconds, and taking it again more. So a worker that never rests
 // does it seldom.
 constexpr std::chrono::seconds kTrimInterval{30};
-
-// Each thread leaves holes in its own part of the heap, which the allocators would keep.
-void give_memory_back() {
-  duckdb::Allocator::FlushAll();
-  malloc_trim(0);
-}
 
 // A spilled page needs memory, which another query's tasks may hold until they fail or end. DuckDB
 // tells nobody when it is free again.

@@ -2,6 +2,7 @@
 
 #include "base/elastic_pool.hpp"
 #include "cluster/protocol/worker.hpp"
+#include "cluster/worker/freed_memory.hpp"
 #include "cluster/worker/held_stage.hpp"
 #include "cluster/worker/page_store.hpp"
 #include "cluster/worker/spill_folder.hpp"
@@ -60,6 +61,7 @@ class Engine final : public Worker {
   std::shared_ptr<SpillFolder> spill_folder_;
   std::shared_ptr<const Greeting> greeting_;
   Admission admission_;
+  FreedMemory freed_memory_;
   Totals totals_;
   std::atomic<bool> is_draining_ = false;
   std::atomic<Admission::Clock::time_point> last_trim_ = Admission::Clock::now();

@@ -124,8 +124,14 @@ class Engine::OwnLease::Running {
               const std::scoped_lock lock(mutex_);
               attempt.lost_worker = name;
             }};
-    auto [output, report] = run_task(*engine_.database(), held, order, fetching, own_operators,
-                                     [&](const auto& share_done) { teller.step(share_done); });
+    const auto database = engine_.database();
+    const uint64_t limit =
+        duckdb::BufferManager::GetBufferManager(*database->instance).GetMaxMemory();
+    auto [output, report] =
+        run_task(*database, held, order, fetching, own_operators, [&](const auto& share_done) {
+          teller.step(share_done);
+          if (engine_.peers_) engine_.freed_memory_.keep_within(limit + (limit / 16));
+        });
     if (!report.written.carried) page_store_->put(order.id, std::move(output));
     return report;
   }

@@ -1,0 +1,22 @@
+// The allocators keep what is freed for a while, where no limit counts it.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+namespace scoter {
+
+/// Each thread leaves holes in its own part of the heap.
+void give_memory_back();
+
+/// Any thread may use it.
+class FreedMemory {
+ public:
+  /// Gives it back if the process holds more than `limit`. It may be called very often.
+  void keep_within(uint64_t limit);
+
+ private:
+  std::atomic<std::chrono::steady_clock::time_point> next_look_;
+};
+
+}  // namespace scoter
