@@ -3,6 +3,7 @@
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include "base/connection.hpp"
+#include "base/setting.hpp"
 
 namespace scoter {
 namespace {
@@ -48,6 +49,12 @@ void enter_environment(duckdb::Connection& connection, const Environment& enviro
   for (const auto& [name, value] : environment.settings) {
     if (std::ranges::count(kSettings, name) == 0)
       throw duckdb::InvalidInputException("refused a task that sets %s", name);
+    // Even looking up a default costs a task more than this.
+    const auto option = duckdb::DBConfig::GetOptionByName(name);
+    if (option && option->setting_idx.IsValid()) {
+      set_for_connection(*connection.context, name, value);
+      continue;
+    }
     Value own;
     if (connection.context->TryGetCurrentSetting(name, own) && own.ToString() == value.ToString()) {
       continue;
