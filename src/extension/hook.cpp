@@ -54,6 +54,14 @@ std::string why_not_split(const ScanVerdict& scan, const Snapshot& snapshot) {
              : "";
 }
 
+bool copies_in_order(const LogicalOperator& query) {
+  return std::ranges::any_of(operators_of(query), [](const LogicalOperator* op) {
+    return op->type == LogicalOperatorType::LOGICAL_COPY_TO_FILE &&
+           op->Cast<duckdb::LogicalCopyToFile>().preserve_order ==
+               duckdb::PreserveOrderType::PRESERVE_ORDER;
+  });
+}
+
 size_t most_tasks_for(const ScanVerdicts& scans, const Snapshot& snapshot) {
   size_t most = tasks_for_scan(0, snapshot);
   for (const ScanVerdict& scan : std::views::values(scans))
@@ -91,6 +99,8 @@ class Planning {
     if (ConnectionState::of(context_).is_seeded() && draws_random_numbers(query_)) {
       return {.reasons = {"after setseed(), random numbers must be drawn in DuckDB's order"}};
     }
+    if (copies_in_order(query_) && setting_text(context_, "preserve_insertion_order") != "true")
+      return {.reasons = {"PRESERVE_ORDER needs preserve_insertion_order on the workers"}};
     snapshot_ = take_snapshot(context_);
     try {
       if (workers.kind != WorkerSpec::Kind::none) distribute(workers, sources);

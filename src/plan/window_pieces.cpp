@@ -49,6 +49,9 @@ std::optional<Mending> for_unbounded_frame(const WindowCall& call) {
   Mending mending{.kind = picks ? Mended::pick : Mended::state,
                   .sees_start = is_unbounded(call, call.start),
                   .sees_end = is_unbounded(call, call.end)};
+  // The states of later pieces are merged in any order.
+  if (mending.sees_end && call.aggregate && call.aggregate->name == "any_value")
+    return std::nullopt;
   if (mending.sees_start && mending.sees_end) return mending;
   const Bound other = mending.sees_start ? call.end : call.start;
   const auto ahead = rows_ahead(other, mending.sees_start ? call.end_expr : call.start_expr);
@@ -60,13 +63,14 @@ std::optional<Mending> for_unbounded_frame(const WindowCall& call) {
 }
 
 std::optional<Mending> for_frame(const WindowCall& call) {
+  // DuckDB ignores the frame of a first_value that it can stream.
+  const bool streams = call.type == ExpressionType::WINDOW_FIRST_VALUE && call.orders.empty();
+  if (streams && !is_unbounded(call, call.start)) return std::nullopt;
   if (is_unbounded(call, call.start) || is_unbounded(call, call.end))
     return for_unbounded_frame(call);
   const auto first = rows_ahead(call.start, call.start_expr);
   const auto last = rows_ahead(call.end, call.end_expr);
-  // DuckDB ignores the frame of a first_value that it can stream.
-  const bool streams = call.type == ExpressionType::WINDOW_FIRST_VALUE && call.orders.empty();
-  if (!first || !last || streams || call.exclude_clause > duckdb::WindowExcludeMode::CURRENT_ROW)
+  if (!first || !last || call.exclude_clause > duckdb::WindowExcludeMode::CURRENT_ROW)
     return std::nullopt;
   return Mending{.kind = Mended::patch,
                  .reach = static_cast<uint64_t>(std::max(std::abs(*first), std::abs(*last)))};
@@ -88,7 +92,8 @@ std::optional<Mending> for_rank(const WindowCall& call, Mended kind) {
 std::optional<Mending> how_to_mend(const Expression& function) {
   const auto& call = function.Cast<WindowCall>();
   using Type = ExpressionType;
-  if (call.IsVolatile() && !call.children.empty()) return std::nullopt;  // it may be computed twice
+  // It may be computed twice.
+  if (call.IsVolatile() && (!call.children.empty() || call.filter_expr)) return std::nullopt;
   if (call.aggregate || call.type == Type::WINDOW_FIRST_VALUE ||
       call.type == Type::WINDOW_LAST_VALUE || call.type == Type::WINDOW_NTH_VALUE)
     return for_frame(call);

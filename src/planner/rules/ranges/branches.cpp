@@ -4,7 +4,17 @@ namespace scoter {
 
 Branches::Branches(const Plan& node, bool (*branches_off)(const Expr&))
     : whole_(*node->as<Aggregate>()) {
-  Projection used(node->inputs[0], whole_.groups);
+  // DuckDB computes an argument even where a FILTER drops it, and so meets its errors.
+  Projection arguments(node->inputs[0]);
+  for (Expr& aggregate : whole_.aggregates) {
+    if (!branches_off(aggregate) || !aggregate->Cast<BoundAggregateExpression>().filter) continue;
+    auto own = copy_aggregate(*aggregate);
+    const LogicalType type = type_of(*own->children[0]);
+    own->children[0] = make_uniq<duckdb::BoundReferenceExpression>(
+        type, arguments.add(std::move(own->children[0])));
+    aggregate = share(std::move(own));
+  }
+  Projection used(arguments.finish(), whole_.groups);
   whole_.groups = column_range(0, whole_.groups.size());
   const auto column_for = [&](OwnedExpression value) -> OwnedExpression {
     const LogicalType type = type_of(*value);

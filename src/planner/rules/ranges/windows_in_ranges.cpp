@@ -97,7 +97,7 @@ class Cutting {
       ranges_.count = std::max<size_t>(snapshot_.worker_count, 2);
     const Plan ranged = ranges_.keys.empty() ? make_node(ranges_, {input_})
                                              : in_ranges(ranges_, scratch(input_, partition),
-                                                         {.output = ranges_.count});
+                                                         {.output = snapshot_.default_tasks()});
     const Plan whole =
         overlaps ? with_overlap(ranged, ranges_, functions_, snapshot_) : carried(ranged);
     return partition.empty() ? whole : make_node(IfLopsided{Window{functions_}}, {whole});

@@ -4,6 +4,7 @@
 
 #include "base/archive.hpp"
 #include "sources/files/formats/csv_records.hpp"
+#include "sources/files/formats/csv_scan.hpp"
 #include "sources/files/read/file_format.hpp"
 
 namespace scoter {
@@ -94,9 +95,10 @@ std::string describe_csv(ClientContext& head, const duckdb::LogicalGet& get) {
   Encoder out;
   // With null_padding, DuckDB takes quoted line breaks only if it has enough files to give each
   // thread whole ones.
-  if (options.null_padding && bound.file_list->GetTotalFileCount() > 2 * head.db->NumberOfThreads())
-    options.parallel = false;
+  const bool has_many_files = bound.file_list->GetTotalFileCount() > 2 * head.db->NumberOfThreads();
+  if (options.null_padding && has_many_files) options.parallel = false;
   write_options(out, options);
+  out.write(options.parallel && !has_many_files);
   const auto& schema = csv_of(bound).csv_schema;
   return out.take() +
          encode(schema.GetNames(), schema.GetTypes(), schema.GetPath(), schema.GetRowsRead());
@@ -121,18 +123,18 @@ bool is_divisible_csv(const MultiFileBindData& bound, size_t, const std::string&
          (encoding == "utf-8" || (encoding == "latin-1" && std::ranges::all_of(marks, isascii)));
 }
 
-duckdb::shared_ptr<duckdb::CSVFileScan> scan_of(const Opening& at, const duckdb::OpenFileInfo& file,
-                                                CSVReaderOptions options, const Names& names,
-                                                const Types& types) {
-  return duckdb::make_shared_ptr<duckdb::CSVFileScan>(
+duckdb::shared_ptr<CsvScan> scan_of(const Opening& at, const duckdb::OpenFileInfo& file,
+                                    CSVReaderOptions options, const Names& names,
+                                    const Types& types) {
+  return duckdb::make_shared_ptr<CsvScan>(
       at.context, file, std::move(options), at.bound.file_options, names, types,
       at.bound.bind_data->Cast<ReadCSVData>().csv_schema,
       at.state.Cast<duckdb::CSVGlobalState>().SingleThreadedRead(), nullptr, false);
 }
 
 // The start of the file tells its dialect, and where its header ends.
-duckdb::shared_ptr<duckdb::CSVFileScan> scan_of_part(const Opening& at, CSVReaderOptions options,
-                                                     const Names& names, const Types& types) {
+duckdb::shared_ptr<CsvScan> scan_of_part(const Opening& at, CSVReaderOptions options,
+                                         const Names& names, const Types& types) {
   const auto buffer_bytes = options.buffer_size_option;
   if (!options.auto_detect && !buffer_bytes.IsSetByUser())
     options.buffer_size_option = CSVOption<idx_t>(options.maximum_line_size.GetValue(), false);
@@ -155,6 +157,7 @@ duckdb::shared_ptr<duckdb::CSVFileScan> scan_of_part(const Opening& at, CSVReade
   };
   const uint64_t from = at.split.from == 0 ? 0 : cut(at.split.from);
   const uint64_t to = cut(at.split.to);
+  if (to < from) fail_for_open_quote(at.file.path);
   if (from > 0) {
     options.dialect_options.header = CSVOption<bool>(false, true);
     options.dialect_options.skip_rows = CSVOption<idx_t>(0, true);
@@ -162,10 +165,12 @@ duckdb::shared_ptr<duckdb::CSVFileScan> scan_of_part(const Opening& at, CSVReade
   auto part = scan_of(at, only_bytes(at.file, from, to), std::move(options), start->GetNames(),
                       start->GetTypes());
   require_range(part->file_size, from, to);
+  part->too_many_dropped =
+      to < file->GetFileSize() ? 0 : part->options.maximum_line_size.GetValue();
   return part;
 }
 
-duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
+duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at, bool would_share_files) {
   auto options = csv_of(at.bound).options;
   auto names = at.bound.names;
   auto types = at.bound.types;
@@ -176,8 +181,17 @@ duckdb::shared_ptr<duckdb::BaseFileReader> open(const Opening& at) {
     names = in.read<Names>();
     types = in.read<Types>();
   }
-  return at.split.is_whole() ? scan_of(at, at.file, std::move(options), names, types)
-                             : scan_of_part(at, std::move(options), names, types);
+  auto scan = at.split.is_whole() ? scan_of(at, at.file, options, names, types)
+                                  : scan_of_part(at, options, names, types);
+  if (!at.state.Cast<duckdb::CSVGlobalState>().SingleThreadedRead()) {
+    scan->too_many_dropped.reset();
+  } else if (would_share_files && !options.ignore_errors.GetValue() &&
+             scan->options.dialect_options.state_machine_options.strict_mode.GetValue()) {
+    scan->too_many_dropped = 0;
+  } else if (would_share_files && at.split.is_whole()) {
+    scan->too_many_dropped = options.maximum_line_size.GetValue();
+  }
+  return scan;
 }
 
 OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<const Split> splits,
@@ -185,6 +199,7 @@ OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<con
   Decoder in(bytes, &context);
   auto csv = make_uniq<ReadCSVData>();
   csv->options = read_options(in);
+  const bool would_share_files = in.read<bool>();  // plain DuckDB, among its threads
   // DuckDB's threads guess where records start, so each gets a piece of its own instead. But with
   // null_padding, only they refuse quoted line breaks.
   csv->options.parallel &=
@@ -192,7 +207,7 @@ OpenSplit bind_csv(ClientContext& context, std::string_view bytes, std::span<con
   csv->csv_schema = {in.read<Names>(), in.read<Types>(), in.read<std::string>(), in.read<idx_t>()};
   bound.bind_data = std::move(csv);
   bound.interface = make_uniq<duckdb::CSVMultiFileInfo>();
-  return open;
+  return [would_share_files](const Opening& at) { return open(at, would_share_files); };
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ void show_byte_ranges(ClientContext& context) {
 }
 
 void require_range(uint64_t size, uint64_t from, uint64_t to) {
-  if (to < from || size != to - from)
+  if (size != to - from)
     throw duckdb::InvalidInputException(
         "An extension of this worker has replaced its file system, so it can't read a part of a "
         "file");

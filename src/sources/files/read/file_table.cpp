@@ -107,10 +107,11 @@ class FileTable final : public FilesTable {
 
   std::shared_ptr<const Table> whole_for(const duckdb::ErrorData& error) const override {
     const auto named = std::ranges::find_if(splits_, [&](const Split& split) {
-      return !split.is_whole() && error.RawMessage().find(split.path) != std::string::npos;
+      return error.RawMessage().find(split.path) != std::string::npos;
     });
     const bool is_in_the_rows = error.Type() == duckdb::ExceptionType::CONVERSION ||
-                                error.Type() == duckdb::ExceptionType::INVALID_INPUT;
+                                error.Type() == duckdb::ExceptionType::INVALID_INPUT ||
+                                error.Type() == duckdb::ExceptionType::PARAMETER_NOT_ALLOWED;
     if (format_named(shape_.format).has_row_groups || named == splits_.end() || !is_in_the_rows)
       return nullptr;
     Split whole = *named;

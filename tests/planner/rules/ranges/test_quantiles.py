@@ -49,3 +49,7 @@ def test_mode_histogram_and_mad(t, groups):
 def test_many_even_groups_are_only_shuffled(t):
     t.same("SELECT day, median(big), sum(v) FROM t GROUP BY day")
     assert len(tasks(t.head)) == 2
+
+
+def test_argument_fails_even_where_its_filter_drops_it(t):
+    t.same_error("SELECT median(if(i = 77, 'x', '1')::INT) FILTER (i <> 77) FROM t")

@@ -15,6 +15,7 @@ BY_ROWS = [
     "nth_value(v, 2 IGNORE NULLS) OVER (w ROWS BETWEEN 1 FOLLOWING AND 4 FOLLOWING)",
     "sum(price) OVER (w ROWS UNBOUNDED PRECEDING), count(*) OVER (w ROWS UNBOUNDED PRECEDING)",
     "avg(price) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
+    "any_value(nullif(i > 9000, false)) OVER (w ROWS UNBOUNDED PRECEDING)",
     "max(s) OVER (w ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)",
     "last_value(gaps IGNORE NULLS) OVER (w ROWS UNBOUNDED PRECEDING)",
     "first_value(gaps IGNORE NULLS) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
@@ -101,6 +102,12 @@ def test_moving_average_beside_other_functions(t, largest_share):
     t.same_error("SELECT sum(v) OVER (ORDER BY big RANGE few - 1 PRECEDING) FROM t")
 
 
+def test_overlaps_with_and_without_partitions_in_one_stage(t):
+    configure(t.head, stage_tasks=0, min_task_bytes=1000)
+    each = "SELECT sum(v) OVER ({} ORDER BY big RANGE 50 PRECEDING) AS n FROM t"
+    t.same(f"SELECT sum(n) FROM ({each.format('')} UNION ALL {each.format('PARTITION BY most')})")
+
+
 def test_several_orders(t):
     functions = """rank() OVER w, row_number() OVER (ORDER BY big), sum(v) OVER (),
         count(*) OVER (PARTITION BY few)"""
@@ -131,6 +138,9 @@ def test_partition_whose_key_is_longer_than_a_bound(t):
     "function",
     [
         "lag(v, few) OVER w",
+        "any_value(gaps) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
+        "first_value(i) OVER (ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
+        "count(*) FILTER (random() < 2) OVER (w ROWS 3 PRECEDING)",
         "count(DISTINCT v) OVER w",
         "lag(gaps IGNORE NULLS) OVER w",
         "sum(v) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING)",

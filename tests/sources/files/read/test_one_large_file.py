@@ -103,6 +103,35 @@ def test_error_names_its_line_in_the_whole_file(pair, bad):
     assert "Line: 27002" in str(expected)
 
 
+@pytest.mark.parametrize("files", [1, 4])
+@pytest.mark.parametrize("end", ['1,"ab', '1,"open,3\n' + "4,b,5\n" * 9], ids=["last", "earlier"])
+def test_quote_that_is_never_closed(pair, cluster, files, end):
+    for number in range(files):
+        (pair.folder / f"{number}.csv").write_text("1,a,3\n" * 30_000 + end * (number == 0))
+    pair.execute("SET threads = 2")
+    configure(pair.head, workers=cluster[0].address, stage_tasks=3 if files == 1 else 1)
+    sql = f"""SELECT count(*), max(column1)
+        FROM read_csv('{pair.folder}/*.csv', quote = '"', max_line_size = 500{{}})"""
+    expected, _ = pair.same_error(sql.format(""))
+    assert "Line: 30001" in str(expected)
+    pair.same(sql.format(", ignore_errors = true"))
+
+
+def test_open_quote_loses_no_long_stretch_of_rows_unseen(pair):
+    path = pair.folder / "a.csv"
+    path.write_text("1,a,3\n" * 30_000 + '1,"open,3\n' + "1,a,3\n" * 30_000)
+    sql = f"FROM read_csv('{path}', quote = '\"', max_line_size = 500, ignore_errors = true)"
+    assert "is never closed" in str(ask(pair.head, sql).error)
+
+
+def test_null_padding_names_the_line_of_a_quoted_break(pair):
+    path = pair.folder / "a.csv"
+    path.write_text("1,a,3\n" * 27_000 + '1,"a\nb",3\n' + "1,a,3\n" * 3000)
+    pair.same_error(
+        f"FROM read_csv('{path}', quote = '\"', max_line_size = 500, null_padding = true)"
+    )
+
+
 def test_threads_of_a_worker_share_its_part(pair, cluster):
     path = pair.folder / "a.csv"
     rows = "SELECT i, E'a\\n1,b\\n' || md5(i::TEXT) AS s FROM range(900000) r(i)"

@@ -113,3 +113,12 @@ def test_workers_need_not_reach_the_file_and_keep_nothing(tmp_path):
 
 def test_json_array_has_one_writer(t):
     assert "needs one writer" in explain(t.head, f"COPY t TO '{t.folder}/a.json' (ARRAY true)")
+
+
+def test_preserve_order_holds_against_the_setting(t):
+    t.head.execute("SET preserve_insertion_order = false")
+    copy = f"COPY t TO '{t.folder}/a.json' (ARRAY true, PRESERVE_ORDER true)"
+    assert "PRESERVE_ORDER needs" in explain(t.head, copy)
+    t.head.execute(copy)
+    found = t.plain.execute(f"SELECT i FROM '{t.folder}/a.json'").fetchall()
+    assert found == [(i,) for i in range(20000)]
