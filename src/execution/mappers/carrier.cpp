@@ -66,24 +66,24 @@ std::vector<T> beside(const std::vector<Piece>& pieces, bool earlier, const T& n
 template <class Place>
 Mend by_replacing(Vector& told, const Place& place_for) {
   return [&told, place_for](const Chunk& chunk) {
-    const idx_t count = chunk.pieces.size();
-    duckdb::SelectionVector places(count);
-    duckdb::SelectionVector shown(count);
-    idx_t taken = 0;
-    for (idx_t row = 0; row < count; ++row) {
+    const idx_t rows = chunk.pieces.size();
+    duckdb::SelectionVector places(rows);
+    duckdb::SelectionVector shown(rows);
+    idx_t place_count = 0;
+    for (idx_t row = 0; row < rows; ++row) {
       const auto place = chunk.pieces[row] == Pieces::kNone ? std::nullopt : place_for(chunk, row);
-      if (place && (taken == 0 || places[taken - 1] != *place)) places.set_index(taken++, *place);
-      shown.set_index(row, place ? count + taken - 1 : row);
+      if (place && (place_count == 0 || places[place_count - 1] != *place))
+        places.set_index(place_count++, *place);
+      shown.set_index(row, place ? rows + place_count - 1 : row);
     }
-    if (taken == 0) {
+    if (place_count == 0) {
       chunk.result.Reference(chunk.own);
       return;
     }
-    Vector both(told.GetType(), count + taken);
-    duckdb::VectorOperations::Copy(chunk.own, both, count, 0, 0);
-    duckdb::VectorOperations::Copy(told, both, places, /*source_count=*/taken, 0,
-                                   /*target_offset=*/count);
-    chunk.result.Slice(both, shown, count);
+    Vector both(told.GetType(), rows + place_count);
+    duckdb::VectorOperations::Copy(chunk.own, both, rows, 0, 0);
+    duckdb::VectorOperations::Copy(told, both, places, place_count, 0, rows);
+    chunk.result.Slice(both, shown, rows);
   };
 }
 
