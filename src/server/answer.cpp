@@ -145,7 +145,10 @@ void Answer::abandon(const std::string& reason) {
 // Null after the last.
 duckdb::unique_ptr<DataChunk> Answer::fetch() {
   if (has_ended_) return nullptr;
-  if (!result_) result_ = Controlled::finish(*pending_);
+  if (!result_) {
+    ConnectionState::of(*context_).start_tasks();
+    result_ = Controlled::finish(*pending_);
+  }
   auto chunk = result_->Fetch();
   if (result_->HasError()) result_->ThrowError();
   has_ended_ = !chunk || chunk->size() == 0;

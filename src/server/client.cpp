@@ -154,7 +154,9 @@ std::shared_ptr<Answer> Client::query(const Command& command,
     if (statements.size() == 1 && statements[0]->type == duckdb::StatementType::SELECT_STATEMENT &&
         connection.IsAutoCommit() && !ConnectionState::of(*connection.context).is_seeded()) {
       auto sibling = open_sibling(*connection.context);
-      const auto& state = ConnectionState::of(*sibling.context);
+      auto& state = ConnectionState::of(*sibling.context);
+      // A driver that is cancelled before it has asked for the rows tells the server nothing.
+      state.hold_tasks();
       answer =
           std::make_shared<Answer>(run, driver_, std::move(sibling), statements[0]->Copy(), values);
       if (!state.is_seeded()) return;

@@ -12,7 +12,7 @@ namespace {
 
 // Drivers close theirs, so only a leak gets here.
 constexpr size_t kMostPrepared = 10'000;
-// Drivers come for the rows at once. Until then a query keeps its place on the workers.
+// Drivers come for the rows at once. Until then a query keeps its sources' connections.
 constexpr std::chrono::seconds kUnreadRowsLast{60};
 // gRPC's clients connect again by themselves. But until then others can't change what they changed.
 constexpr std::chrono::seconds kOrphanedWritesLast{5};

@@ -17,6 +17,11 @@ void ConnectionState::adopt(std::shared_ptr<HeadQuery> query) {
   query_id_ = query_->coordinator->query();
   start_ = std::chrono::steady_clock::now();
   take_seconds();
+  if (holds_tasks_) query_->coordinator->hold(true);
+}
+
+void ConnectionState::start_tasks() {
+  if (std::exchange(holds_tasks_, false) && query_) query_->coordinator->hold(false);
 }
 
 // Preparing a statement plans it without running it, and without a beginning or an end.

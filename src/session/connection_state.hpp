@@ -56,6 +56,10 @@ class ConnectionState final : public CpuClock {
 
   void adopt(std::shared_ptr<HeadQuery> query);
 
+  /// DuckDB starts a query as soon as it is planned. Between these two calls, its tasks wait.
+  void hold_tasks() { holds_tasks_ = true; }
+  void start_tasks();
+
   /// The statement at hand only asks about the one before, and mustn't replace it.
   void keep_last_attempts() { keeps_attempts_ = true; }
 
@@ -79,6 +83,7 @@ class ConnectionState final : public CpuClock {
   std::chrono::steady_clock::time_point start_;
   bool keeps_attempts_ = false;
   bool is_seeded_ = false;
+  bool holds_tasks_ = false;
 };
 
 }  // namespace scoter

@@ -176,6 +176,15 @@ def test_cancel_stops_the_tasks(client, watcher, sql):
     assert rows(client, "SELECT 1") == [(1,)]
 
 
+def test_tasks_wait_until_the_rows_are_asked_for(client, watcher):
+    with client.cursor() as never_read, client.cursor() as read:
+        never_read.adbc_execute_partitions(ENDLESS)
+        [ticket], _ = read.adbc_execute_partitions("SELECT count(DISTINCT i) FROM t")
+        read.adbc_read_partition(ticket)
+        assert read.fetchall() == [(6000,)]
+        assert eventually(lambda: load(watcher) == 0)
+
+
 def test_client_that_is_killed_stops_the_tasks(server, watcher):
     code = f"from harness.flight_sql import *; rows(connect({server.address!r}), {ENDLESS!r})"
     paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
@@ -222,11 +231,14 @@ def test_idle_session_ends(serve):
 
 def test_sigterm_lets_a_result_be_read_to_its_end(serve):
     server = serve("--drain-seconds", 120)  # which no slow machine runs out of
-    with connect(server.address) as client, client.cursor() as cursor:
+    with connect(server.address) as client:
+        cursor = client.cursor()
         reader = cursor.execute("FROM range(20000000)").fetch_record_batch()
         server.process.send_signal(signal.SIGTERM)
         assert eventually(lambda: server.get("/health")[0] == 503)
         with pytest.raises(adbc.Error, match="shutting down"):
             rows(client, "SELECT 1")
         assert sum(batch.num_rows for batch in reader) == 20_000_000
-    assert server.process.wait() == 0
+        assert server.process.wait() == 0
+        with pytest.raises(adbc.Error, match="Unavailable"):
+            cursor.close()

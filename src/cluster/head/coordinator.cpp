@@ -149,7 +149,7 @@ void Coordinator::advance() {
   for (const Reader& reader : readers_) {
     if (!tasks().shape(reader.stage).on_head) tasks().want(reader.stage, reader.tasks);
   }
-  dispatcher_.advance();
+  if (!is_held_) dispatcher_.advance();
   const bool has_failed = !dispatcher_.error().empty();
   if (has_failed) stop_.request_stop();
   for (auto& [stage, awaited, waker] : readers_) {
@@ -199,6 +199,10 @@ Stages Coordinator::stages() {
 StageShape Coordinator::shape(size_t stage) {
   const std::scoped_lock lock(gate_->mutex);
   return tasks().shape(stage);
+}
+
+void Coordinator::hold(bool is_held) {
+  gate_->handle([&](Coordinator&) { is_held_ = is_held; });
 }
 
 bool Coordinator::is_ready(size_t stage, IndexRange awaited, const duckdb::InterruptState& waker) {

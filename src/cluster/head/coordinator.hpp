@@ -41,6 +41,9 @@ class Coordinator {
   size_t worker_count() const { return cluster_.members.size(); }
   bool has_workers() const { return !cluster_.members.empty(); }
 
+  /// While it is held, no task starts, even if DuckDB's threads ask for rows.
+  void hold(bool is_held);
+
   /// Whether these tasks have ended. If not, `waker` is called from another thread.
   bool is_ready(size_t stage, IndexRange awaited, const duckdb::InterruptState& waker);
 
@@ -132,6 +135,7 @@ class Coordinator {
   std::condition_variable_any has_to_wake_;
   std::map<AttemptId, std::unique_ptr<PageStream>> read_ahead_;
   int64_t unread_tasks_ = 0;  // by the head
+  bool is_held_ = false;
 
   ElasticPool helpers_;
   std::jthread watcher_;
