@@ -47,7 +47,7 @@ bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
 // Empty if it is split.
 std::string why_not_split(const ScanVerdict& scan, const Snapshot& snapshot) {
   if (!scan.head_reason.empty()) return scan.head_reason;
-  if (!scan.is_always_split && !snapshot.is_worth_splitting(scan.bytes))
+  if (!scan.is_worth_splitting(snapshot))
     return "a scan is too small to split, by scoter_min_task_bytes";
   return scan.is_one_piece
              ? "this one file can't be split: it is compressed, or isn't made of lines"
@@ -123,7 +123,7 @@ class Planning {
     for (const auto& [op, scan] : scans) {
       const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
       is_worth_it |=
-          !is_whole && (scan.is_always_split || snapshot_.is_worth_splitting(scan.bytes));
+          !is_whole && scan.is_worth_splitting(snapshot_);
       if (const auto reason = why_not_split(scan, snapshot_); !reason.empty())
         decision_.reasons.insert(reason);
     }

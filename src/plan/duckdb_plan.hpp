@@ -3,6 +3,7 @@
 
 #include "base/local_file.hpp"
 #include "plan/table.hpp"
+#include "scoter/rules.hpp"
 
 namespace scoter {
 
@@ -20,6 +21,10 @@ struct ScanVerdict {
   /// Those of a persisted frame, whose table has all columns, whichever the query reads.
   std::optional<size_t> partitions;
   bool is_always_split = false;
+
+  bool is_worth_splitting(const Snapshot& snapshot) const {
+    return is_always_split || snapshot.is_worth_splitting(bytes);
+  }
 };
 
 using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;

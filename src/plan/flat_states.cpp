@@ -149,11 +149,15 @@ duckdb::unique_ptr<BoundAggregateExpression> merge_states(const BoundAggregateEx
   auto merge = wrap(aggregate, final);
   merge->function.update = read_states;
   merge->function.simple_update = read_states_into_one;
-  merge->function.arguments = {LogicalTypeId::BLOB};
-  merge->filter = nullptr;
-  merge->children.clear();
-  merge->children.push_back(std::move(states));
+  read_only_states(*merge, std::move(states));
   return merge;
+}
+
+void read_only_states(BoundAggregateExpression& merge, OwnedExpression states) {
+  merge.function.arguments = {LogicalTypeId::BLOB};
+  merge.filter = nullptr;
+  merge.children.clear();
+  merge.children.push_back(std::move(states));
 }
 
 }  // namespace scoter

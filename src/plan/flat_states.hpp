@@ -18,4 +18,7 @@ duckdb::unique_ptr<BoundAggregateExpression> export_state(
 duckdb::unique_ptr<BoundAggregateExpression> merge_states(const BoundAggregateExpression& aggregate,
                                                           OwnedExpression states, bool final);
 
+/// Makes the call read `states`, a BLOB, in place of its arguments and its FILTER.
+void read_only_states(BoundAggregateExpression& merge, OwnedExpression states);
+
 }  // namespace scoter

@@ -5,6 +5,7 @@
 
 #include "base/archive.hpp"
 #include "plan/frequent_values.hpp"
+#include "plan/flat_states.hpp"
 #include "scoter/expression.hpp"
 
 namespace scoter {
@@ -203,10 +204,7 @@ duckdb::unique_ptr<BoundAggregateExpression> merge_exported_sketches(
   merge->function.update =
       top_count_of(aggregate) ? read_sketches<TopState> : read_sketches<DigestState>;
   merge->function.simple_update = nullptr;
-  merge->function.arguments = {LogicalTypeId::BLOB};
-  merge->filter = nullptr;
-  merge->children.clear();
-  merge->children.push_back(std::move(sketches));
+  read_only_states(*merge, std::move(sketches));
   return merge;
 }
 

@@ -57,7 +57,7 @@ void Preparation::make_frames_whole(const Stages& stages, const Condition& is_st
 bool Preparation::is_needed_for(const AttemptId& id, const Stage& stage) const {
   return id.attempt > 0 || credentials_.are_needed_by(stage.origins) ||
          SplitReads::reads_a_source(stage.fragment) ||
-         (!persisted_.empty() &&
+         (!std::ranges::all_of(persisted_, &Persisted::is_whole) &&
           !std::ranges::all_of(persisted_in(stage.fragment), &Persisted::is_whole));
 }
 

@@ -49,7 +49,7 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
   auto head_reason = verdict.head_reason;
   if (head_reason.empty() && verdict.has_urls) head_reason = portability_.obstacle_for_urls();
   const bool splits = head_reason.empty() &&
-                      (verdict.is_always_split || snapshot_.is_worth_splitting(verdict.bytes)) &&
+                      verdict.is_worth_splitting(snapshot_) &&
                       (!verdict.is_one_piece || snapshot_.min_task_bytes == 0);
   auto scan =
       make_node(Scan{verdict.table(unfiltered), splits}, {},

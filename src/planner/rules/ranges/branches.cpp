@@ -85,6 +85,14 @@ const Aggregate* with_large_groups(const Plan& node, const Snapshot& snapshot) {
   return pays ? whole : nullptr;
 }
 
+const Aggregate* with_surely_large_input(const Plan& node, bool (*has)(const Expr&),
+                                         const Snapshot& snapshot) {
+  const auto* whole = with_large_groups(node, snapshot);
+  const bool fits = whole && std::ranges::any_of(whole->aggregates, has) &&
+                    is_large_in_any_case(*node->inputs[0], snapshot);
+  return fits ? whole : nullptr;
+}
+
 bool has_a_plain_order(const LogicalType& type) {
   using Id = LogicalTypeId;
   return type.IsNumeric() || type.id() == Id::VARCHAR || type.id() == Id::BOOLEAN ||

@@ -35,6 +35,10 @@ class Branches {
 /// a group may be large.
 const Aggregate* with_large_groups(const Plan& node, const Snapshot& snapshot);
 
+/// The same, if it has such a function, and its input is large whatever the estimates say.
+const Aggregate* with_surely_large_input(const Plan& node, bool (*has)(const Expr&),
+                                         const Snapshot& snapshot);
+
 /// Whether values of a type sort as they compare, and are equal only if they look alike.
 bool has_a_plain_order(const LogicalType& type);
 

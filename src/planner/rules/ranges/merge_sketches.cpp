@@ -20,10 +20,8 @@ Plan in_steps(const Plan& aggregate) { return final_step(aggregate, partial_step
 
 Plan merge_sketches(const Plan& plan, const Snapshot& snapshot) {
   return transform_up(plan, [&](const Plan& node) {
-    const auto* whole = with_large_groups(node, snapshot);
-    if (!whole || std::ranges::none_of(whole->aggregates, is_sketched) ||
-        !is_large_in_any_case(*node->inputs[0], snapshot))
-      return node;
+    const auto* whole = with_surely_large_input(node, is_sketched, snapshot);
+    if (!whole) return node;
     if (whole->groups.empty() && can_run_in_steps_with_sketches(*whole)) return in_steps(node);
     const Branches branches(node, is_sketched);
     std::vector<Plan> results;

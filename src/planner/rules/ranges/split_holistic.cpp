@@ -104,11 +104,8 @@ class Rewriting {
 
 Plan split_holistic(const Plan& plan, const Snapshot& snapshot) {
   return transform_up(plan, [&](const Plan& node) {
-    const auto* whole = with_large_groups(node, snapshot);
     // Of two modes, DuckDB gives the first only in an input that one thread reads.
-    if (!whole || std::ranges::none_of(whole->aggregates, can_be_rewritten) ||
-        !is_large_in_any_case(*node->inputs[0], snapshot))
-      return node;
+    if (!with_surely_large_input(node, can_be_rewritten, snapshot)) return node;
     const Branches branches(node, can_be_rewritten);
     std::vector<Plan> results;
     for (const Expr& own : branches.calls())
