@@ -21,6 +21,7 @@ using Words = std::vector<std::string>;
 struct Arguments {
   std::string workers;
   std::string database;
+  Words plugins;
   std::string format = "table";
   std::string file;
   std::optional<std::string> sql;
@@ -34,8 +35,13 @@ std::string choose_workers(const Arguments& arguments) {
   const std::string load = "LOAD " + duckdb::Value(extension_path().string()).ToSQLString();
   // Neither Scoter nor conda-forge's httpfs has a signature. Whatever is loaded later needs one.
   Words words{"duckdb", "-unsigned"};
-  for (const auto& command : Words{load, "LOAD httpfs", "SET allow_unsigned_extensions = false",
-                                   choose_workers(arguments)})
+  duckdb::vector<duckdb::Value> files(arguments.plugins.begin(), arguments.plugins.end());
+  const std::string plugins =
+      "SET scoter_plugins = " +
+      duckdb::Value::LIST(duckdb::LogicalTypeId::VARCHAR, std::move(files)).ToSQLString();
+  for (const auto& command :
+       Words{load, "LOAD httpfs", plugins, "SET allow_unsigned_extensions = false",
+             choose_workers(arguments)})
     words.insert(words.end(), {"-cmd", command});
   const std::string& database = arguments.database;
   if (!database.empty()) words.push_back(database.starts_with('-') ? "./" + database : database);
@@ -49,6 +55,7 @@ std::string choose_workers(const Arguments& arguments) {
 // Gives false if a signal came before the last statement had ended.
 bool run_script(const Arguments& arguments, const std::string& script, Stopping& stopping) {
   duckdb::DuckDB database = open(arguments.database);
+  for (const auto& plugin : arguments.plugins) load_plugin(database, plugin);
   duckdb::Connection connection(database);
   const std::jthread watching = stopping.watch(connection);
   // A result that is complete before it is printed can't end in an error. It spills if it must.
@@ -81,19 +88,24 @@ void run_sql(const Arguments& arguments) {
 CLI::App* add_client(CLI::App& app, const std::string& name, const std::string& description,
                      Arguments& arguments) {
   auto* command = app.add_subcommand(name, description);
-  add_head_options(*command, arguments.workers, arguments.database);
+  add_head_options(*command, arguments.workers, arguments.database, arguments.plugins);
   return command;
 }
 
 }  // namespace
 
-void add_head_options(CLI::App& command, std::string& workers, std::string& database) {
+void add_head_options(CLI::App& command, std::string& workers, std::string& database,
+                      std::vector<std::string>& plugins) {
   command
       .add_option("-w,--workers", workers,
                   "A count of local workers, host:port,host:port or dns:name:port (default: none)")
       ->type_name("W");
   command.add_option("-d,--database", database, "A DuckDB file to open (default: in memory)")
       ->type_name("FILE");
+  command.add_option("--plugin", plugins, "Load a plug-in; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
 }
 
 std::string read_script(const std::string& path) {

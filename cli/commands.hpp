@@ -7,8 +7,9 @@ namespace scoter::cli {
 /// `scoter sql` and `scoter shell`.
 void add_client_commands(CLI::App& app);
 
-/// `--workers` and `--database`.
-void add_head_options(CLI::App& command, std::string& workers, std::string& database);
+/// `--workers`, `--database` and `--plugin`.
+void add_head_options(CLI::App& command, std::string& workers, std::string& database,
+                      std::vector<std::string>& plugins);
 
 /// The SQL in a file, or without one that on standard input.
 std::string read_script(const std::string& path);

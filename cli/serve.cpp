@@ -32,7 +32,7 @@ void add_serve_command(CLI::App& app) {
   auto& server = arguments->server;
   auto* command = app.add_subcommand("serve", "Answer Flight SQL clients until stopped");
   add_listening_options(*command, server.listening, arguments->ending);
-  add_head_options(*command, server.workers, server.database);
+  add_head_options(*command, server.workers, server.database, server.plugins);
   command
       ->add_option("--init", arguments->init_file,
                    "Statements to run first, such as ATTACH and CREATE VIEW")

@@ -58,8 +58,11 @@ void add_worker_command(CLI::App& app) {
   command->add_option("--load", worker.extensions, "Load a DuckDB extension; may be repeated")
       ->type_name("EXT");
   command
+      ->add_option("--plugin", worker.plugins, "Load a copy of a head's plug-in; may be repeated")
+      ->type_name("FILE");
+  command
       ->add_option("--operators", worker.operator_libraries,
-                   "Load a library of custom operators; may be repeated")
+                   "Load a library of custom operators alone; may be repeated")
       ->type_name("FILE");
   command->add_flag("--unsigned", worker.allow_unsigned_extensions, "Allow unsigned extensions");
   command

@@ -63,6 +63,20 @@ nb::capsule execute(Session& session, const std::string& statements, const Contr
   return capsule_of(unlocked([&] { return to_arrow(session.execute(statements, control)); }));
 }
 
+// `row` has a column for each parameter.
+nb::capsule execute_parsed(Session& session, const Statement& statement, const DataFrame& row,
+                           const Control& control) {
+  return capsule_of(unlocked([&] {
+    std::map<std::string, Value> parameters;
+    const Result values = row.collect(control);
+    for (idx_t i = 0; i < values->ColumnCount(); ++i) {
+      Value value = values->GetValue(i, 0);
+      parameters[values->names[i]] = value.IsNull() ? Value() : std::move(value);
+    }
+    return to_arrow(session.execute(statement, parameters, control));
+  }));
+}
+
 DataFrame from_arrow(const Session& session, const nb::capsule& capsule, const Control& control) {
   auto& given = *static_cast<ArrowArrayStream*>(capsule.data(kStreamCapsule));
   const ArrowArrayStream stream = std::exchange(given, {});
@@ -104,6 +118,10 @@ void bind_frame(nb::module_& module) {
       .value("overwrite", Mode::overwrite)
       .value("overwrite_partitions", Mode::overwrite_partitions)
       .value("append", Mode::append);
+  nb::enum_<DataFrame::Detail>(module, "Detail")
+      .value("stages", DataFrame::Detail::stages)
+      .value("each_rule", DataFrame::Detail::each_rule)
+      .value("json", DataFrame::Detail::json);
   nb::class_<DataFrame>(module, "DataFrame")
       .def("names", &DataFrame::names, Unlocked())
       .def("types", type_names, Unlocked())
@@ -122,13 +140,7 @@ void bind_frame(nb::module_& module) {
       .def("unpersist", &DataFrame::unpersist, Unlocked())
       .def("create_view", &DataFrame::create_view, Unlocked())
       .def("num_partitions", &DataFrame::num_partitions, Unlocked())
-      .def(
-          "explain",
-          [](const DataFrame& frame, bool each_rule) {
-            return frame.explain(each_rule ? DataFrame::Detail::each_rule
-                                           : DataFrame::Detail::stages);
-          },
-          Unlocked())
+      .def("explain", &DataFrame::explain, Unlocked())
       .def("show", &DataFrame::show, Unlocked())
       .def("to_arrow",
            [](const DataFrame& frame, const Control& control) {
@@ -137,6 +149,33 @@ void bind_frame(nb::module_& module) {
       .def("write_parquet", write<&DataFrame::write_parquet>)
       .def("write_csv", write<&DataFrame::write_csv>)
       .def("write_json", write<&DataFrame::write_json>);
+}
+
+void bind_statement(nb::module_& module) {
+  using Kind = Statement::Kind;
+  nb::enum_<Kind>(module, "StatementKind")
+      .value("query", Kind::query)
+      .value("dml", Kind::dml)
+      .value("ddl", Kind::ddl)
+      .value("setting", Kind::setting)
+      .value("transaction", Kind::transaction);
+  nb::enum_<TableName::Kind>(module, "TableKind")
+      .value("table", TableName::Kind::table)
+      .value("function", TableName::Kind::function)
+      .value("file", TableName::Kind::file);
+  nb::class_<TableName>(module, "TableName")
+      .def_ro("kind", &TableName::kind)
+      .def_ro("catalog", &TableName::catalog)
+      .def_ro("schema", &TableName::schema)
+      .def_ro("name", &TableName::name);
+  nb::class_<Statement>(module, "Statement")
+      .def_static("parse", &Statement::parse)
+      .def_static("parse_script", &Statement::parse_script)
+      .def("kind", &Statement::kind)
+      .def("sql", &Statement::sql)
+      .def("reads", &Statement::reads)
+      .def("writes", &Statement::writes)
+      .def("parameters", &Statement::parameters);
 }
 
 void bind(nb::module_& module) {
@@ -163,16 +202,20 @@ void bind(nb::module_& module) {
       .def("cancel", &Control::cancel)
       .def("progress", &Control::progress);
   bind_frame(module);
+  bind_statement(module);
   nb::class_<Session>(module, "Session")
       .def(
           "__init__",
-          [](Session* self, const std::string& workers, const std::string& path) {
+          [](Session* self, const std::string& workers, const std::string& path,
+             const Texts& plugins) {
             auto database = open(path);
+            for (const auto& plugin : plugins) load_plugin(database, plugin);
             new (self) Session(database, workers);
           },
           Unlocked())
       .def("sql", &Session::sql, Unlocked())
       .def("execute", execute)
+      .def("execute_parsed", execute_parsed)
       .def("use_token", &Session::use_token)
       .def("read_parquet", read<&Session::read_parquet>)
       .def("read_csv", read<&Session::read_csv>)

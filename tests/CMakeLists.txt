@@ -21,6 +21,10 @@ set_target_properties(simulate PROPERTIES UNITY_BUILD ON)
 add_duckdb_extension(other_extension NAME other SOURCES harness/other_extension.cpp)
 reuse_precompiled_header(other_extension)
 
+add_library(test_plugin MODULE harness/test_plugin.cpp)
+target_link_libraries(test_plugin PRIVATE scoter)
+reuse_precompiled_header(test_plugin)
+
 add_library(stop_at_step MODULE harness/stop_at_step.cpp)
 target_link_libraries(stop_at_step PRIVATE ${CMAKE_DL_LIBS})
 

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "scoter/operators.hpp"
+#include "scoter/task_context.hpp"
 
 namespace scoter {
 
-/// The code of a Custom node. Each thread of each task has one, and shows it a part of the rows.
+/// The code of a Custom node. Each thread of each task has one, and shows it a part of the rows. If
+/// the node needs its rows partitioned or sorted, one processor gets all of a task's.
 class Processor {
  public:
   virtual ~Processor() = default;
+  /// Comes first, also for a processor that then gets no rows.
+  virtual void begin(const TaskContext& /*task*/) {}
   /// Fills `output` from `input`. Returns true to be called again with the same input.
   virtual bool process(DataChunk& input, DataChunk& output) = 0;
   /// Gives the rows that it held back, after the last input. Returns true to be called again.
@@ -33,11 +37,12 @@ class Operators {
   void add(const std::string& name, ProcessorFactory factory);
 
  private:
-  friend class OperatorRegistry;
+  friend class Registry;
   std::map<std::string, ProcessorFactory> factories_;
 };
 
 }  // namespace scoter
 
-/// Define this in a shared library to add its operators. `scoter worker --operators` calls it.
+/// For a program that has its rules itself, a library of only their operators defines this.
+/// `Session::load_operators` and `scoter worker --operators` call it.
 extern "C" void scoter_operators(scoter::Operators& operators);

@@ -4,7 +4,7 @@
 #include <duckdb/common/arrow/arrow.hpp>
 
 #include "scoter/control.hpp"
-#include "scoter/duckdb.hpp"
+#include "scoter/plan.hpp"
 
 namespace scoter {
 
@@ -44,7 +44,7 @@ struct WriteOptions {
 class DataFrame {
  public:
   /// How much `explain` shows.
-  enum class Detail : uint8_t { stages, each_rule };
+  enum class Detail : uint8_t { stages, each_rule, json };
 
   /// Which rows a join keeps.
   enum class How : uint8_t { inner, left, right, full, semi, anti, cross };
@@ -87,8 +87,11 @@ class DataFrame {
   /// Makes the frame a temporary view of its session, in place of any of that name.
   void create_view(const std::string& name) const;
 
-  /// Plans the query without running it. The next run takes that plan.
+  /// Plans the query without running it. Each run from now on has a task for each of these, and the
+  /// next one takes this plan.
   size_t num_partitions() const;
+  /// The plan after the rules, which the database must outlive. Null if DuckDB keeps its own.
+  Plan plan() const;
   /// Plans the query, and draws the plan as EXPLAIN does.
   std::string explain(Detail detail = Detail::stages) const;
 

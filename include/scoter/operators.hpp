@@ -28,8 +28,10 @@ struct Head {
   std::shared_ptr<const std::vector<Value>> listed;
   size_t number = 0;                     // internal: its place in DuckDB's plan
   std::vector<Bindings> input_bindings;  // internal: how it names its inputs' columns
-  /// Internal. For a COPY to one file, what workers would do to encode parts of it. Or null.
+  /// For a COPY to one file, what workers would do to encode parts of it, with the file's path in
+  /// place of a folder. Or null.
   std::shared_ptr<const Write> in_parts;
+  uint64_t hash = 0;  // internal: of what it computes, so that plans compare
 };
 
 /// Gives one column for each expression.
@@ -125,7 +127,8 @@ struct Limit {
 
 /// UNION ALL.
 struct Union {
-  bool ordered = true;  // whether all of one input's rows must precede the next one's
+  bool ordered = true;       // whether all of one input's rows must precede the next one's
+  bool interleaved = false;  // whether the query has it, and nothing can see its order
 };
 
 /// An operator of your own, with one input. custom_operators.hpp says how to register its code.
@@ -134,6 +137,17 @@ struct Custom {
   std::string arguments;  // any bytes, for its factory
   Types types;            // of its output
   Columns unchanged;      // where it gives its input's value, so that hash keys there still hold
+  /// Rows that agree on these must meet in one task. With no columns, all rows must.
+  std::optional<Columns> partitioned_by;
+  /// Each task's rows must come in this order. Put those keys first to get one group after another.
+  std::vector<SortKey> sorted_by;
+  bool keeps_order = true;  // in which it gets its rows
+  /// Whether the same rows always give the same rows, in whichever order they may come. Then a lost
+  /// task is redone by itself.
+  bool repeats = false;
+  /// If it calls a service, the head lends its tasks the secrets for this, as for Table::urls.
+  std::string url;
+  std::string secret_type;
 };
 
 /// Asks for a number of partitions, for equal keys to share one, or both. `enforce` turns it into
@@ -215,10 +229,11 @@ struct Exchange {
   Tasks tasks;
   std::string pinned_by;     // the rule that set `tasks`; the planner fills this in
   bool by_estimate = false;  // whether a join's broadcast or shuffle may give way to true sizes
+  bool pin_yields = false;   // whether `tasks` holds only where no other pin does
 };
 
-/// Internal. What cutting leaves of an exchange in the stage above it: the pages of an earlier
-/// stage.
+/// What cutting leaves of an exchange in the stage above it: the pages of an earlier stage. Only
+/// adaptive rules see these.
 struct Read {
   size_t stage = 0;
   Exchange::Kind kind = Exchange::Kind::gather;
@@ -227,6 +242,8 @@ struct Read {
   bool sorted = false;  // whether the order must be kept even if insertion order needn't
   bool by_estimate = false;
   size_t partitions = 1;  // that a broadcast or a gather takes from each task
+  /// Of all those pages, once that stage has finished. The node's `rows` are then exact too.
+  std::optional<uint64_t> true_bytes;
 };
 
 /// Internal. Drops rows whose key an earlier stage hasn't written, and which a join above would
@@ -251,7 +268,7 @@ struct AssignRanges {
 };
 
 /// Internal. Mends window functions that tasks have computed on pieces of a partition, by what its
-/// second input tells of all pieces. plan/window_pieces.hpp has the columns of both.
+/// second input tells of all pieces. ranges.hpp has the columns of both.
 struct Carry {
   std::vector<Expr> functions;
   size_t width = 0;  // of the rows that they read

@@ -34,6 +34,13 @@ std::optional<size_t> pinned_tasks(const Node& node);
 /// Into how many partitions the rows of `node` fall, unless something above it pins its stage.
 size_t partition_count(const Node& node, const Snapshot& snapshot);
 
+/// Those that a user counts: a union has the partitions of all its inputs, and a sort its ranges.
+size_t partitions_of_frame(const Plan& rows, const Snapshot& snapshot);
+/// Whether any task can run the node on any of its input's rows, one row at a time.
+bool is_row_wise(const Node& node);
+
+/// Whether the rows of this side of a join count only if they have a match.
+bool drops_unmatched(const Join& join, size_t side);
 /// Whether every task may see all rows of this side: 0 is the left, 1 the right.
 bool can_broadcast(const Join& join, size_t side);
 /// Whether hash tables of `rows` on so many workers cost more than shuffling the join's other side.
@@ -43,6 +50,8 @@ std::vector<Join::Condition> hash_conditions(const Join& join);
 /// The input columns that are in every grouping set.
 Columns groups_in_every_set(const Aggregate& aggregate);
 
+/// Whether the order of its rows changes at most the last digits of an aggregate call's result.
+bool hides_order(const Expression& aggregate);
 /// Whether a whole aggregate can be split into the steps below. A median, for one, can't.
 bool can_run_in_steps(const Aggregate& aggregate);
 /// Aggregates each partition of the input of `aggregate`. Gives the groups first, then states.

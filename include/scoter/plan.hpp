@@ -82,6 +82,36 @@ struct Node {
   double bytes() const;
 };
 
+/// Where the values of an output column come from.
+struct Lineage {
+  /// Internal. What computes them: an expression, a table, or the number of a Head. Rules copy
+  /// operators, but share these.
+  using Maker = std::pair<std::variant<const void*, size_t>, size_t>;
+
+  std::optional<size_t> input;  // that has them
+  size_t column = 0;            // of that input
+  std::optional<Recode> step;   // that changes them on the way
+  Maker maker;                  // none if they pass as they are, or if it has no identity
+  bool is_mixed = false;        // with the NULLs of a grouping set, or another input's values
+  /// Whether dropping the input's rows with some value drops just the output's rows with it.
+  bool takes_filters = false;
+};
+
+Lineage lineage_of(const Node& node, size_t column);
+/// Whether the node is a projection that computes nothing that the user wrote.
+bool only_picks_columns(const Node& node);
+
+/// Whether two plans have the same operators, tables, estimates and texts of annotations. Head
+/// nodes compare by a hash of what DuckDB shows of them.
+bool operator==(const Node& left, const Node& right);
+
+/// All of a plan as JSON, but of its tables only what they tell, and of annotations their texts.
+/// Throws if it writes to a URL with a query, which may hold a key.
+std::string to_json(const Plan& plan);
+/// A plan that equals the one that gave `json`. `context` finds its functions. Its scans can be
+/// read only if `tables` has a scan of the same table.
+Plan plan_from_json(const std::string& json, ClientContext& context, const Plan& tables = nullptr);
+
 /// Makes a node. Without `rows` it takes an estimate from the inputs.
 Plan make_node(Operator op, std::vector<Plan> inputs, std::optional<double> rows = {},
                std::string head_reason = {});
@@ -103,3 +133,8 @@ Plan transform_up(const Plan& plan, const std::function<Plan(const Plan&, const 
 void for_each_node(const Plan& plan, const std::function<void(const Plan&)>& visit);
 
 }  // namespace scoter
+
+template <>
+struct std::hash<scoter::Node> {
+  size_t operator()(const scoter::Node& node) const;
+};

@@ -14,6 +14,9 @@ namespace scoter {
 /// connection's queries.
 void load(duckdb::DuckDB& database);
 
+/// Loads a plug-in, for all connections of a database that has Scoter. It can't be unloaded.
+void load_plugin(duckdb::DuckDB& database, const std::filesystem::path& file);
+
 /// Opens a database file, or a new one in memory, with Scoter and (if it is installed) httpfs.
 duckdb::DuckDB open(const std::string& path = "");
 

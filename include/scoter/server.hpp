@@ -34,6 +34,8 @@ struct ServerOptions {
   size_t max_queries = 256;
   /// A session without a call for so many seconds ends, and so does a result that isn't read.
   unsigned idle_seconds = 3600;
+  /// Files of plug-ins, which are loaded before `init`. No client can load another.
+  std::vector<std::string> plugins;
 };
 
 /// Answers Flight SQL on threads of its own, from its construction to its destruction. All

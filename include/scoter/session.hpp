@@ -5,6 +5,7 @@
 #include "scoter/custom_operators.hpp"
 #include "scoter/data_frame.hpp"
 #include "scoter/rules.hpp"
+#include "scoter/statement.hpp"
 
 namespace scoter {
 
@@ -37,15 +38,21 @@ class Session {
 
   /// Runs statements of any kind at once, and gives the last result.
   Result execute(const std::string& statements, const Control& control = {});
+  /// Runs a statement that has been parsed, with a value for each of its `parameters`.
+  Result execute(const Statement& statement, const std::map<std::string, Value>& parameters = {},
+                 const Control& control = {});
 
   /// Calls listed workers with this token from now on, in place of that in SCOTER_TOKEN.
   void use_token(std::string token);
+
+  /// Loads a plug-in, for all connections of the database and for their local workers.
+  void load_plugin(const std::filesystem::path& file);
 
   /// The rules for the statements and frames that follow.
   Rules& rules();
   /// Registers an operator for the head and for in-process workers.
   void add_operator(const std::string& name, ProcessorFactory factory);
-  /// Loads a library of operators for those and for local workers. Other workers load their own.
+  /// Loads a library of operators for this session and its local workers. Others load their own.
   void load_operators(const std::filesystem::path& library);
 
  private:

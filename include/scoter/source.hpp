@@ -1,7 +1,7 @@
 // Databases that Scoter reads from, and how to add one of your own.
 #pragma once
 
-#include "scoter/duckdb.hpp"
+#include "scoter/task_context.hpp"
 
 namespace scoter {
 
@@ -160,8 +160,6 @@ class Source {
   virtual size_t most_connections() const { return SIZE_MAX; }
 };
 
-/// The fields of a secret, by their names in lower case.
-using Credentials = std::map<std::string, std::string>;
 /// Makes a source from the text after `ATTACH`, and from the secret if there is one.
 using SourceFactory =
     std::function<std::shared_ptr<Source>(const std::string&, const Credentials&)>;

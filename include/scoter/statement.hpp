@@ -7,7 +7,20 @@
 
 namespace scoter {
 
-/// One parsed SQL statement.
+/// Something that a statement reads or writes, as its text names it. A table may turn out to be a
+/// view or a file, and in `a.b` the schema may turn out to be a catalog.
+struct TableName {
+  enum class Kind : uint8_t { table, function, file };
+
+  Kind kind = Kind::table;
+  std::string catalog;
+  std::string schema;
+  std::string name;  // empty for a file that an expression names
+
+  bool operator==(const TableName&) const = default;
+};
+
+/// One parsed SQL statement. `Session::execute` runs it.
 class Statement {
  public:
   /// Goes by syntax alone, so it is no security check: a query can still call nextval().
@@ -28,12 +41,22 @@ class Statement {
   Kind kind() const { return kind_; }
   /// Its part of the parsed text.
   const std::string& sql() const { return sql_; }
+  /// The tables, table functions and files that it names, each once. Those inside the views and
+  /// macros that it uses don't show, nor do its own CTEs.
+  const std::vector<TableName>& reads() const { return reads_; }
+  /// Those that it makes, changes or drops.
+  const std::vector<TableName>& writes() const { return writes_; }
+  /// Their names in order, where `?` and `$1` are called "1".
+  const std::vector<std::string>& parameters() const { return parameters_; }
 
  private:
-  Statement(Kind kind, std::string sql) : kind_(kind), sql_(std::move(sql)) {}
+  Statement() = default;
 
-  Kind kind_;
+  Kind kind_ = Kind::query;
   std::string sql_;
+  std::vector<TableName> reads_;
+  std::vector<TableName> writes_;
+  std::vector<std::string> parameters_;
 };
 
 }  // namespace scoter

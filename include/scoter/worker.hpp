@@ -31,11 +31,13 @@ struct WorkerOptions {
   std::vector<std::string> extensions;
   /// Whether those may be unsigned.
   bool allow_unsigned_extensions = false;
-  /// Shared libraries of custom operators.
+  /// Shared libraries of custom operators alone.
   std::vector<std::filesystem::path> operator_libraries;
-  /// Whether heads may name more such libraries and set the threads and the memory limit, as they
-  /// do for the workers that they start.
+  /// Whether heads may name more such libraries and plug-ins, and set the threads and the memory
+  /// limit, as they do for the workers that they start.
   bool heads_load_operators = false;
+  /// Copies of the heads' plug-ins.
+  std::vector<std::filesystem::path> plugins;
 };
 
 /// Serves tasks on threads of its own, from its construction to its destruction. All threads that

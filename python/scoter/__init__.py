@@ -2,6 +2,18 @@
 
 from scoter._connect import connect
 from scoter._frame import DataFrame, Groups
+from scoter._plan import Node, Plan, Stage
 from scoter._session import Session
+from scoter._statement import Statement, TableName
 
-__all__ = ["DataFrame", "Groups", "Session", "connect"]
+__all__ = [
+    "DataFrame",
+    "Groups",
+    "Node",
+    "Plan",
+    "Session",
+    "Stage",
+    "Statement",
+    "TableName",
+    "connect",
+]

@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from scoter import _native
-from scoter._frame import Path
+from scoter._frame import Path, Paths, listed_paths
 
 type Workers = int | str | Iterable[str] | None
 
@@ -30,11 +30,15 @@ def allow_unsigned(config: dict[str, Any]) -> bool:
     return already
 
 
-def load_into(connection: duckdb.DuckDBPyConnection, *, keeps_unsigned: bool) -> None:
+def load_into(
+    connection: duckdb.DuckDBPyConnection, plugins: Paths, *, keeps_unsigned: bool
+) -> None:
     connection.load_extension(_native.extension_path())
     # conda-forge's own httpfs, where DuckDB's Python package doesn't look for it.
     for httpfs in pathlib.Path(sys.base_prefix).glob(_HTTPFS):
         connection.load_extension(str(httpfs))
+    if files := listed_paths(plugins):
+        connection.execute("SET scoter_plugins = ?", [files])
     if not keeps_unsigned:
         connection.execute(f"SET {_UNSIGNED} = false")
 
@@ -45,13 +49,14 @@ def connect(
     *,
     read_only: bool = False,
     config: dict[str, Any] | None = None,
+    plugins: Paths = (),
 ) -> duckdb.DuckDBPyConnection:
     """A plain DuckDB connection with Scoter loaded. Its cursors have the workers too."""
     config = dict(config or {})
     keeps_unsigned = allow_unsigned(config)
     connection = duckdb.connect(os.fspath(database), read_only, config)
     try:
-        load_into(connection, keeps_unsigned=keeps_unsigned)
+        load_into(connection, plugins, keeps_unsigned=keeps_unsigned)
         return connection.execute("SET GLOBAL scoter_workers = ?", [workers_setting(workers)])
     except BaseException:
         connection.close()

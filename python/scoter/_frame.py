@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from scoter import _arrow, _libraries, _native, _notebook, _waiting
 from scoter._errors import duckdb_errors
+from scoter._plan import Plan
 
 if TYPE_CHECKING:
     import pandas
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 type Texts = str | Iterable[str]
 type Path = str | os.PathLike[str]
+type Paths = Path | Iterable[Path]
 type How = Literal["inner", "left", "right", "full", "semi", "anti", "cross"]
 type Mode = Literal["error", "overwrite", "overwrite_partitions", "append"]
 
@@ -31,6 +33,12 @@ def _listed(*groups: Texts) -> list[str]:
         if not isinstance(text, str):
             raise TypeError(f"Expected a column's name or a SQL expression, not {text!r}")
     return texts
+
+
+def listed_paths(paths: Paths) -> list[str]:
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
 
 
 def _whole(number: int) -> int:
@@ -156,13 +164,18 @@ class DataFrame:
 
     @duckdb_errors()
     def num_partitions(self) -> int:
-        """Plans the query without running it. The next run takes that plan."""
+        """Plans the query without running it. Each run from now on has a task for each of these."""
         return self._frame.num_partitions()
 
     @duckdb_errors()
     def explain(self, *, each_rule: bool = False) -> str:
         """Draws the stages, and if asked the plan after each rule that changed it."""
-        return self._frame.explain(each_rule)
+        return self._frame.explain(_native.Detail.each_rule if each_rule else _native.Detail.stages)
+
+    @duckdb_errors()
+    def plan(self) -> Plan:
+        """Plans the query, and gives its stages and their operators."""
+        return Plan.from_json(self._frame.explain(_native.Detail.json))
 
     def show(self, rows: int = 20) -> None:
         """Prints the first rows as a table."""

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -24,15 +25,21 @@ def free_address(host: str) -> str:
 class ScoterWorker:
     """An actor that lives and dies with one `scoter worker`, so Ray restarts them together."""
 
-    def __init__(self, options: list[str], token: str) -> None:
+    def __init__(self, options: list[str], token: str, plugins: list[tuple[str, bytes]]) -> None:
         command = [str(Path(_native.extension_path()).parents[1] / "bin/scoter"), "worker"]
         command += ["--parent", str(os.getpid()), *options]
         self._is_stopping = False
         deadline = time.monotonic() + PORT_SECONDS
-        self._failure = self._start(command, token)
-        while "Can't listen on" in self._failure and time.monotonic() < deadline:
-            time.sleep(0.2)
+        # A worker that is ready has loaded its plug-ins, and needs their files no longer.
+        with tempfile.TemporaryDirectory() as folder:
+            for number, (name, content) in enumerate(plugins):
+                copy = Path(folder, f"{number}-{name}")
+                copy.write_bytes(content)
+                command += ["--plugin", str(copy)]
             self._failure = self._start(command, token)
+            while "Can't listen on" in self._failure and time.monotonic() < deadline:
+                time.sleep(0.2)
+                self._failure = self._start(command, token)
         if not self._failure:
             self._follower = threading.Thread(target=self._follow)
             self._follower.start()

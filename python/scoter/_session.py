@@ -1,7 +1,7 @@
 """A connection that makes frames."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import duckdb
@@ -10,9 +10,17 @@ import pyarrow as pa
 from scoter import _arrow, _native, _waiting
 from scoter._connect import Workers, workers_setting
 from scoter._errors import duckdb_errors
-from scoter._frame import DataFrame, Path
+from scoter._frame import DataFrame, Path, Paths, listed_paths
+from scoter._statement import Statement
 
-type Paths = Path | Iterable[Path]
+type Parameters = Sequence[object] | Mapping[str, object]
+
+
+def _as_row(parameters: Parameters) -> pa.Table:
+    if isinstance(parameters, str | bytes):
+        raise TypeError(f"parameters must be a list or a dict, not {parameters!r}")
+    named = parameters.items() if isinstance(parameters, Mapping) else enumerate(parameters, 1)
+    return pa.table({str(name): [value] for name, value in named})
 
 
 class Session:
@@ -21,6 +29,7 @@ class Session:
     `workers` is a count of local workers, a list of addresses, or any value of `scoter_workers`.
     `token` is that of listed workers, in place of the one in SCOTER_TOKEN.
     `progress` says whether long statements show a bar; by default in terminals and notebooks.
+    `plugins` are files to load, here and in local workers.
     """
 
     def __init__(
@@ -30,11 +39,12 @@ class Session:
         *,
         token: str | None = None,
         progress: bool | None = None,
+        plugins: Paths = (),
     ) -> None:
         self._shows_progress = _waiting.is_watched() if progress is None else progress
         with duckdb_errors():
             self._open: _native.Session | None = _native.Session(
-                workers_setting(workers), os.fspath(database)
+                workers_setting(workers), os.fspath(database), listed_paths(plugins)
             )
             if token is not None:
                 self._open.use_token(token)
@@ -55,19 +65,31 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def execute(self, statements: str) -> pa.Table:
-        """Runs statements of any kind at once, and returns the last one's rows."""
+    def execute(self, statements: str | Statement, parameters: Parameters = ()) -> pa.Table:
+        """Runs statements of any kind at once, and returns the last one's rows.
+
+        One statement may take `parameters`: a list for its `?`, or a dict for its `$name`.
+        """
         session = self._session
+        text = statements.sql if isinstance(statements, Statement) else statements
+        row = self.from_arrow(_as_row(parameters))._frame if parameters else None
+
+        def run(control: _native.Control) -> object:
+            if row is None:
+                return session.execute(text, control)
+            return session.execute_parsed(_native.Statement.parse(text), row, control)
+
         return _waiting.run(
-            lambda control: _arrow.open_capsule(session.execute(statements, control)).read_all(),
+            lambda control: _arrow.open_capsule(run(control)).read_all(),
             self._shows_progress,
             changes=True,
         )
 
     @duckdb_errors()
-    def sql(self, query: str) -> DataFrame:
+    def sql(self, query: str | Statement) -> DataFrame:
         """Binds one query. Refuses any other kind of statement."""
-        return DataFrame(self._session.sql(query), self._shows_progress)
+        text = query.sql if isinstance(query, Statement) else query
+        return DataFrame(self._session.sql(text), self._shows_progress)
 
     def read_parquet(self, paths: Paths, **options: object) -> DataFrame:
         """Reads files by their paths, patterns or folders, with the options of DuckDB's reader.
@@ -99,5 +121,4 @@ class Session:
     def _read(
         self, read: Callable[..., _native.DataFrame], paths: Paths, options: dict[str, object]
     ) -> DataFrame:
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return DataFrame(read([os.fspath(path) for path in listed], options), self._shows_progress)
+        return DataFrame(read(listed_paths(paths), options), self._shows_progress)

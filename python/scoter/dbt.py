@@ -14,12 +14,16 @@ __all__ = ["Plugin"]
 
 class Plugin(BasePlugin):
     """The profile's `settings` then take `scoter_workers` and all other settings of Scoter.
+    The `config` of this module may list Scoter's own `plugins`.
 
     dbt-duckdb would load the profile's extensions while signatures go unchecked, and create its
     secrets before their types exist. So both are held back until Scoter is loaded.
     """
 
     _held: tuple[Any, Any] | None = None
+
+    def initialize(self, plugin_config: dict[str, Any]) -> None:
+        self._plugins = plugin_config.get("plugins", ())
 
     def update_connection_config(self, creds: DuckDBCredentials, config: dict[str, Any]) -> None:
         self._keeps_unsigned = allow_unsigned(config)
@@ -31,7 +35,7 @@ class Plugin(BasePlugin):
         profile = self._profile
         if self._held:
             profile.extensions, profile._secrets = self._held
-        load_into(conn, keeps_unsigned=self._keeps_unsigned)
+        load_into(conn, self._plugins, keeps_unsigned=self._keeps_unsigned)
         for extension in profile.extensions or ():
             if isinstance(extension, str):
                 conn.install_extension(extension)

@@ -1,6 +1,7 @@
 """Workers on the nodes of a Ray cluster. It needs the extra `ray`, and Scoter on every node."""
 
 import atexit
+import pathlib
 import secrets
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +12,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("scoter.ray needs Ray. Install it with `pip install ray`") from error
 
-from scoter._frame import Path
+from scoter._frame import Path, Paths, listed_paths
 from scoter._ray_worker import ScoterWorker, free_address
 from scoter._session import Session
 
@@ -21,8 +22,8 @@ _STOP_SECONDS = 10
 
 
 class _RaySession(Session):
-    def __init__(self, actors: dict[str, Any], database: Path, token: str) -> None:
-        super().__init__(list(actors), database, token=token)
+    def __init__(self, actors: dict[str, Any], database: Path, token: str, plugins: Paths) -> None:
+        super().__init__(list(actors), database, token=token, plugins=plugins)
         self._actors = actors
         atexit.register(self.close)  # which also keeps the workers for frames that outlive this
 
@@ -62,11 +63,13 @@ def start(
     options: Iterable[str] = (),
     database: Path = ":memory:",
     timeout: float = 120,
+    plugins: Paths = (),
 ) -> Session:
     """Starts a worker on each node that is large enough. Closing the session releases them.
 
     Each reserves `cpus`, and `memory` in bytes; by default all that its node has. `options` are
     more flags of `scoter worker`. Beyond loopback they must give TLS or `--trusted-network`.
+    Each worker gets a copy of the files of `plugins`.
     """
     if isinstance(options, str):
         raise TypeError(f"options must be a list of words, such as {options.split()!r}")
@@ -74,6 +77,8 @@ def start(
     for flag, value in (("--log-level", "warning"), ("--drain-seconds", "0")):
         if not any(word.startswith(flag) for word in given):
             given += [flag, value]
+    files = listed_paths(plugins)
+    copies = [(file.name, file.read_bytes()) for file in map(pathlib.Path, files)]
     if not ray.is_initialized():
         ray.init()
     token = secrets.token_hex(16)
@@ -95,10 +100,10 @@ def start(
             actors[address] = (
                 ray.remote(ScoterWorker)
                 .options(num_cpus=threads, memory=size, max_restarts=-1, scheduling_strategy=place)
-                .remote(["--listen", address, *limits, *given], token)
+                .remote(["--listen", address, *limits, *given], token, copies)
             )
         _require_started(actors, timeout)
-        return _RaySession(actors, database, token)
+        return _RaySession(actors, database, token, files)
     except BaseException:
         _release(actors)
         raise

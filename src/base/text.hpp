@@ -17,6 +17,15 @@ std::string join(const Range& items, std::string_view separator, const Show& sho
 
 inline bool is_url(std::string_view path) { return path.find("://") != std::string_view::npos; }
 
+/// A server may take `allowed/../other` for `other`.
+inline bool climbs(const std::string& url) {
+  std::string plain = duckdb::StringUtil::Lower(url) + "/";
+  for (const auto& [code, letter] :
+       {std::pair("%2e", "."), {"%2f", "/"}, {"%5c", "/"}, {"\\", "/"}})
+    plain = duckdb::StringUtil::Replace(plain, code, letter);
+  return plain.find("/../") != std::string::npos;
+}
+
 /// Ends in … if it was cut, which is never inside a character.
 inline std::string cut_to(std::string text, size_t most_bytes) {
   if (text.size() <= most_bytes) return text;

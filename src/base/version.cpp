@@ -2,7 +2,11 @@
 
 #include <duckdb.h>
 
+#include "scoter/version.hpp"
+
 namespace scoter {
+
+static_assert(std::string_view(kVersion) == SCOTER_VERSION);
 
 std::string wire_version() {
   return std::string("Scoter " SCOTER_VERSION " on DuckDB ") + duckdb_library_version();

@@ -92,8 +92,7 @@ class LogicalHead final : public duckdb::LogicalExtensionOperator {
 }  // namespace
 
 OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
-                                const OperatorRegistry& operators,
-                                const std::shared_ptr<HeadQuery>& query) {
+                                const Registry& registry, const std::shared_ptr<HeadQuery>& query) {
   const auto& coordinator = query->coordinator;
   const Stages stages = coordinator->stages();
   std::vector<Plan> fragments;
@@ -101,7 +100,7 @@ OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
     if (stage.on_head) fragments.push_back(stage.fragment);
   }
   Lowering lowering{.binder = binder,
-                    .operators = operators,
+                    .registry = registry,
                     .head = HeadOperators(std::move(original), fragments)};
   HeadInputs inputs(coordinator, *binder.context.db);
   lowering.read = [&](const Read& read, idx_t table_index) {

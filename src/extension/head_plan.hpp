@@ -6,7 +6,6 @@ namespace scoter {
 
 /// The plan that DuckDB runs in place of `original`: all stages on the head, with stage 0 on top.
 OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
-                                const OperatorRegistry& operators,
-                                const std::shared_ptr<HeadQuery>& query);
+                                const Registry& registry, const std::shared_ptr<HeadQuery>& query);
 
 }  // namespace scoter

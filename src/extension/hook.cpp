@@ -15,6 +15,7 @@
 #include "extension/persisting.hpp"
 #include "extension/seeds.hpp"
 #include "plan/print.hpp"
+#include "plan/values/stages_json.hpp"
 #include "planner/lift/lift.hpp"
 #include "planner/lift/repartition.hpp"
 #include "planner/pipeline.hpp"
@@ -24,6 +25,9 @@
 #include "session/settings.hpp"
 #include "sources/databases/catalog/column_orders.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
+#include "sources/datasets/dataset_scan.hpp"
+#include "sources/datasets/dataset_table.hpp"
+#include "sources/datasets/own_sink.hpp"
 #include "sources/files/read/file_table.hpp"
 #include "sources/files/write/copy.hpp"
 
@@ -71,10 +75,8 @@ size_t most_tasks_for(const ScanVerdicts& scans, const Snapshot& snapshot) {
 }
 
 PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& snapshot) {
-  const auto* top = placed->as<Exchange>();
-  const bool only_delivers = top && placed->order != RowOrder::sorted && top->pinned_by.empty();
-  PlannedFrame planned{only_delivers ? partition_count(*placed->inputs[0], snapshot) : 1,
-                       snapshot.worker_count, stages};
+  PlannedFrame planned{partitions_of_frame(before_delivery(placed), snapshot),
+                       snapshot.worker_count, placed, stages};
   for_each_node(placed, [&](const Plan& node) {
     if (node->on_head()) planned.stages.reset();
   });
@@ -118,12 +120,12 @@ class Planning {
     // Such workers last for one query.
     if (persists_ && workers.kind != WorkerSpec::Kind::in_process)
       connect_again_ = connecting(workers);
+    scans.merge(examine_datasets(context_, query_));
     scans.merge(examine_scans(context_, query_));
     bool is_worth_it = repartitions(query_);
     for (const auto& [op, scan] : scans) {
       const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
-      is_worth_it |=
-          !is_whole && scan.is_worth_splitting(snapshot_);
+      is_worth_it |= !is_whole && scan.is_worth_splitting(snapshot_);
       if (const auto reason = why_not_split(scan, snapshot_); !reason.empty())
         decision_.reasons.insert(reason);
     }
@@ -146,17 +148,20 @@ class Planning {
 
   // It knows no connection of its own, as a persisted frame outlives this one.
   Persisted::Connect connecting(const WorkerSpec& workers) const {
-    return [workers, operators = additions_.operators](ClientContext& head) {
-      return ConnectionState::of(head).session()->discovery().connect(workers, operators, head);
+    return [workers, registry = additions_.registry](ClientContext& head) {
+      return ConnectionState::of(head).session()->discovery().connect(workers, registry, head);
     };
   }
 
   Cluster connect(const WorkerSpec& workers) { return connecting(workers)(context_); }
 
   void coordinate(Stages stages, Cluster cluster) {
-    const Tuning tuning{features_of(context_), snapshot_.min_task_bytes, snapshot_.broadcast_bytes,
+    const Tuning tuning{features_of(context_),
+                        snapshot_.min_task_bytes,
+                        snapshot_.broadcast_bytes,
                         snapshot_.stage_tasks > 0,
-                        setting_text(context_, "preserve_insertion_order") == "true"};
+                        setting_text(context_, "preserve_insertion_order") == "true",
+                        adaptive_rules(additions_.rules, snapshot_)};
     decision_.coordinator = std::make_shared<Coordinator>(
         std::move(stages), std::move(cluster), RunOptions{is_analyzed_, tuning}, context_);
   }
@@ -165,6 +170,7 @@ class Planning {
     if (!planned_ || !planned_->stages || persists_ || reads_stored_rows(query_)) return false;
     Cluster cluster = connect(workers);
     if (cluster.members.size() != planned_->workers) return false;
+    snapshot_.worker_count = planned_->workers;
     coordinate(*planned_->stages, std::move(cluster));
     return true;
   }
@@ -206,6 +212,7 @@ class Planning {
     });
     if (decision_.reasons.empty())
       decision_.reasons.insert("no stage would have more than one task");
+    for (auto& reason : reasons_in(placed)) decision_.reasons.insert(std::move(reason));
   }
 
   ClientContext& context_;
@@ -241,6 +248,8 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   const WorkerSpec workers = configured_workers(input.context, repartitions(*query));
   // DuckDB plans a statement that reads files or sources anew for each EXECUTE.
   if (query->type == LogicalOperatorType::LOGICAL_PREPARE) return;
+  pass_limits_to_datasets(*query);
+  write_to_own_sink(input.optimizer.binder, query);
   write_through_sink(input.context, query,
                      {workers.kind != WorkerSpec::Kind::none, state.is_running_frame()});
   const bool has_sources = reads_sources(*query);
@@ -259,6 +268,8 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   if (!coordinator) {
     if (explains_as_text(*plan))
       plan = explain_with_note(binder, std::move(plan), history + note_on(reasons));
+  } else if (explains_as_json(*plan)) {
+    plan = explain_as(binder, stages_as_json(coordinator->stages()));
   } else if (is_plain_explain(*plan)) {
     const std::string drawing = history + draw(coordinator->stages());
     auto unsaid = coordinator->has_workers() ? std::set<std::string>() : reasons;
@@ -266,7 +277,7 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     plan = explain_as(binder, drawing + note_on(unsaid));
   } else {
     const auto head = std::make_shared<HeadQuery>(coordinator);
-    query = lower_head_stages(std::move(query), binder, additions->operators, head);
+    query = lower_head_stages(std::move(query), binder, additions->registry, head);
     if (has_sources) end_sources_early(input.context, *query);
     state.adopt(head);
     if (is_analysis(*plan) && coordinator->has_workers())

@@ -7,6 +7,7 @@
 #include "base/version.hpp"
 #include "cluster/worker/spill_files.hpp"
 #include "extension/hook.hpp"
+#include "extension/plugins.hpp"
 #include "extension/repartition_function.hpp"
 #include "extension/table_functions.hpp"
 #include "scoter/scoter.hpp"
@@ -46,6 +47,7 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   loader.SetDescription("Runs queries on a cluster of workers");
   spill_privately(loader.GetDatabaseInstance());
   register_settings(config);
+  register_plugins_setting(config);
   register_frame_scan(loader);
   register_repartition(loader);
   register_table_functions(loader);

@@ -3,9 +3,9 @@
 #include "base/setting.hpp"
 #include "cluster/head/persisted_table.hpp"
 #include "plan/recoding.hpp"
-#include "plan/sorted_ranges.hpp"
 #include "planner/stages/cut.hpp"
 #include "planner/stages/task_counts.hpp"
+#include "scoter/ranges.hpp"
 #include "session/frames/frame_scan.hpp"
 #include "session/persisted_rows.hpp"
 #include "session/settings.hpp"
@@ -15,14 +15,6 @@ namespace {
 
 // Each of them reads all of the partition, which soon costs more than a shuffle.
 constexpr size_t kMostTasksForAPartition = 4;
-
-Plan before_delivery(const Plan& placed) {
-  if (Plan ranges = as_sorted_ranges(placed)) return ranges;
-  const auto* top = placed->as<Exchange>();
-  const bool only_delivers = top && top->kind == Exchange::Kind::gather &&
-                             top->merge_order.empty() && top->pinned_by.empty();
-  return only_delivers ? placed->inputs[0] : placed;
-}
 
 // The ranges of files belong to one query's count of tasks.
 std::vector<Distribution::Holder> hash_keys_of(const Node& rows) {
@@ -41,6 +33,14 @@ bool has_pinned_partitions(const Node& rows, const Snapshot& snapshot) {
 }
 
 }  // namespace
+
+Plan before_delivery(const Plan& placed) {
+  if (Plan ranges = as_sorted_ranges(placed)) return ranges;
+  const auto* top = placed->as<Exchange>();
+  const bool only_delivers = top && top->kind == Exchange::Kind::gather &&
+                             top->merge_order.empty() && top->pinned_by.empty();
+  return only_delivers ? placed->inputs[0] : placed;
+}
 
 std::optional<Persisting> cut_to_persist(const Plan& placed, const Snapshot& snapshot) {
   const Plan rows = before_delivery(placed);

@@ -13,6 +13,9 @@ struct Persisting {
   Persisted::Layout layout;
 };
 
+/// The rows of a placed plan, without the gather that only brings them to the head.
+Plan before_delivery(const Plan& placed);
+
 /// Nothing if the rows come together on the head in any case.
 std::optional<Persisting> cut_to_persist(const Plan& placed, const Snapshot& snapshot);
 

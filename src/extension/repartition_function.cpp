@@ -88,8 +88,12 @@ OwnedOperator as_operator(duckdb::LogicalGet& get, duckdb::Binder& binder) {
   for (const size_t key : wanted.keys)
     repartition->expressions.push_back(column({inner, key}, key));
   below->AddChild(std::move(get.children[0]));
-  repartition->AddChild(std::move(below));
-  above->AddChild(std::move(repartition));
+  if (wanted.count || !wanted.keys.empty()) {
+    repartition->AddChild(std::move(below));
+    above->AddChild(std::move(repartition));
+  } else {
+    above->AddChild(std::move(below));
+  }
   above->ResolveOperatorTypes();
   return above;
 }
@@ -101,8 +105,7 @@ void replace_calls(duckdb::OptimizerExtensionInput& input, OwnedOperator& op) {
   if (get.function.in_out_function != pass_on || !get.projected_input.empty() ||
       get.ordinality_idx.IsValid())
     return;
-  const Repartition& wanted = get.bind_data->Cast<Bound>().wanted;
-  if (wanted.count || !wanted.keys.empty()) op = as_operator(get, input.optimizer.binder);
+  op = as_operator(get, input.optimizer.binder);
 }
 
 // DuckDB copies a CTE that it inlines by serializing it.

@@ -104,8 +104,17 @@ std::vector<Row> rule_rows(ClientContext& context) {
   const auto additions = ConnectionState::of(context).additions();
   std::vector<Row> rows;
   for (const NamedRule& rule : additions->rules) {
-    rows.push_back({rule.name, Value::BOOLEAN(rule.optional), rule.description});
+    rows.push_back({rule.name, Value::BOOLEAN(rule.optional), rule.description,
+                    Value::BOOLEAN(rule.is_adaptive)});
   }
+  return rows;
+}
+
+std::vector<Row> plugin_rows(ClientContext& context) {
+  const auto additions = ConnectionState::of(context).additions();
+  std::vector<Row> rows;
+  for (const auto& [path, checksum, parts] : additions->registry.libraries())
+    rows.push_back({path, checksum, Value::LIST(Id::VARCHAR, {parts.begin(), parts.end()})});
   return rows;
 }
 
@@ -195,7 +204,12 @@ void register_table_functions(duckdb::ExtensionLoader& loader) {
   add(loader, "scoter_remote_queries", remote_rows,
       {{"source", Id::VARCHAR}, {"sql", Id::VARCHAR}, {"rows", Id::BIGINT}});
   add(loader, "scoter_rules", rule_rows,
-      {{"name", Id::VARCHAR}, {"optional", Id::BOOLEAN}, {"description", Id::VARCHAR}});
+      {{"name", Id::VARCHAR},
+       {"optional", Id::BOOLEAN},
+       {"description", Id::VARCHAR},
+       {"adaptive", Id::BOOLEAN}});
+  add(loader, "scoter_plugins", plugin_rows,
+      {{"path", Id::VARCHAR}, {"sha256", Id::VARCHAR}, {"parts", LogicalType::LIST(Id::VARCHAR)}});
   add(loader, "scoter_workers", worker_rows,
       {{"worker", Id::VARCHAR},
        {"state", Id::VARCHAR},

@@ -1,20 +1,14 @@
 // Computes an aggregate in steps: a partial one for each partition, merges, and a final one.
 #pragma once
 
-#include "scoter/placement.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
-
-/// As `can_run_in_steps`, if approximations may come out a little differently.
-bool can_run_in_steps_with_sketches(const Aggregate& aggregate);
 
 /// Whether the operator is a partial or merge step.
 bool gives_states(const Aggregate& aggregate);
 /// Whether the operator is a merge or final step.
 bool reads_states(const Aggregate& aggregate);
-
-/// Whether the order of its rows changes at most the last digits of its result.
-bool hides_order(const Expression& aggregate);
 
 /// The columns in which the state of a mergeable aggregate passes from step to step.
 Types state_types(const Expression& aggregate);

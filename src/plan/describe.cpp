@@ -5,11 +5,14 @@
 #include "base/text.hpp"
 #include "plan/recoding.hpp"
 #include "plan/traits.hpp"
+#include "scoter/rules.hpp"
 
 namespace scoter {
 namespace {
 
 constexpr size_t kMostLineBytes = 160;
+
+struct Reason {};
 
 Line line_with_inputs(const Node& node, std::map<const Node*, Names>& known) {
   std::vector<Names> inputs;
@@ -89,6 +92,20 @@ std::string describe_exchange(const Exchange& exchange, const std::string& route
     text += (is_ranged ? " on ranges of " : " on ") + show(exchange.keys, input);
   if (!exchange.merge_order.empty()) text += ", merging by " + show(exchange.merge_order, input);
   return shorten(text, kMostLineBytes);
+}
+
+Plan with_reason(const Plan& node, const Snapshot& snapshot, const std::string& reason) {
+  return annotate(node, Reason(), std::format("{}: {}", snapshot.rule, reason));
+}
+
+std::vector<std::string> reasons_in(const Plan& plan) {
+  std::vector<std::string> reasons;
+  for_each_node(plan, [&](const Plan& node) {
+    for (const auto& own : node->annotations) {
+      if (std::any_cast<Reason>(&own->value)) reasons.push_back(own->text);
+    }
+  });
+  return reasons;
 }
 
 std::string describe(const Node& node) {

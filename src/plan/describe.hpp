@@ -26,13 +26,13 @@ std::string marked(std::string_view name, bool partial);
 std::string skipping(uint64_t offset);
 
 std::string name_of(const Operator& op);
-/// Whether the node is a projection that computes nothing that the user wrote.
-bool only_picks_columns(const Node& node);
 /// The line of a node whose inputs' columns have these names.
 Line line_of(const Node& node, const std::vector<Names>& inputs);
 /// `route` says from where or to where the rows go.
 std::string describe_exchange(const Exchange& exchange, const std::string& route,
                               const Names& input);
+/// The texts that rules have left on the plan's nodes `with_reason`.
+std::vector<std::string> reasons_in(const Plan& plan);
 /// The line of any node, even of a broken one.
 std::string describe(const Node& node);
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/local_file.hpp"
-#include "plan/table.hpp"
 #include "scoter/rules.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 
@@ -32,6 +32,12 @@ using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;
 /// The name of the operator that stands above a COPY whose files it commits. Any number of tasks
 /// may run such a COPY.
 constexpr const char* kCommitName = "SCOTER_COMMIT";
+
+/// Stands for a Custom node in DuckDB's plan.
+class CustomOperator : public duckdb::LogicalExtensionOperator {
+ public:
+  virtual const Custom& custom() const = 0;
+};
 
 /// DuckDB's operators, each before its children. A Head node's number is its place among these.
 std::vector<const LogicalOperator*> operators_of(const LogicalOperator& root);

@@ -38,6 +38,11 @@ bool is_too_many_copies(double rows, size_t copies, const Node& other_side) {
   return extra_rows > std::max(other_side.rows + rows, kLittleRows);
 }
 
+bool is_row_wise(const Node& node) {
+  return !node.on_head() &&
+         (node.as<Project>() || node.as<Filter>() || node.as<Unnest>() || node.as<RowWise>());
+}
+
 bool is_placed(const Node& node) {
   return std::ranges::none_of(node.traits->missing, &std::optional<Exchange>::has_value);
 }

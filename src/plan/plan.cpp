@@ -62,6 +62,8 @@ std::vector<Expr> expressions_of(const Operator& op) {
   return all;
 }
 
+Lineage lineage_of(const Node& node, size_t column) { return node.traits->lineage(node, column); }
+
 double Node::bytes() const {
   double width = 0;
   for (const auto& type : types) {

@@ -1,7 +1,6 @@
 #include "plan/print.hpp"
 
-#include "plan/describe.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -24,14 +23,15 @@ class Drawing {
       text += indent + drawn->second.text + " again\n";
       return drawn->second.names;
     }
-    const bool hidden = only_picks_columns(node) && !node.on_head() && node.annotations.empty();
+    const bool hidden = is_hidden_in_explain(node);
     std::string below;
     std::vector<Names> inputs;
     inputs.reserve(node.inputs.size());
     for (const auto& input : node.inputs) {
       inputs.push_back(add_lines(*input, hidden ? depth : depth + 1, below));
     }
-    Line line = node.as<Read>() ? line_of_read(*node.as<Read>()) : line_of(node, inputs);
+    const auto* read = node.as<Read>();
+    Line line = read ? line_of_read(*read, stages_, names_[read->stage]) : line_of(node, inputs);
     if (node.as<Shared>()) {
       line.text += std::format(" #{}", shared_.size() + 1);
       shared_[&node] = line;
@@ -47,21 +47,24 @@ class Drawing {
     return std::move(line.names);
   }
 
-  Line line_of_read(const Read& read) const {
-    const Output& output = stages_[read.stage].output;
-    const Names& names = names_[read.stage];
-    const Columns keys = read.kind == Exchange::Kind::shuffle ? output.hash_keys : Columns();
-    return {describe_exchange({read.kind, keys, output.recodings, output.merge_order},
-                              std::format(" from stage {}", read.stage), names),
-            names};
-  }
-
   const Stages& stages_;
   std::vector<Names> names_;
   std::map<const Node*, Line> shared_;
 };
 
 }  // namespace
+
+Line line_of_read(const Read& read, const Stages& stages, const Names& names) {
+  const Output& output = stages[read.stage].output;
+  const Columns keys = read.kind == Exchange::Kind::shuffle ? output.hash_keys : Columns();
+  return {describe_exchange({read.kind, keys, output.recodings, output.merge_order},
+                            std::format(" from stage {}", read.stage), names),
+          names};
+}
+
+bool is_hidden_in_explain(const Node& node) {
+  return only_picks_columns(node) && !node.on_head() && node.annotations.empty();
+}
 
 std::string place_of(const Stage& stage) {
   return stage.on_head ? "head"

@@ -1,11 +1,17 @@
 #pragma once
 
+#include "plan/describe.hpp"
 #include "plan/stages.hpp"
 
 namespace scoter {
 
 /// "3 tasks", or "head".
 std::string place_of(const Stage& stage);
+
+/// The line of a Read, from the names of the columns of the stage that it reads.
+Line line_of_read(const Read& read, const Stages& stages, const Names& names);
+/// Whether EXPLAIN leaves the node out.
+bool is_hidden_in_explain(const Node& node);
 
 /// Draws each stage as a box, from the head down, for EXPLAIN.
 std::string draw(const Stages& stages);

@@ -1,12 +1,9 @@
 // What median, quantile_cont and quantile_disc need of their values.
 #pragma once
 
-#include "scoter/expression.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
-
-/// Where its quantiles lie among the ascending values, from 0 to 1. None for another aggregate.
-std::vector<double> fractions_of(const Expression& aggregate);
 
 /// Its result for `count` values. It asks for those within two places of each fraction, from 0.
 Value quantiles_from(const Expression& aggregate, uint64_t count,

@@ -11,9 +11,6 @@ Missing equal_rows_meet(const Node& node, Columns columns);
 Missing matching_rows_meet(const Node& node, const Join& join);
 std::optional<Exchange> spread_for(std::optional<size_t> pin, const Node& input);
 
-/// Whether the rows of this side count only if they have a match.
-bool drops_unmatched(const Join& join, size_t side);
-
 Distribution distribution_after(const Exchange& exchange);
 
 /// Why the exchanges below the node can't give the right answer, or nothing.

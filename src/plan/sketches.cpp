@@ -4,8 +4,8 @@
 #include <t_digest.hpp>
 
 #include "base/archive.hpp"
-#include "plan/frequent_values.hpp"
 #include "plan/flat_states.hpp"
+#include "plan/frequent_values.hpp"
 #include "scoter/expression.hpp"
 
 namespace scoter {

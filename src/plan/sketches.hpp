@@ -2,11 +2,9 @@
 // merged sketch is as close as DuckDB's own, but needn't give the very same value.
 #pragma once
 
-#include "scoter/duckdb.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
-
-bool has_sketch(const Expression& aggregate);
 
 /// The same aggregate, giving its sketch as a BLOB.
 duckdb::unique_ptr<BoundAggregateExpression> export_sketch(

@@ -1,10 +1,10 @@
-#include "plan/sorted_ranges.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
 
 Plan as_sorted_ranges(const Plan& node) {
   if (node->on_head()) return nullptr;
-  if (node->as<Project>() || node->as<Filter>()) {
+  if (is_row_wise(*node)) {
     const Plan below = as_sorted_ranges(node->inputs[0]);
     return below ? with_inputs(node, {below}) : nullptr;
   }

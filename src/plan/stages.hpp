@@ -88,10 +88,11 @@ struct Stage {
   size_t tasks = 1;
   bool on_head = false;
   Output output;
-  bool is_pinned = false;     // whether a user or a reader relies on which task has which rows
-  bool is_persisted = false;  // so its pages outlast the query, and the head only waits for them
-  std::set<size_t> after;     // stages that finish first, because they may save it work
-  std::set<size_t> origins;   // the planned stages whose operators it has now
+  bool is_pinned = false;        // whether a user or a reader relies on which task has which rows
+  bool keeps_its_tasks = false;  // whether a user relies on how many have rows
+  bool is_persisted = false;     // so its pages outlast the query, and the head only waits for them
+  std::set<size_t> after;        // stages that finish first, because they may save it work
+  std::set<size_t> origins;      // the planned stages whose operators it has now
   std::vector<Assignment> assignments;  // for each task, or for none
   size_t skewed_input = 0;
   /// A relay has no operators. Each of its tasks copies a broadcast, for some of the workers.

@@ -5,21 +5,6 @@
 
 namespace scoter {
 
-/// Where the values of an output column come from.
-struct Lineage {
-  /// What computes them: an expression, a table, or the number of a Head. Rules copy operators, but
-  /// share these.
-  using Maker = std::pair<std::variant<const void*, size_t>, size_t>;
-
-  std::optional<size_t> input;  // that has them
-  size_t column = 0;            // of that input
-  std::optional<Recode> step;   // that changes them on the way
-  Maker maker;                  // none if they pass as they are, or if it has no identity
-  bool is_mixed = false;        // with the NULLs of a grouping set, or another input's values
-  /// Whether dropping the input's rows with some value drops just the output's rows with it.
-  bool takes_filters = false;
-};
-
 /// An operator's own estimate of its rows, and the bounds within which DuckDB's replaces that.
 struct Rows {
   double usual = 0;
@@ -75,10 +60,6 @@ struct Questions {
 using Answers = Questions<void>;
 /// What a node keeps of them.
 struct OperatorTraits : Answers {};
-
-inline Lineage lineage_of(const Node& node, size_t column) {
-  return node.traits->lineage(node, column);
-}
 
 // The node has only its operator and its inputs so far. These throw if the two don't fit together.
 Answers answers_of(const Scan& op, const Node& node);

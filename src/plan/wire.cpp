@@ -11,7 +11,10 @@ namespace {
 
 void write_node(Encoder& out, const Node& node) {
   out.write(node.op.index());
-  std::visit(Cases{[&](const Scan& scan) { out.write(scan.table->encode_shared()); },
+  std::visit(Cases{[&](const Scan& scan) {
+                     out.write(scan.table->format());
+                     out.write(scan.table->encode_shared());
+                   },
                    [&](const Head&) {
                      throw duckdb::InvalidInputException("an operator of the head can't be sent");
                    },
@@ -27,8 +30,8 @@ void add_splits(const Node& node, size_t task, size_t tasks, Splits& splits) {
   for (const auto& input : node.inputs) add_splits(*input, task, tasks, splits);
 }
 
-// Gives each scan in turn, from what its tasks share.
-using NextTable = std::function<std::shared_ptr<const Table>(std::string_view)>;
+// Reads the table of each scan in turn.
+using NextTable = std::function<std::shared_ptr<const Table>()>;
 
 template <size_t Index = 0>
 Operator read_operator(Decoder& in, size_t index, const NextTable& tables) {
@@ -44,7 +47,7 @@ Operator read_operator(Decoder& in, size_t index, const NextTable& tables) {
       throw duckdb::InvalidInputException(
           "refused a fragment that holds an Exchange: only the head resolves those");
     } else if constexpr (std::same_as<Op, Scan>) {
-      return Scan{tables(in.read<std::string>())};
+      return Scan{tables()};
     } else {
       return in.read<Op>();
     }
@@ -86,17 +89,20 @@ Splits encode_splits(const Plan& fragment, size_t task, size_t tasks) {
 }
 
 Plan decode_fragment(std::string_view bytes, std::span<const std::string> splits,
-                     ClientContext& context, const TableDecoder& tables) {
+                     ClientContext& context, const FindDecoder& decoders) {
   Decoder in(bytes, &context);
   if (const auto version = in.read<std::string>(); version != wire_version()) {
     throw duckdb::InvalidInputException("refused a fragment from %s, because this is %s", version,
                                         wire_version());
   }
   size_t used = 0;
-  const NextTable next = [&](std::string_view shared) {
+  const NextTable next = [&] {
     if (used == splits.size())
       throw duckdb::InvalidInputException("refused a task that lacks its share of a scan");
-    return tables(shared, splits[used++]);
+    const auto format = in.read<std::string>();
+    auto table = decoders(format)(in.read<std::string>(), splits[used++]);
+    if (!table) throw duckdb::InvalidInputException("The decoder of '%s' gave null", format);
+    return table;
   };
   return read_node(in, next, 0);
 }

@@ -1,8 +1,8 @@
 // The form in which a stage's fragment travels to a worker.
 #pragma once
 
-#include "plan/table.hpp"
 #include "scoter/plan.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 
@@ -13,11 +13,11 @@ std::string encode_fragment(const Plan& fragment);
 using Splits = std::vector<std::string>;
 Splits encode_splits(const Plan& fragment, size_t task, size_t tasks);
 
-using TableDecoder =
-    std::function<std::shared_ptr<const Table>(std::string_view shared, std::string_view split)>;
+/// Throws if it knows no such format.
+using FindDecoder = std::function<TableDecoder(const std::string& format)>;
 
 /// Refuses a fragment that holds an Exchange or comes from another version.
 Plan decode_fragment(std::string_view bytes, std::span<const std::string> splits,
-                     ClientContext& context, const TableDecoder& tables);
+                     ClientContext& context, const FindDecoder& decoders);
 
 }  // namespace scoter

@@ -156,6 +156,7 @@ FileAccess::FileAccess(ClientContext& context, const ServerOptions& options)
     }
   }
   for (const auto& file : options.private_files) add(private_, file);
+  for (const auto& file : options.plugins) add(private_, file);
   add(private_, options.listening.tls_key);
   add(private_, token_folder());
   add(private_, setting_text(context, "secret_directory"));

@@ -14,13 +14,13 @@ namespace flight = arrow::flight;
 constexpr std::string_view kTail = ".scoter-session-";
 constexpr std::string_view kCookie = "scoter_session=";
 
-struct Credentials {
+struct Presented {
   std::string token;
   std::string session;
 };
 
-Credentials credentials_of(const flight::CallHeaders& headers) {
-  Credentials given;
+Presented credentials_of(const flight::CallHeaders& headers) {
+  Presented given;
   for (const auto& [name, value] : headers) {
     const auto start = value.find(kCookie);
     if (name != "cookie" || start == std::string_view::npos) continue;

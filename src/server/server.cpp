@@ -61,6 +61,7 @@ class SqlServer::Service {
         stalls_(activity_, std::chrono::seconds(options.idle_seconds)),
         sessions_(database_, own_, options),
         flight_(make_flight_sql(database_, sessions_, activity_, stalls_)) {
+    for (const auto& plugin : options.plugins) load_plugin(database_, plugin);
     own_.take_turn([&](duckdb::Connection& connection) { initialize(connection, options); });
     monitor_.emplace(
         options.listening, log_, [this] { return is_ready(); }, [this] { return metrics(); });

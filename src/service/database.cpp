@@ -7,15 +7,6 @@
 namespace scoter {
 namespace {
 
-// A server may take `allowed/../other` for `other`.
-bool climbs(const std::string& url) {
-  std::string plain = duckdb::StringUtil::Lower(url) + "/";
-  for (const auto& [code, letter] :
-       {std::pair("%2e", "."), {"%2f", "/"}, {"%5c", "/"}, {"\\", "/"}})
-    plain = duckdb::StringUtil::Replace(plain, code, letter);
-  return plain.find("/../") != std::string::npos;
-}
-
 // httpfs takes options from a URL's query, so `s3://allowed/x?s3_endpoint=…` would lead anywhere.
 // DuckDB asks every file system about every path, and this one takes none.
 class WithoutUrlOptions final : public duckdb::FileSystem {

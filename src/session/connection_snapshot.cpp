@@ -61,6 +61,7 @@ void RestoredConnection::swap() {
   }
   ConnectionState::of(context_).planned = nullptr;
   ConnectionState::of(context_).persists = nullptr;
+  ConnectionState::of(context_).keeps_partitions = false;
   ConnectionState::of(context_).serve(other_.session, std::exchange(other_.additions, nullptr));
 }
 

@@ -9,7 +9,7 @@
 namespace scoter {
 
 ConnectionState& ConnectionState::of(ClientContext& context) {
-  return *context.registered_state->GetOrCreate<ConnectionState>("scoter");
+  return *context.registered_state->GetOrCreate<ConnectionState>("scoter", context);
 }
 
 void ConnectionState::adopt(std::shared_ptr<HeadQuery> query) {

@@ -2,7 +2,7 @@
 
 #include "execution/cpu_clock.hpp"
 #include "plan/stages.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 #include "session/session_state.hpp"
 
 namespace scoter {
@@ -21,6 +21,7 @@ struct HeadQuery {
 struct PlannedFrame {
   size_t partitions = 1;
   size_t workers = 0;
+  Plan placed;
   std::optional<Stages> stages;  // unless they hold operators of DuckDB's, which can't be kept
 };
 
@@ -32,6 +33,8 @@ struct PersistRequest {
 /// Ends a connection's distributed query when DuckDB's ends, and remembers its attempts.
 class ConnectionState final : public CpuClock {
  public:
+  explicit ConnectionState(ClientContext& context)
+      : session_(std::make_shared<SessionState>(*context.db)) {}
   static ConnectionState& of(ClientContext& context);
 
   const std::shared_ptr<SessionState>& session() const { return session_; }
@@ -74,9 +77,11 @@ class ConnectionState final : public CpuClock {
   std::shared_ptr<PlannedFrame> planned;
   /// Set by a frame, for its next statement.
   std::shared_ptr<PersistRequest> persists;
+  /// Set by a frame: the value for Snapshot::keeps_partitions.
+  bool keeps_partitions = false;
 
  private:
-  std::shared_ptr<SessionState> session_ = std::make_shared<SessionState>();
+  std::shared_ptr<SessionState> session_;
   std::shared_ptr<const Additions> frozen_;
   std::shared_ptr<HeadQuery> query_;
   std::string query_id_;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "execution/lower/operator_registry.hpp"
+#include "plugins/database_plugins.hpp"
+#include "plugins/registry.hpp"
 #include "scoter/rules.hpp"
 #include "session/relation.hpp"
 
@@ -12,15 +13,19 @@ struct History;
 /// The user's own parts of the planner, as they were at one moment.
 struct Additions {
   std::vector<NamedRule> rules;
-  OperatorRegistry operators;
+  Registry registry;
 };
 
 /// What a connection shares with those that run its frames. Any thread may use it.
 class SessionState {
  public:
-  SessionState();
+  explicit SessionState(duckdb::DatabaseInstance& database);
 
-  Rules& rules() { return rules_; }
+  Rules& rules() {
+    const std::scoped_lock lock(mutex_);
+    take_new_plugins();
+    return rules_;
+  }
   Discovery& discovery() { return *discovery_; }
 
   /// For a client of `scoter serve`, before its first statement. It uses the server's workers,
@@ -31,13 +36,15 @@ class SessionState {
   }
   bool is_served() const { return is_served_; }
 
-  void change_operators(const std::function<void(OperatorRegistry&)>& change) {
+  void change_registry(const std::function<void(Registry&, Rules&)>& change) {
     const std::scoped_lock lock(mutex_);
-    change(operators_);
+    take_new_plugins();
+    change(registry_, rules_);
   }
-  std::shared_ptr<const Additions> additions() const {
+  std::shared_ptr<const Additions> additions() {
     const std::scoped_lock lock(mutex_);
-    return std::make_shared<Additions>(rules_.list(), operators_);
+    take_new_plugins();
+    return std::make_shared<Additions>(rules_.list(), registry_);
   }
 
   std::shared_ptr<const History> last_statement() const {
@@ -81,11 +88,15 @@ class SessionState {
   }
 
  private:
+  void take_new_plugins();
+
+  duckdb::shared_ptr<DatabasePlugins> plugins_;
+  size_t plugins_taken_ = 0;
   Rules rules_;
   std::shared_ptr<Discovery> discovery_;
   bool is_served_ = false;
   mutable std::mutex mutex_;
-  OperatorRegistry operators_;
+  Registry registry_;
   std::shared_ptr<const History> last_statement_;
   std::map<std::string, std::weak_ptr<const Relation>> relations_;
   size_t live_relations_ = 0;

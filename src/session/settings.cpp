@@ -204,8 +204,7 @@ void register_settings(duckdb::DBConfig& config) {
       LogicalTypeId::VARCHAR, Value("auto"),
       [](ClientContext&, SetScope, Value& value) { parse_compression(value); });
   config.AddExtensionOption(
-      kShareSecrets,
-      "Lends workers the S3 and HTTP secrets that a query needs; otherwise they use their own",
+      kShareSecrets, "Lends workers the secrets for S3, HTTP and plug-ins that a query needs",
       LogicalTypeId::BOOLEAN, Value::BOOLEAN(true));
   config.AddExtensionOption(kExplainRules,
                             "Makes EXPLAIN show the plan after each rule that changed it",
@@ -229,7 +228,8 @@ Snapshot take_snapshot(ClientContext& context) {
           .reduce_fan_in = read_number(context, kReduceFanIn),
           .disabled_rules = parse_names(setting_text(context, kDisabledRules)),
           .start_time = duckdb::MetaTransaction::Get(context).start_timestamp,
-          .context = &context};
+          .context = &context,
+          .keeps_partitions = ConnectionState::of(context).keeps_partitions};
 }
 
 Features features_of(ClientContext& context) {

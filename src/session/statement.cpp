@@ -6,6 +6,7 @@
 #include <duckdb/parser/statement/pragma_statement.hpp>
 
 #include "session/statement_kind.hpp"
+#include "session/statement_tables.hpp"
 
 namespace scoter {
 
@@ -64,8 +65,16 @@ std::vector<Statement> Statement::parse_script(const std::string& sql) {
   parser.ParseQuery(sql);
   std::vector<Statement> statements;
   statements.reserve(parser.statements.size());
-  for (const auto& parsed : parser.statements)
-    statements.push_back({kind_of(*parsed), parsed->query});
+  for (const auto& parsed : parser.statements) {
+    Statement own;
+    own.kind_ = kind_of(*parsed);
+    own.sql_ = parsed->query;
+    std::tie(own.reads_, own.writes_) = tables_read_and_written(*parsed);
+    std::multimap<idx_t, std::string> in_order;
+    for (const auto& [name, place] : parsed->named_param_map) in_order.emplace(place, name);
+    std::ranges::copy(std::views::values(in_order), std::back_inserter(own.parameters_));
+    statements.push_back(std::move(own));
+  }
   return statements;
 }
 

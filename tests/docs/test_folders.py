@@ -91,8 +91,8 @@ def test_one_folder_has_each_kind_of_socket(headers, folder):
 
 def test_users_could_have_written_the_rules_the_command_and_the_binding():
     for folder in ("include/scoter", "src/planner/rules", "cli", "python"):
-        for source in (ROOT / folder).glob("*.[ch]pp"):
-            assert own_headers(source) <= {ROOT / "src/planner/rules/built_in.hpp"}, source
+        for source in (ROOT / folder).rglob("*.[ch]pp"):
+            assert all(h.is_relative_to(ROOT / folder) for h in own_headers(source)), source
 
 
 def test_tests_mirror_the_sources():

@@ -17,6 +17,7 @@ EXPECTED = {
     ("dataframes.md#partitions", "sql"): r"4,3,2024-01-03 09:00:00",
     ("dataframes.md#keeping-rows-on-the-workers", "python"): r"sum\(amount\)",
     ("dataframes.md#s3", "python"): r"logs/day=2024-01-01/data_0\.parquet",
+    ("sessions.md#statements", "python"): r"dml \['main.totals'\] \['orders'\] \('least',\)",
     ("writing.md#writing-files", "python"): r"by_day/day=2024-01-02/data_0\.parquet",
     ("federation.md#databases-as-sources", "sql"): r"(?s)Ann,12\n.*shop,.*SELECT",
     ("federation.md#connecting", "sql"): r"Success\ntrue",
@@ -30,6 +31,8 @@ ELSEWHERE = {
     "clusters.md#kubernetes": "deploy/test_deployments.py",
     "clusters.md#ray": "python/test_ray.py",
     "dbt.md#dbt": "examples/test_dbt.py",
+    "extending.md#a-first-rule": "examples/test_plugins.py",
+    "extending.md#testing-a-rule": "examples/test_plugins.py",
     "install.md#the-conda-package": "installs/test_installs.py",
     "install.md#pip": "installs/test_installs.py",
     "install.md#cmake": "installs/test_installs.py",
@@ -97,8 +100,9 @@ def test_example_runs(place, language, tmp_path, servers, store):
 
 @pytest.mark.parametrize("block", manual.blocks(), ids=lambda b: f"{b.place}-{b.language}")
 def test_every_example_is_covered(block):
-    if block.language in ("cpp", "yaml"):
-        sources = [*ROOT.glob("examples/*.cpp"), *ROOT.glob("examples/dbt/*.yml")]
+    if block.language in ("cpp", "cmake", "yaml"):
+        patterns = ["**/*.cpp", "*/CMakeLists.txt", "dbt/*.yml"]
+        sources = [path for pattern in patterns for path in (ROOT / "examples").glob(pattern)]
         wanted = "".join(block.text.split())
         assert any(wanted in "".join(source.read_text().split()) for source in sources)
     elif block.text.startswith("./dev "):

@@ -14,6 +14,17 @@ ITEMS = """SELECT o_orderkey, o_custkey, o_orderdate, l_extendedprice * (1 - l_d
 
 
 @isolated
+def test_profile_loads_a_plugin(tmp_path):
+    project = shutil.copytree(manual.ROOT / "examples/dbt", tmp_path / "dbt")
+    profile = project / "profiles.yml"
+    config = f"scoter.dbt\n          config: {{plugins: ['{processes.plugin()}']}}"
+    profile.write_text(profile.read_text().replace("scoter.dbt", config))
+    command = ["dbt", "show", "--inline", "SELECT max(i) || '!' AS last FROM numbers('n')"]
+    variables = os.environ | {"TPCH": os.environ["SCOTER_TPCH"]}
+    assert "17999!" in subprocess.check_output(command, cwd=project, env=variables, text=True)
+
+
+@isolated
 def test_models_run_on_workers(tmp_path):
     project = shutil.copytree(manual.ROOT / "examples/dbt", tmp_path / "examples/dbt")
     tpch = os.environ["SCOTER_TPCH"]

@@ -99,12 +99,6 @@ def test_csv_to_parquet(tmp_path):
     assert processes.plain().execute(sql).fetchall() == [("ann", 12)]
 
 
-def test_eight_tasks():
-    shown = example("eight_tasks")
-    assert re.search(r"· 8 tasks\n.*Aggregate \(partial\).*\n.*Join inner", shown)
-    assert "\n150000\n" in shown
-
-
 def test_sessions(tmp_path):
     manual.write_samples(tmp_path)
     shown = subprocess.check_output(processes.built("examples/sessions"), cwd=tmp_path, text=True)

@@ -3,6 +3,7 @@
 
 #include "base/archive.hpp"
 #include "cluster/transport/compression.hpp"
+#include "cluster/worker/table_formats.hpp"
 #include "cluster/worker/task.hpp"
 #include "execution/exchange/page_codec.hpp"
 #include "plan/wire.hpp"
@@ -51,8 +52,11 @@ class Target {
       Decoder in(bytes);
       const auto stage = in.read<StageOrder>();
       const auto task = in.read<TaskOrder>();
-      connection_.context->RunFunctionInTransaction(
-          [&] { fragment_of(stage, task, *connection_.context, {}); });
+      connection_.context->RunFunctionInTransaction([&] {
+        Registry formats;
+        add_built_in_formats(formats);
+        fragment_of(stage, task, *connection_.context, {}, formats);
+      });
       return;
     }
     const Types types{rows_->data[static_cast<uint8_t>(kind) % rows_->ColumnCount()].GetType()};

@@ -127,6 +127,11 @@ def built(name: str) -> Path:
     return Path(extension_path()).parent.parent / name
 
 
+def plugin() -> Path:
+    """That of harness/test_plugin.cpp."""
+    return built("tests/libtest_plugin.so")
+
+
 def is_running(process_id: int | str) -> bool:
     try:
         status = Path(f"/proc/{process_id}/stat").read_text()

@@ -54,11 +54,17 @@ def test_step_on_unread_files_keeps_views_macros_and_types(session, numbers, ste
     assert column(waiting) == expected != column(step(numbers()))
 
 
-def test_step_on_unread_files_refuses_a_macro_that_came_later(session, numbers):
-    frame = numbers().select("abs(i)")
-    session.execute("CREATE MACRO abs(x) AS 0")
-    with pytest.raises(duckdb.CatalogException, match="abs was made or replaced after"):
-        frame.to_arrow()
+def test_step_on_unread_files_ignores_a_macro_that_came_later(session, numbers):
+    def steps():
+        frame = numbers().filter("abs(i) >= 0").sort("abs(i) DESC")
+        return frame.select("1 + abs(i)", "abs(-i) AS j", "sum(i) OVER ()")
+
+    expected, waiting, unknown = steps().to_arrow(), steps(), numbers().select("later(i)")
+    session.execute("CREATE MACRO abs(x) AS -1; CREATE TEMP MACRO sum(x) AS 0")
+    session.execute("CREATE MACRO later(x) AS 0")
+    assert waiting.to_arrow() == expected
+    with pytest.raises(duckdb.CatalogException, match="later"):
+        unknown.to_arrow()
 
 
 def test_step_of_built_in_functions_touches_no_file(session, tmp_path):

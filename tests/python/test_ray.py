@@ -75,7 +75,7 @@ def check_refusals():
 
 
 def check_one_session(folder):
-    with scoter.ray.start() as session:
+    with scoter.ray.start(plugins=[processes.plugin()]) as session:
         workers = workers_of(session)
         assert sorted((w["threads"], w["memory_limit"]) for w in workers.values()) == [
             (1, MEMORY),
@@ -87,6 +87,8 @@ def check_one_session(folder):
         assert all("refused the token" in error for error in stranger["error"].to_pylist())
         check_refusals()
         check_restarts(session, folder)
+        assert session.execute("SELECT max(i) FROM numbers('n')")[0].to_pylist() == [17999]
+        assert len(session.execute("FROM scoter_tasks() WHERE worker <> 'head'")) > 1
         last = [row["process"] for row in workers_of(session).values()]
     assert processes.eventually(lambda: free() == (3, 2 * MEMORY))
     assert not any(map(processes.is_running, last))

@@ -28,6 +28,17 @@ TEST(Statements, SayTheirKindWithoutASession) {
   }
 }
 
+TEST(Statements, AreInspectedAndRunLater) {
+  const auto insert = Statement::parse("INSERT INTO main.t SELECT i FROM range($n) AS r(i)");
+  EXPECT_THAT(insert.reads(), ElementsAre(TableName{TableName::Kind::function, "", "", "range"}));
+  EXPECT_THAT(insert.writes(), ElementsAre(TableName{TableName::Kind::table, "", "main", "t"}));
+  EXPECT_THAT(insert.parameters(), ElementsAre("n"));
+  Session session;
+  session.execute(Statement::parse("CREATE TABLE t (i INT)"));
+  EXPECT_THAT(rows_of(session.execute(insert, {{"n", 3}})), ElementsAre("3"));
+  EXPECT_THAT(error_of([&] { session.execute(insert, {{"m", 3}}); }), HasSubstr("parameters: n"));
+}
+
 TEST(Statements, AreExactlyOne) {
   EXPECT_THAT(error_of([] { Statement::parse("SELECT 1; DROP TABLE t"); }), HasSubstr("found 2"));
   EXPECT_THAT(error_of([] { Statement::parse("-- nothing"); }), HasSubstr("found 0"));

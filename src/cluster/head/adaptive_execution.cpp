@@ -111,8 +111,29 @@ const std::vector<Splitter>& AdaptiveExecution::splitters_for(const AssignRanges
   return known->second;
 }
 
+void AdaptiveExecution::apply_adaptive_rules(Stage& stage) {
+  if (stage.reads.empty() || stage.loop || stage.is_limited()) return;
+  const Plan sized = transform_up(stage.fragment, [&](const Plan& node) {
+    const auto* read = node->as<Read>();
+    if (!read || !schedule_.tasks().is_complete(read->stage)) return node;
+    const Size size = sizes_of(read->stage).total();
+    Read own = *read;
+    own.true_bytes = size.bytes;
+    return make_node(std::move(own), {}, static_cast<double>(size.rows));
+  });
+  const Plan changed = tuning_.by_rules(sized, [&](const Read& read) {
+    const Output& output = stages_[read.stage].output;
+    if (stage.tasks == 1) return Exchange();
+    if (read.kind == Exchange::Kind::broadcast) return Exchange{read.kind};
+    if (read.kind != Exchange::Kind::shuffle) return Exchange{Exchange::Kind::split};
+    return Exchange{read.kind, output.hash_keys, output.recodings};
+  });
+  if (changed != sized) set_fragment(stage, changed);
+}
+
 void AdaptiveExecution::open(size_t stage) {
   const bool is_planned = !stages_[stage].on_head && !stages_[stage].relays;
+  if (is_planned && tuning_.by_rules) apply_adaptive_rules(stages_[stage]);
   const size_t busy = is_planned ? share_out(stage) : stages_[stage].tasks;
   schedule_.open(stage, busy);
   const size_t readers = std::min(busy, schedule_.workers().count());

@@ -2,6 +2,7 @@
 
 #include "cluster/head/schedule.hpp"
 #include "cluster/protocol/orders.hpp"
+#include "planner/stages/adapted.hpp"
 #include "planner/stages/assignments.hpp"
 
 namespace scoter {
@@ -13,6 +14,7 @@ struct Tuning {
   uint64_t broadcast_bytes = 0;
   bool has_fixed_tasks = false;
   bool keeps_insertion_order = true;
+  Adaptation by_rules;  // may be null
 
   bool may_resize() const {
     return features.resize_stages && min_task_bytes > 0 && !has_fixed_tasks;
@@ -27,8 +29,8 @@ std::vector<StageShape> shapes_of(const Stages& stages, const Tuning& tuning);
 /// Fits the rest of a query to what its finished stages wrote. Nothing here waits or locks.
 class AdaptiveExecution {
  public:
-  AdaptiveExecution(Stages& stages, Schedule& schedule, const Tuning& tuning)
-      : stages_(stages), schedule_(schedule), tuning_(tuning) {}
+  AdaptiveExecution(Stages& stages, Schedule& schedule, Tuning tuning)
+      : stages_(stages), schedule_(schedule), tuning_(std::move(tuning)) {}
 
   /// Passes an attempt on to the schedule, and replans if it completes its stage.
   void finish(const AttemptId& id, TaskReport report, double now);
@@ -50,6 +52,7 @@ class AdaptiveExecution {
   size_t holders_of(size_t stage) const;
   void continue_if_recursive(size_t step);
   bool is_lopsided(size_t stage);
+  void apply_adaptive_rules(Stage& stage);
   size_t share_out(size_t stage);
   bool is_worth_relaying(Broadcast from, size_t readers);
 

@@ -84,13 +84,13 @@ void Coordinator::Gate::handle(const std::function<void(Coordinator&)>& event) {
 
 Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, ClientContext& head)
     : cluster_(std::move(cluster)),
-      options_(options),
+      options_(std::move(options)),
       query_(random_name()),
       head_(head),
       preparation_(head, stages),
-      dispatcher_(prepare_to_adapt(std::move(stages), options.tuning), cluster_, query_,
-                  options.tuning,
-                  {capture_environment(head), options.tuning.features, options.profiled},
+      dispatcher_(prepare_to_adapt(std::move(stages), options_.tuning), cluster_, query_,
+                  options_.tuning,
+                  {capture_environment(head), options_.tuning.features, options_.profiled},
                   preparation_, helpers()) {
   for (const Stage& stage : dispatcher_.stages()) {
     for (const Read& read : stage.reads)

@@ -5,7 +5,7 @@
 #include "base/elastic_pool.hpp"
 #include "cluster/head/dispatcher.hpp"
 #include "execution/exchange/source.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 

@@ -6,7 +6,7 @@ Leases::Leases(const Cluster& cluster, const std::string& query, Listener listen
     : terms_{query,
              {},
              cluster.share,
-             cluster.operator_libraries,
+             cluster.libraries,
              cluster.channel.tls_name,
              cluster.channel.heartbeat_milliseconds},
       listener_(std::move(listener)) {

@@ -1,6 +1,7 @@
 #include "cluster/head/persisted_table.hpp"
 
 #include "base/archive.hpp"
+#include "base/digest.hpp"
 #include "cluster/head/persisted.hpp"
 #include "cluster/protocol/persisted_split.hpp"
 #include "execution/exchange/source.hpp"
@@ -50,9 +51,10 @@ class PersistedTable final : public Table {
   bool keeps_its_splits() const override { return rows_->layout().is_pinned; }
   std::vector<Distribution::Holder> hashed_by() const override { return hash_keys_; }
 
+  std::string format() const override { return kPersistedFormat; }
+  std::string identity() const override { return digest_of(encode_shared()); }
   std::string encode_shared() const override {
-    return encode(std::string(kPersistedFormat),
-                  PersistedShape{rows_->query(), types(), hash_keys_, is_sorted()});
+    return encode(PersistedShape{rows_->query(), types(), hash_keys_, is_sorted()});
   }
 
   std::string encode_split(size_t task, size_t tasks) const override {
@@ -86,9 +88,7 @@ std::shared_ptr<const Table> table_of(std::shared_ptr<Persisted> rows,
 std::vector<std::shared_ptr<Persisted>> persisted_in(const Plan& fragment) {
   std::vector<std::shared_ptr<Persisted>> found;
   for_each_node(fragment, [&](const Plan& node) {
-    const auto* scan = node->as<Scan>();
-    if (const auto* table = scan ? dynamic_cast<const PersistedTable*>(scan->table.get()) : nullptr)
-      found.push_back(table->rows());
+    if (const auto* table = scanned<PersistedTable>(*node)) found.push_back(table->rows());
   });
   return found;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 

@@ -1,6 +1,6 @@
 #include "cluster/head/stage_shape.hpp"
 
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 #include "sources/databases/read/split_reads.hpp"
 
 namespace scoter {

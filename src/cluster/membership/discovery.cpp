@@ -110,14 +110,14 @@ Channel Discovery::channel_for(const WorkerSpec& spec) {
   return channel;
 }
 
-std::vector<Member> Discovery::find(const WorkerSpec& spec, const OperatorRegistry& operators,
+std::vector<Member> Discovery::find(const WorkerSpec& spec, const Registry& registry,
                                     ClientContext& head) {
   std::vector<Member> members;
   if (spec.kind == Kind::in_process) {
     // One engine answers to all names. With one thread, each task stays on the thread that began
     // it.
     const auto engine = std::make_shared<Engine>(
-        WorkerOptions{.listening = {.log_level = "off"}, .threads = spec.threads}, operators,
+        WorkerOptions{.listening = {.log_level = "off"}, .threads = spec.threads}, registry,
         nullptr);
     for (size_t i = 0; i < spec.count; ++i)
       members.push_back({std::format("in-process {}", i), engine});
@@ -191,9 +191,8 @@ std::optional<std::string> worker_without(const LocalFile& file, const Cluster& 
   return std::nullopt;
 }
 
-Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& operators,
-                           ClientContext& head) {
-  Cluster cluster{.members = find(spec, operators, head), .channel = channel_for(spec)};
+Cluster Discovery::connect(const WorkerSpec& spec, const Registry& registry, ClientContext& head) {
+  Cluster cluster{.members = find(spec, registry, head), .channel = channel_for(spec)};
   auto greetings = keep_those_that_answer(cluster.members, head);
   {
     const std::scoped_lock lock(mutex_);
@@ -211,9 +210,9 @@ Cluster Discovery::connect(const WorkerSpec& spec, const OperatorRegistry& opera
   cluster.is_local = is_own || std::ranges::all_of(cluster.members, is_local, &Member::name);
   if (spec.kind == Kind::local) {
     cluster.share = share_of(head, spec.count);
-    cluster.operator_libraries = operators.libraries();
     for (auto& member : cluster.members) member.threads = cluster.share->threads;
   }
+  cluster.libraries = registry.libraries();
   if (!is_own) cluster.look_again = look_out(spec, cluster);
   return cluster;
 }

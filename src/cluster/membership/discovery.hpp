@@ -3,7 +3,7 @@
 
 #include "base/background_call.hpp"
 #include "cluster/protocol/cluster.hpp"
-#include "execution/lower/operator_registry.hpp"
+#include "plugins/registry.hpp"
 #include "service/address.hpp"
 
 namespace scoter {
@@ -30,12 +30,11 @@ class Discovery {
   void use_token(std::string token);
 
   /// Starts local workers and resolves names, but calls nobody.
-  std::vector<Member> find(const WorkerSpec& spec, const OperatorRegistry& operators,
-                           ClientContext& head);
+  std::vector<Member> find(const WorkerSpec& spec, const Registry& registry, ClientContext& head);
 
   /// Greets those workers that are new, and leaves out those that don't answer. So it does
   /// with one that refuses the token or has another version. Throws if none is left.
-  Cluster connect(const WorkerSpec& spec, const OperatorRegistry& operators, ClientContext& head);
+  Cluster connect(const WorkerSpec& spec, const Registry& registry, ClientContext& head);
 
  private:
   Channel channel_for(const WorkerSpec& spec);

@@ -18,7 +18,7 @@ struct Cluster {
   Channel channel;
   bool has_token = false;
   bool is_local = false;
-  std::vector<std::string> operator_libraries;
+  std::vector<LoadedLibrary> libraries;
   /// Gives the workers that have come since, and can run the query. It never waits, so each shows
   /// only in a later call. May be null.
   std::function<std::vector<Member>()> look_again;

@@ -6,9 +6,9 @@
 
 namespace scoter {
 
-constexpr std::string_view kPersistedFormat = "persisted";
+constexpr const char* kPersistedFormat = "persisted";
 
-/// What all tasks need. It follows the format's name.
+/// What all tasks need.
 struct PersistedShape {
   std::string query;
   Types types;

@@ -1,11 +1,10 @@
 #include "cluster/protocol/storage_access.hpp"
 
-#include <duckdb/main/secret/secret_manager.hpp>
 #include <duckdb/main/secret/secret_storage.hpp>
 
 #include "base/archive.hpp"
 #include "base/setting.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -98,20 +97,30 @@ std::vector<Environment::Setting> storage_settings(ClientContext& head, bool wit
   return settings;
 }
 
-std::vector<std::string> urls_of(const Stage& stage) {
-  std::vector<std::string> urls;
+// By the type of secret that they need beside those of httpfs, which may be none.
+using Urls = std::map<std::string, std::vector<std::string>>;
+
+Urls urls_of(const Stage& stage) {
+  Urls urls;
   for_each_node(stage.fragment, [&](const Plan& node) {
-    if (const auto* scan = node->as<Scan>())
-      std::ranges::move(scan->table->urls(), std::back_inserter(urls));
+    if (const auto* scan = node->as<Scan>()) {
+      for (auto& url : scan->table->urls())
+        urls[scan->table->secret_type()].push_back(std::move(url));
+    }
+    if (const auto* custom = node->as<Custom>(); custom && !custom->url.empty())
+      urls[custom->secret_type].push_back(custom->url);
     const auto* write = node->as<Write>();
     if (write && duckdb::FileSystem::IsRemoteFile(write->folder))
-      urls.push_back(write->folder + "/");
+      urls[""].push_back(write->folder + "/");
   });
   return urls;
 }
 
 // Those that DuckDB would pick for one of the URLs.
-std::vector<SecretEntry> secrets_for(ClientContext& head, const std::vector<std::string>& urls) {
+std::vector<SecretEntry> secrets_for(ClientContext& head, const std::vector<std::string>& urls,
+                                     const std::string& own_type) {
+  std::vector<std::string> types(kSecretTypes.begin(), kSecretTypes.end());
+  if (!own_type.empty()) types.push_back(own_type);
   auto& all = SecretManager::Get(head);
   const auto transaction = CatalogTransaction::GetSystemCatalogTransaction(head);
   const auto known = all.AllSecrets(transaction);
@@ -123,7 +132,7 @@ std::vector<SecretEntry> secrets_for(ClientContext& head, const std::vector<std:
     scores.reserve(known.size());
     for (const auto& entry : known) scores.push_back(entry.secret->MatchScore(url));
     if (!seen.insert(std::move(scores)).second) continue;
-    for (const char* type : kSecretTypes) {
+    for (const std::string& type : types) {
       auto match = all.LookupSecret(transaction, url, type);
       if (match.HasMatch() &&
           names.emplace(match.secret_entry->storage_mode, match.GetSecret().GetName()).second)
@@ -139,15 +148,17 @@ StorageCredentials::StorageCredentials(ClientContext& head, const Stages& stages
     : database_(*head.db) {
   const bool shares = setting_text(head, kShareSecrets) == "true";
   for (size_t stage = 0; stage < stages.size(); ++stage) {
-    const auto urls = stages[stage].on_head ? std::vector<std::string>{} : urls_of(stages[stage]);
+    const auto urls = stages[stage].on_head ? Urls() : urls_of(stages[stage]);
     if (urls.empty()) continue;
     auto& secrets = secrets_[stage];
     if (auto proxy = proxy_as_secret(head, shares))
       secrets.push_back({.serialized = std::move(*proxy)});
     if (!shares) continue;
-    for (const auto& entry : secrets_for(head, urls)) {
-      secrets.push_back({entry.secret->GetName(), entry.storage_mode, serialize(*entry.secret)});
-      secrets.back().may_renew = committed(secrets.back()) == secrets.back().serialized;
+    for (const auto& [type, own] : urls) {
+      for (const auto& entry : secrets_for(head, own, type)) {
+        secrets.push_back({entry.secret->GetName(), entry.storage_mode, serialize(*entry.secret)});
+        secrets.back().may_renew = committed(secrets.back()) == secrets.back().serialized;
+      }
     }
   }
   if (!secrets_.empty()) settings_ = storage_settings(head, shares);

@@ -1,12 +1,11 @@
-// Lends the head's S3 and HTTP credentials to the tasks of one query.
+// Lends the head's credentials for S3, HTTP and plug-ins to the tasks of one query.
 #pragma once
 
+#include "base/secrets.hpp"
 #include "cluster/protocol/environment.hpp"
 #include "plan/stages.hpp"
 
 namespace scoter {
-
-constexpr const char* kShareSecrets = "scoter_share_secrets";
 
 /// What one attempt may use to reach its URLs.
 struct StorageAccess {

@@ -7,6 +7,7 @@
 #include "cluster/protocol/orders.hpp"
 #include "cluster/protocol/reports.hpp"
 #include "plan/capabilities.hpp"
+#include "plugins/loaded_library.hpp"
 
 namespace scoter {
 
@@ -52,7 +53,7 @@ struct LeaseTerms {
   std::string query;   // random, so that heads need no agreement
   std::string worker;  // the name by which this query knows the worker
   std::optional<ResourceShare> share;
-  std::vector<std::string> operator_libraries;  // for a local worker
+  std::vector<LoadedLibrary> libraries;  // the head's
   // As the head calls workers, so they call each other.
   std::string tls_name;
   int64_t heartbeat_milliseconds = 0;

@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "cluster/protocol/task_error.hpp"
+#include "cluster/worker/table_formats.hpp"
 #include "cluster/worker/worker_database.hpp"
 #include "cluster/worker/worker_lease.hpp"
 #include "sources/files/read/split.hpp"
@@ -46,9 +47,9 @@ std::future<T> ready(const std::function<T()>& make) {
 
 }  // namespace
 
-Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
+Engine::Engine(WorkerOptions options, Registry registry, Peers peers)
     : options_(std::move(options)),
-      operators_(std::move(operators)),
+      registry_(std::move(registry)),
       peers_(std::move(peers)),
       log_(options_.listening.log_level),
       spill_folder_(std::make_shared<SpillFolder>(options_.spill_in)),
@@ -57,7 +58,10 @@ Engine::Engine(WorkerOptions options, OperatorRegistry operators, Peers peers)
   Capabilities capabilities;
   database_ = open_worker_database(options_, spill_folder_, &capabilities);
   greeting_ = std::make_shared<Greeting>(database_->NumberOfThreads(), std::move(capabilities));
-  for (const auto& library : options_.operator_libraries) operators_.load(library);
+  add_built_in_formats(registry_);
+  Rules unused;
+  for (const auto& plugin : options_.plugins) registry_.load(plugin, unused);
+  for (const auto& library : options_.operator_libraries) registry_.load(library, unused);
   if (peers_) admission_.set_places(places_for(greeting_->threads));
 }
 

@@ -6,7 +6,7 @@
 #include "cluster/worker/held_stage.hpp"
 #include "cluster/worker/page_store.hpp"
 #include "cluster/worker/spill_folder.hpp"
-#include "execution/lower/operator_registry.hpp"
+#include "plugins/registry.hpp"
 #include "scoter/worker.hpp"
 #include "service/monitor.hpp"
 
@@ -16,7 +16,7 @@ namespace scoter {
 class Engine final : public Worker {
  public:
   /// Without `peers`, all pages of a query lie here.
-  Engine(WorkerOptions options, OperatorRegistry operators, Peers peers);
+  Engine(WorkerOptions options, Registry registry, Peers peers);
 
   std::shared_future<std::shared_ptr<const Greeting>> greet() override;
   std::future<WorkerStatus> status() override;
@@ -55,7 +55,7 @@ class Engine final : public Worker {
   void record(const std::string& query, const AttemptId& id, const TaskReport& report);
 
   WorkerOptions options_;
-  OperatorRegistry operators_;
+  Registry registry_;
   Peers peers_;
   Log log_;
   std::shared_ptr<SpillFolder> spill_folder_;

@@ -44,6 +44,7 @@ class PersistedScan final : public Table {
   bool is_filtered() const override { return false; }
   bool is_sorted() const override { return shape_.is_sorted; }
   std::optional<size_t> most_splits() const override { return 1; }
+  std::string format() const override { return kPersistedFormat; }
   std::string encode_shared() const override { refuse(); }
   std::string encode_split(size_t, size_t) const override { refuse(); }
 
@@ -69,9 +70,7 @@ class PersistedScan final : public Table {
 std::shared_ptr<const Table> decode_persisted_split(std::string_view shared, std::string_view split,
                                                     const Fetching& fetching,
                                                     uint64_t ahead_bytes) {
-  Decoder in(shared);
-  in.read<std::string>();
-  auto shape = in.read<PersistedShape>();
+  auto shape = decode<PersistedShape>(shared);
   auto own = decode<PersistedSplit>(split);
   if (own.share && shape.hash_keys.empty())
     throw duckdb::InvalidInputException("refused a task that takes a share by no keys");

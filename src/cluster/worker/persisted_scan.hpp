@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/protocol/fetching.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 

@@ -6,9 +6,8 @@
 #include "base/archive.hpp"
 #include "base/clock.hpp"
 #include "cluster/protocol/environment.hpp"
-#include "cluster/protocol/persisted_split.hpp"
 #include "cluster/protocol/written.hpp"
-#include "cluster/worker/persisted_scan.hpp"
+#include "cluster/worker/table_formats.hpp"
 #include "execution/cpu_clock.hpp"
 #include "execution/exchange/bypass.hpp"
 #include "execution/exchange/sink.hpp"
@@ -17,9 +16,7 @@
 #include "execution/profile.hpp"
 #include "plan/wire.hpp"
 #include "sources/databases/read/prefetch.hpp"
-#include "sources/databases/read/split_table.hpp"
 #include "sources/files/read/file_cache.hpp"
-#include "sources/files/read/file_table.hpp"
 #include "sources/files/read/opening_ahead.hpp"
 #include "sources/files/write/copy.hpp"
 
@@ -30,15 +27,6 @@ namespace {
 constexpr uint64_t kKeptShareOfMemory = 24;
 // DuckDB picks a nested loop for very few rows, so an estimate never promises that by mistake.
 constexpr uint64_t kLeastEstimate = 100;
-
-TableDecoder table_decoder(ClientContext& context, const Fetching& fetching) {
-  return [&](std::string_view shared, std::string_view split) {
-    const auto format = decode<std::string>(shared);
-    if (format == kPersistedFormat)
-      return decode_persisted_split(shared, split, fetching, ahead_bytes_for(*context.db));
-    return format == kSourceFormat ? decode_source_split(split) : decode_split(shared, split);
-  };
-}
 
 // The plan only guessed how many rows each Read would give.
 Plan with_true_sizes(const Plan& fragment, const TaskOrder& order) {
@@ -130,7 +118,7 @@ void throw_from_whole_file(duckdb::DuckDB& database, const Plan& fragment,
 }
 
 void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
-                  TaskInputs& inputs, const OperatorRegistry& operators, const OnStep& on_step,
+                  TaskInputs& inputs, const Registry& registry, const OnStep& on_step,
                   const Fetching& fetching, TaskResult& result) {
   const std::stop_token& stop = fetching.stop;
   const StageOrder& stage = held.order();
@@ -147,7 +135,7 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
   const auto meter = std::make_shared<Meter>();
   Lowering lowering{
       .binder = *binder,
-      .operators = operators,
+      .registry = registry,
       .meter = meter,
       .read =
           [&](const Read& read, idx_t table_index) {
@@ -157,7 +145,7 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
       .task = order.id.task,
       .position = (static_cast<double>(order.id.task) + 0.5) / static_cast<double>(stage.tasks),
       .splitters = &stage.splitters};
-  const Plan fragment = fragment_of(stage, order, context, fetching);
+  const Plan fragment = fragment_of(stage, order, context, fetching, registry);
   if (stage.profiled) start_profiling(context);
   use_file_cache(context, stage.features.cache_footers);
   if (stage.features.prefetch) allow_opening_ahead(context);
@@ -197,11 +185,11 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
 }  // namespace
 
 Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext& context,
-                 const Fetching& fetching) {
-  Plan fragment =
-      with_true_sizes(decode_fragment(order.fragment.empty() ? stage.fragment : order.fragment,
-                                      order.splits, context, table_decoder(context, fetching)),
-                      order);
+                 const Fetching& fetching, const Registry& registry) {
+  Plan fragment = with_true_sizes(
+      decode_fragment(order.fragment.empty() ? stage.fragment : order.fragment, order.splits,
+                      context, decoders_for_task(registry, fetching, context)),
+      order);
   const auto& [partitions, hash_keys, recodings, merge_order, summarized, sampled] = stage.output;
   const auto exists = [&](size_t column) { return column < fragment->types.size(); };
   if (partitions == 0 || partitions > Tasks::kMost || (partitions > 1 && hash_keys.empty()) ||
@@ -215,8 +203,7 @@ Plan fragment_of(const StageOrder& stage, const TaskOrder& order, ClientContext&
 }
 
 TaskResult run_task(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& order,
-                    const Fetching& fetching, const OperatorRegistry& operators,
-                    const OnStep& on_step) {
+                    const Fetching& fetching, const Registry& registry, const OnStep& on_step) {
   const auto start = std::chrono::steady_clock::now();
   const StageOrder& stage = held.order();
   TaskInputs inputs(*database.instance, held, order, fetching);
@@ -224,7 +211,7 @@ TaskResult run_task(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& 
   if (stage.is_relay) {
     result.output = inputs.relayed();
   } else {
-    run_fragment(database, held, order, inputs, operators, on_step, fetching, result);
+    run_fragment(database, held, order, inputs, registry, on_step, fetching, result);
   }
   result.report.written =
       describe_output(result.output, stage.output.partitions, order.id.task, stage.carry_bytes);

@@ -59,7 +59,7 @@ class Engine::OwnLease::Running {
   void store(const Store& instruction) {
     Stored stored{instruction.id};
     try {
-      operators();
+      registry();
       const std::scoped_lock lock(storing_mutex_);
       const auto database = engine_.database();
       auto own = storing_.extract(instruction.id);
@@ -87,12 +87,15 @@ class Engine::OwnLease::Running {
   };
 
   // The first use also takes the head's share of the machine.
-  const OperatorRegistry& operators() {
-    return operators_.get([&] {
-      OperatorRegistry own = engine_.operators_;
-      if (!engine_.options_.heads_load_operators) return own;
-      if (terms_.share) engine_.take_share(*terms_.share);
-      for (const auto& library : terms_.operator_libraries) own.load(library);
+  const Registry& registry() {
+    return registry_.get([&] {
+      Registry own = engine_.registry_;
+      if (engine_.options_.heads_load_operators) {
+        if (terms_.share) engine_.take_share(*terms_.share);
+        Rules unused;
+        for (const LoadedLibrary& library : terms_.libraries) own.load_like(library, unused);
+      }
+      for (const LoadedLibrary& library : terms_.libraries) own.expect(library);
       return own;
     });
   }
@@ -104,7 +107,7 @@ class Engine::OwnLease::Running {
 
   TaskReport run_in_a_place(HeldStage& held, Attempt& attempt) {
     const TaskOrder& order = attempt.order;
-    const OperatorRegistry& own_operators = operators();
+    const Registry& parts = registry();
     const StageOrder& stage = held.order();
     const auto place = engine_.admission_.enter(page_store_->account, order.alone, attempt.stop);
     ProgressTeller teller(order.id, stage.progress_seconds, on_event_);
@@ -128,7 +131,7 @@ class Engine::OwnLease::Running {
     const uint64_t limit =
         duckdb::BufferManager::GetBufferManager(*database->instance).GetMaxMemory();
     auto [output, report] =
-        run_task(*database, held, order, fetching, own_operators, [&](const auto& share_done) {
+        run_task(*database, held, order, fetching, parts, [&](const auto& share_done) {
           teller.step(share_done);
           if (engine_.peers_) engine_.freed_memory_.keep_within(limit + (limit / 16));
         });
@@ -150,7 +153,7 @@ class Engine::OwnLease::Running {
   const LeaseTerms terms_;
   const std::shared_ptr<PageStore> page_store_;
   const OnEvent on_event_;
-  MadeOnce<OperatorRegistry> operators_;
+  MadeOnce<Registry> registry_;
   std::mutex mutex_;
   std::map<AttemptId, std::stop_source> attempts_;
   std::mutex storing_mutex_;

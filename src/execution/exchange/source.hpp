@@ -3,8 +3,8 @@
 #include <duckdb/parallel/interrupt.hpp>
 
 #include "execution/exchange/page.hpp"
-#include "plan/table.hpp"
 #include "scoter/plan.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 

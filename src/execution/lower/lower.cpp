@@ -284,8 +284,14 @@ class Builder {
     return op;
   }
 
-  OwnedOperator make(const Custom& custom, const Node&, Inputs&) {
-    return lower_custom(custom, lowering_.operators.find(custom.name), fresh_index());
+  OwnedOperator make(const Custom& custom, const Node& node, Inputs& inputs) {
+    if (!custom.sorted_by.empty() && !comes_sorted(*node.inputs[0], custom.sorted_by)) {
+      auto sort = make_uniq<duckdb::LogicalOrder>(orders(custom.sorted_by, node, inputs));
+      sort->SetEstimatedCardinality(estimate(*node.inputs[0]));
+      sort->AddChild(std::move(inputs[0].op));
+      inputs[0].op = std::move(sort);
+    }
+    return lower_custom(custom, lowering_.registry.processor(custom.name), fresh_index());
   }
 
   OwnedOperator make(const Join& join, const Node& node, Inputs& inputs) {

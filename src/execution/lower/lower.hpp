@@ -1,10 +1,10 @@
 #pragma once
 
 #include "execution/key_summary.hpp"
-#include "execution/lower/operator_registry.hpp"
 #include "execution/splitters.hpp"
-#include "plan/table.hpp"
+#include "plugins/registry.hpp"
 #include "scoter/plan.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 
@@ -23,7 +23,7 @@ class HeadOperators {
 
 struct Lowering {
   duckdb::Binder& binder;  // gives table indexes
-  const OperatorRegistry& operators;
+  const Registry& registry;
   std::shared_ptr<Meter> meter;
   /// Makes the operator for a Read node, with the given table index.
   std::function<OwnedOperator(const Read&, idx_t)> read;

@@ -97,7 +97,8 @@ Analysis Analysis::of(Coordinator& coordinator, std::vector<OperatorProfile> own
   const auto order = producers_first(stages);
   for (const size_t number : std::views::reverse(order)) {
     const Stage& stage = stages[number];
-    add_attempts(analysis.stages.emplace_back(StageAnalysis{number, place_of(stage), stage.reads}),
+    add_attempts(analysis.stages.emplace_back(StageAnalysis{number, place_of(stage), stage.reads,
+                                                            reasons_in(stage.fragment)}),
                  analysis.attempts);
   }
   StageAnalysis& top = analysis.stages[0];
@@ -112,6 +113,7 @@ std::string Analysis::text() const {
   std::string text = std::format("{}Query {}\n", bottleneck, query);
   for (const StageAnalysis& stage : stages) {
     text += std::format("┌─ Stage {} · {} · {}\n", stage.number, stage.place, stage.summary());
+    for (const std::string& reason : stage.reasons) text += std::format("│ [{}]\n", reason);
     for (const auto& op : stage.operators) {
       const auto line =
           shorten(std::format("{}{} {}", std::string(2 * op.depth, ' '), op.name, op.detail),

@@ -9,6 +9,7 @@ struct StageAnalysis {
   size_t number = 0;
   std::string place;
   std::vector<Read> reads;
+  std::vector<std::string> reasons;        // that rules have given
   std::vector<OperatorProfile> operators;  // added up over the tasks
   uint64_t rows = 0;
   uint64_t bytes = 0;

@@ -1,7 +1,7 @@
 #include "extension/explain/bottleneck.hpp"
 
 #include "plan/describe.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {

@@ -35,6 +35,13 @@ bool is_plain_explain(const LogicalOperator& op) {
          op.Cast<duckdb::LogicalExplain>().explain_type == duckdb::ExplainType::EXPLAIN_STANDARD;
 }
 
+bool explains_as_json(const LogicalOperator& op) {
+  if (op.type != LogicalOperatorType::LOGICAL_EXPLAIN) return false;
+  const auto& explain = op.Cast<duckdb::LogicalExplain>();
+  return explain.explain_format == duckdb::ExplainFormat::JSON &&
+         explain.explain_type == duckdb::ExplainType::EXPLAIN_STANDARD;
+}
+
 OwnedOperator explain_as(duckdb::Binder& binder, const std::string& drawing) {
   return one_row(binder, "physical_plan", drawing);
 }

@@ -8,6 +8,8 @@ namespace scoter {
 bool explains_as_text(const LogicalOperator& op);
 /// Whether it also only prints the plan.
 bool is_plain_explain(const LogicalOperator& op);
+/// Whether this is an EXPLAIN (FORMAT json) that only prints the plan.
+bool explains_as_json(const LogicalOperator& op);
 
 /// What EXPLAIN gives for a distributed plan.
 OwnedOperator explain_as(duckdb::Binder& binder, const std::string& drawing);

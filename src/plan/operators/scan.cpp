@@ -1,5 +1,5 @@
 #include "plan/operators/usual_answers.hpp"
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -38,6 +38,7 @@ std::string Scan::describe() const { return table->describe(); }
 
 Answers answers_of(const Scan& op, const Node& node) {
   require_inputs(node, std::min<size_t>(node.inputs.size(), 1));
+  if (!op.table) throw duckdb::InvalidInputException("a scan needs a table");
   return {
       .types = op.table->types(),
       .lineage = scan_lineage,

@@ -1,6 +1,7 @@
 #include "planner/lift/lifter.hpp"
 
 #include "planner/lift/foreign_scans.hpp"
+#include "planner/lift/operator_hash.hpp"
 #include "planner/lift/repartition.hpp"
 
 namespace scoter {
@@ -159,6 +160,8 @@ Plan Lifter::translate(LogicalOperator& op) {
                                : lift_write_on_head(op.Cast<duckdb::LogicalCopyToFile>());
     case Type::LOGICAL_EXTENSION_OPERATOR:
       if (LogicalRepartition::from(op)) return lift_repartition(op);
+      if (const auto* writer = &op == committed_ ? dynamic_cast<CustomOperator*>(&op) : nullptr)
+        return lift_sink_writer(op, writer->custom());
       if (op.GetName() != kCommitName) return head_operator(op, "workers don't run this operator");
       committed_ = op.children[0].get();
       return head_operator(op, "it moves the finished files into view");
@@ -167,17 +170,19 @@ Plan Lifter::translate(LogicalOperator& op) {
   }
 }
 
-Head Lifter::head_for(const LogicalOperator& op) const {
-  return {op.GetName(), op.type, op.types, constants_of(op), numbers_.at(&op)};
+Head Lifter::head_for(LogicalOperator& op, bool with_children) const {
+  Head head{op.GetName(), op.type, op.types, constants_of(op), numbers_.at(&op)};
+  head.hash = hash_of_operator(op, with_children);
+  return head;
 }
 
 Plan Lifter::head_subtree(LogicalOperator& op, std::string reason) {
   const auto rows = static_cast<double>(op.EstimateCardinality(context_));
-  return make_node(head_for(op), {}, rows, std::move(reason));
+  return make_node(head_for(op, /*with_children=*/true), {}, rows, std::move(reason));
 }
 
 Plan Lifter::head_operator(LogicalOperator& op, std::string reason) {
-  Head head = head_for(op);
+  Head head = head_for(op, /*with_children=*/false);
   std::vector<Plan> inputs;
   const Plan enclosing = outer_rows_;
   const bool was_below = is_below_foreign_operator_;

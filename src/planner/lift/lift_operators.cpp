@@ -48,8 +48,7 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
   const ScanVerdict& verdict = scans_.at(&get);
   auto head_reason = verdict.head_reason;
   if (head_reason.empty() && verdict.has_urls) head_reason = portability_.obstacle_for_urls();
-  const bool splits = head_reason.empty() &&
-                      verdict.is_worth_splitting(snapshot_) &&
+  const bool splits = head_reason.empty() && verdict.is_worth_splitting(snapshot_) &&
                       (!verdict.is_one_piece || snapshot_.min_task_bytes == 0);
   auto scan =
       make_node(Scan{verdict.table(unfiltered), splits}, {},

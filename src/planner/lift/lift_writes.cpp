@@ -1,6 +1,7 @@
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/table/read_csv.hpp>
 
+#include "plan/file_parts.hpp"
 #include "planner/lift/lifter.hpp"
 #include "planner/lift/value_count.hpp"
 #include "scoter/placement.hpp"
@@ -47,8 +48,12 @@ std::string why_not_in_parts(const Copy& copy) {
 std::string Lifter::obstacle_to_encoding(const Copy& copy) const {
   if (snapshot_.worker_count == 0) return "the head writes";
   if (copy.copy_info->options.contains("encryption_config")) return "keys don't leave the head";
+  return obstacle_to_writing(copy.expected_types);
+}
+
+std::string Lifter::obstacle_to_writing(const Types& types) const {
   std::string obstacle;
-  for (const auto& type : copy.expected_types) {
+  for (const auto& type : types) {
     if (obstacle.empty()) obstacle = portability_.obstacle(type);
   }
   return obstacle;
@@ -83,6 +88,12 @@ Plan Lifter::lift_write(Copy& copy) {
   return gather(make_node(std::move(write), {lift(*copy.children[0])}, 1));
 }
 
+Plan Lifter::lift_sink_writer(LogicalOperator& op, const Custom& writer) {
+  if (auto obstacle = obstacle_to_writing(op.children[0]->types); !obstacle.empty())
+    return head_operator(op, std::move(obstacle));
+  return make_node(writer, {lift(*op.children[0])}, 1);
+}
+
 Plan Lifter::lift_write_on_head(Copy& copy) {
   std::string obstacle = why_not_in_parts(copy);
   if (obstacle.empty()) obstacle = obstacle_to_encoding(copy);
@@ -94,7 +105,9 @@ Plan Lifter::lift_write_on_head(Copy& copy) {
   const std::string path =
       std::exchange(copy.file_path, "part" + compression_ending(copy.file_path));
   const std::string given = std::exchange(copy.copy_info->file_path, copy.file_path);
-  head.in_parts = std::make_shared<const Write>(write_for(copy, path));
+  Write part = write_for(copy, path);
+  part.types = PartColumns::types();
+  head.in_parts = std::make_shared<const Write>(std::move(part));
   copy.file_path = path;
   copy.copy_info->file_path = given;
   return make_node(std::move(head), whole->inputs, whole->rows, whole->head_reason);

@@ -40,7 +40,7 @@ class Lifter {
   bool reads_rows_of_the_head(const LogicalOperator& op);
   std::string why_subtree_stays(const LogicalOperator& op) const;
   Plan translate(LogicalOperator& op);
-  Head head_for(const LogicalOperator& op) const;
+  Head head_for(LogicalOperator& op, bool with_children) const;
   Plan head_subtree(LogicalOperator& op, std::string reason);
   Plan head_operator(LogicalOperator& op, std::string reason);
   Plan lift_cte(duckdb::LogicalMaterializedCTE& cte);
@@ -59,8 +59,10 @@ class Lifter {
   Plan lift_repartition(LogicalOperator& op);
   Plan lift_write(duckdb::LogicalCopyToFile& copy);
   Plan lift_write_on_head(duckdb::LogicalCopyToFile& copy);
+  Plan lift_sink_writer(LogicalOperator& op, const Custom& writer);
   static Write write_for(duckdb::LogicalCopyToFile& copy, std::string folder);
   std::string obstacle_to_encoding(const duckdb::LogicalCopyToFile& copy) const;
+  std::string obstacle_to_writing(const Types& types) const;
   Plan lift_aggregate(duckdb::LogicalAggregate& op);
   Plan lift_distinct(duckdb::LogicalDistinct& op);
   Plan lift_window(LogicalOperator& op);

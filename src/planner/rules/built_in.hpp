@@ -7,7 +7,7 @@ namespace scoter {
 
 Plan inline_single_reader(const Plan& plan, const Snapshot& snapshot);
 Plan drop_stacked_repartition(const Plan& plan, const Snapshot& snapshot);
-Plan interleave_union(const Plan& plan, const Snapshot& snapshot);
+Plan interleave_union(const Plan& given, const Snapshot& snapshot);
 Plan split_windows(const Plan& plan, const Snapshot& snapshot);
 Plan split_full_join(const Plan& plan, const Snapshot& snapshot);
 Plan split_grouping_sets(const Plan& plan, const Snapshot& snapshot);
@@ -32,7 +32,7 @@ inline bool is_large(double bytes, size_t tasks, const Snapshot& snapshot) {
          bytes >= static_cast<double>(tasks) * static_cast<double>(snapshot.min_task_bytes);
 }
 
-// In the folders below, as they need more than the public headers.
+// In the folders below.
 Plan append_totals(const Plan& plan, const Snapshot& snapshot);
 Plan windows_in_ranges(const Plan& plan, const Snapshot& snapshot);
 Plan share_lopsided_windows(const Plan& plan, const Snapshot& snapshot);

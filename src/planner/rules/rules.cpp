@@ -19,8 +19,7 @@ List::iterator position_of(List& rules, const std::string& name) {
 List::iterator position_of_optional(List& rules, const std::string& name) {
   const auto found = position_of(rules, name);
   if (!found->optional) {
-    throw InvalidInputException("Right answers need the rule '%s', as it is and in the last place",
-                                name);
+    throw InvalidInputException("Right answers need the rule '%s' as it is", name);
   }
   return found;
 }
@@ -123,13 +122,23 @@ void Rules::insert_before(const std::string& next, std::string name, Rule rule,
 void Rules::insert_after(const std::string& previous, std::string name, Rule rule,
                          std::string description) {
   const std::scoped_lock lock(mutex_);
-  insert(rules_, position_of_optional(rules_, previous) + 1,
+  insert(rules_, position_of(rules_, previous) + 1,
          checked(std::move(name), std::move(rule), std::move(description)));
+}
+
+void Rules::add_adaptive(std::string name, Rule rule, std::string description) {
+  NamedRule own = checked(std::move(name), std::move(rule), std::move(description));
+  own.is_adaptive = true;
+  const std::scoped_lock lock(mutex_);
+  insert(rules_, rules_.end(), std::move(own));
 }
 
 void Rules::replace(const std::string& name, Rule rule, std::string description) {
   const std::scoped_lock lock(mutex_);
-  *position_of_optional(rules_, name) = checked(name, std::move(rule), std::move(description));
+  NamedRule& old = *position_of_optional(rules_, name);
+  NamedRule own = checked(name, std::move(rule), std::move(description));
+  own.is_adaptive = old.is_adaptive;
+  old = std::move(own);
 }
 
 void Rules::remove(const std::string& name) {

@@ -26,13 +26,13 @@ bool is_hashed_on(const Distribution& input, const Columns& wanted) {
 
 Plan translate(const Repartition& wanted, const Plan& input, const Snapshot& snapshot) {
   const size_t given = partition_count(*input, snapshot);
-  const size_t count = wanted.count ? snapshot.tasks_for(*wanted.count) : given;
-  Exchange exchange{.pinned_by = Exchange::kByRepartition};
+  const size_t counted = std::min(partitions_of_frame(input, snapshot), Tasks::kMost);
+  const size_t count = wanted.count ? snapshot.tasks_for(*wanted.count) : counted;
+  const bool has_them = count == given && count == counted;
+  Exchange exchange{.pinned_by = Exchange::kByRepartition, .pin_yields = !wanted.count};
   if (count == 1) {
-    if (input->distribution.is_single()) return input;
-  } else if (wanted.keys.empty()
-                 ? count == given
-                 : count == given && is_hashed_on(input->distribution, wanted.keys)) {
+    if (input->distribution.is_single() && counted == 1) return input;
+  } else if (has_them && (wanted.keys.empty() || is_hashed_on(input->distribution, wanted.keys))) {
     return input;
   } else {
     exchange.tasks.output = count;

@@ -133,7 +133,8 @@ bool may_use_fewer_tasks(const Stage& stage, const Stages& stages) {
             !producer.is_limited() && !stage.is_limited());
   };
   return stage.tasks > 1 && !stage.on_head && !stage.relays && !stage.is_pinned &&
-         std::ranges::all_of(stage.reads, fits) && works_by_its_shuffles(*stage.fragment);
+         !stage.keeps_its_tasks && std::ranges::all_of(stage.reads, fits) &&
+         works_by_its_shuffles(*stage.fragment);
 }
 
 size_t use_fewer_tasks(Stage& stage, size_t wanted) {

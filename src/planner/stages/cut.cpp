@@ -91,10 +91,14 @@ size_t Cutter::producer_of(const Node& node, const Stage& reader) {
   if (input->as<Shared>() && input->as<Shared>()->keys.empty() && as_they_are &&
       !exchange.tasks.input)
     return shared_stage(input);
-  return add_stage(
-      input, count_tasks(*input, snapshot_, &node, reader.on_head && as_they_are),
+  const bool shows =
+      snapshot_.keeps_partitions && as_they_are && (reader.on_head || input->as<Write>());
+  const size_t stage = add_stage(
+      input, count_tasks(*input, snapshot_, &node, reader.on_head && as_they_are && !shows),
       {shuffles ? reader.tasks : 1, exchange.keys, exchange.recodings, exchange.merge_order},
       pinned_count(*input, snapshot_, &node).has_value());
+  stages_[stage].keeps_its_tasks = shows;
+  return stage;
 }
 
 Plan Cutter::detach(const Plan& node, Stage& stage) {

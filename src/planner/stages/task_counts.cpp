@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "plan/describe.hpp"
-#include "plan/table.hpp"
-#include "scoter/placement.hpp"
+#include "scoter/ranges.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -21,17 +21,10 @@ constexpr uint64_t kUsualPieces = 4;
 // A shuffle's slices grow with the square of its tasks.
 constexpr uint64_t kMostFineTasks = 2048;
 
-// One rule's demand for the task count of a stage.
-struct Pin {
-  size_t tasks = 0;
-  std::string_view side;  // of the exchange
-  const Node* exchange = nullptr;
-
-  std::string text() const {
-    return std::format("the rule '{}' pins {} {} `{}`", exchange->as<Exchange>()->pinned_by, tasks,
-                       side, describe(*exchange));
-  }
-};
+std::string text_of_pin(const Pin& pin) {
+  return std::format("the rule '{}' pins {} {} `{}`", pin.exchange().pinned_by, pin.tasks,
+                     pin.is_above ? "below" : "above", describe(*pin.node));
+}
 
 // The count that a query asked for below a CTE, which its readers keep so that no row moves.
 std::optional<size_t> repartitioned_count(const Node& shared) {
@@ -85,26 +78,31 @@ std::vector<const Node*> nodes_of_stage(const Node& top) {
   return nodes;
 }
 
-std::optional<size_t> pinned_count(const Node& top, const Snapshot& snapshot, const Node* above) {
+std::vector<Pin> pins_of(const Node& top, const Snapshot& snapshot, const Node* above) {
   std::vector<Pin> pins;
-  const auto add = [&](const Node* node, std::optional<size_t> Tasks::* pin,
-                       std::string_view side) {
+  const auto add = [&](const Node* node, std::optional<size_t> Tasks::* pin) {
     const auto* exchange = node ? node->as<Exchange>() : nullptr;
-    if (const auto tasks = exchange ? exchange->tasks.*pin : std::nullopt) {
-      pins.push_back({snapshot.tasks_for(*tasks), side, node});
-    }
+    if (const auto tasks = exchange ? exchange->tasks.*pin : std::nullopt)
+      pins.push_back({snapshot.tasks_for(*tasks), node, pin == &Tasks::input});
   };
-  add(above, &Tasks::input, "below");
-  for (const auto* node : nodes_of_stage(top)) add(node, &Tasks::output, "above");
+  add(above, &Tasks::input);
+  for (const auto* node : nodes_of_stage(top)) add(node, &Tasks::output);
+  const auto yields = [](const Pin& pin) { return pin.exchange().pin_yields; };
+  if (!std::ranges::all_of(pins, yields)) std::erase_if(pins, yields);
+  return pins;
+}
+
+std::optional<size_t> pinned_count(const Node& top, const Snapshot& snapshot, const Node* above) {
+  const std::vector<Pin> pins = pins_of(top, snapshot, above);
   if (pins.empty()) return std::nullopt;
   for (const Pin& pin : pins) {
     if (pin.tasks == pins[0].tasks) continue;
     throw duckdb::InvalidInputException("One stage can't have two task counts: %s, and %s",
-                                        pins[0].text(), pin.text());
+                                        text_of_pin(pins[0]), text_of_pin(pin));
   }
   if (pins[0].tasks > 1 && top.distribution.is_single()) {
     throw duckdb::InvalidInputException("`%s` must run in one task, but %s", describe(top),
-                                        pins[0].text());
+                                        text_of_pin(pins[0]));
   }
   return pins[0].tasks;
 }
@@ -152,6 +150,25 @@ size_t count_tasks(const Node& top, const Snapshot& snapshot, const Node* above,
 
 size_t partition_count(const Node& node, const Snapshot& snapshot) {
   return count_tasks(node, snapshot);
+}
+
+size_t partitions_of_frame(const Plan& rows, const Snapshot& snapshot) {
+  const Node* below = rows.get();
+  while (is_row_wise(*below)) below = below->inputs[0].get();
+  if (below->as<Shared>() && below->distribution.kind == Distribution::Kind::arbitrary)
+    return count_tasks(*below->inputs[0], snapshot);
+  const auto* all = below->on_head() ? nullptr : below->as<Union>();
+  if (!all || (!all->ordered && !all->interleaved)) {
+    const Plan ranges = as_sorted_ranges(rows);
+    return count_tasks(ranges ? *ranges : *rows, snapshot);
+  }
+  size_t count = 0;
+  for (const Plan& input : below->inputs) {
+    const auto* moved = input->as<Exchange>();
+    const bool is_for_the_union = moved && moved->pinned_by.empty() && moved->merge_order.empty();
+    count += partitions_of_frame(is_for_the_union ? input->inputs[0] : input, snapshot);
+  }
+  return count;
 }
 
 }  // namespace scoter

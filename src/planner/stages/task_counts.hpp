@@ -38,6 +38,16 @@ std::vector<const Node*> nodes_of_stage(const Node& top);
 std::optional<size_t> pinned_count(const Node& top, const Snapshot& snapshot,
                                    const Node* above = nullptr);
 
+/// The pins of the exchanges inside a stage, and of the one `above` it.
+struct Pin {
+  size_t tasks = 0;
+  const Node* node = nullptr;
+  bool is_above = false;  // whether the exchange is
+
+  const Exchange& exchange() const { return *node->as<Exchange>(); }
+};
+std::vector<Pin> pins_of(const Node& top, const Snapshot& snapshot, const Node* above);
+
 /// The count that a user has asked for, of a table that is all that the stage shares out.
 std::optional<size_t> count_of_table(const Node& top);
 

@@ -9,6 +9,7 @@
 #include "session/frames/frame_scan.hpp"
 #include "session/frames/renumber.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
+#include "sources/datasets/dataset_scan.hpp"
 #include "sources/files/read/binding.hpp"
 
 namespace scoter {
@@ -22,6 +23,14 @@ void for_each(OwnedOperator& op, LogicalOperatorType type,
               const std::function<void(OwnedOperator&)>& visit) {
   for (auto& child : op->children) for_each(child, type, visit);
   if (op->type == type) visit(op);
+}
+
+// DuckDB compares only their types when it binds the scan again.
+duckdb::vector<std::string> columns_found_by(const duckdb::LogicalGet& get) {
+  const auto* dataset = dataset_of(get);
+  if (!dataset) return columns_of_files(get);
+  const auto names = std::views::transform(dataset->columns, &DatasetColumn::name);
+  return {names.begin(), names.end()};
 }
 
 // A bound scan doesn't tell which version of its table `AT (…)` has chosen.
@@ -114,7 +123,7 @@ bool BoundQuery::note_scan(OwnedOperator& scan, const Lookups& lookups) {
   // DuckDB then binds the scan again from its arguments, which also works for CSV and JSON.
   get.function.serialize = nullptr;
   get.function.deserialize = nullptr;
-  file_columns_[get.table_index] = columns_of_files(get);
+  found_columns_[get.table_index] = columns_found_by(get);
   stores_rejects_ |= asks_for_rejects(get.named_parameters);
   const bool is_called =
       lookups.table_functions.contains(get.function.name) &&
@@ -160,9 +169,9 @@ OwnedOperator BoundQuery::copy_plan(duckdb::Binder& binder) const {
   }
   for_each(plan, LogicalOperatorType::LOGICAL_GET, [&](const OwnedOperator& scan) {
     const auto& get = scan->Cast<duckdb::LogicalGet>();
-    const auto known = file_columns_.find(get.table_index);
-    const auto found = columns_of_files(get);
-    if (known == file_columns_.end() || known->second == found) return;
+    const auto known = found_columns_.find(get.table_index);
+    const auto found = columns_found_by(get);
+    if (known == found_columns_.end() || known->second == found) return;
     fail_for_other_columns("it now has " + duckdb::StringUtil::Join(found, ", "));
   });
   for_each(plan, LogicalOperatorType::LOGICAL_DUMMY_SCAN, [&](OwnedOperator& stand_in) {

@@ -50,7 +50,7 @@ class BoundQuery final : public Relation {
   std::vector<KnownTable> tables_;
   std::map<std::string, duckdb::DatabaseModificationType> changes_;  // by database, as of nextval()
   std::map<idx_t, ForeignScan> foreign_scans_;                       // by table index
-  std::map<idx_t, duckdb::vector<std::string>> file_columns_;        // by table index
+  std::map<idx_t, duckdb::vector<std::string>> found_columns_;       // by table index
 };
 
 }  // namespace scoter

@@ -12,17 +12,20 @@
 namespace scoter {
 namespace {
 
-Result explanation(const DataFrame::Query& query, bool with_rules,
+Result explanation(const DataFrame::Query& query, DataFrame::Detail detail,
                    const std::shared_ptr<PlannedFrame>& planned) {
+  const bool with_rules = detail == DataFrame::Detail::each_rule;
+  const auto format =
+      detail == DataFrame::Detail::json ? duckdb::ExplainFormat::JSON : duckdb::ExplainFormat::TEXT;
   Result result;
   query.use([&](duckdb::Connection& connection) {
     set_for_connection(*connection.context, kExplainRules, Value::BOOLEAN(with_rules));
     ConnectionState::of(*connection.context).planned = planned;
-    result =
-        materialized(Controlled({}, connection)
-                         .run(make_uniq<duckdb::ExplainStatement>(
-                             as_statement(query.select_all()),
-                             duckdb::ExplainType::EXPLAIN_STANDARD, duckdb::ExplainFormat::TEXT)));
+    ConnectionState::of(*connection.context).keeps_partitions = query.is_counted();
+    result = materialized(
+        Controlled({}, connection)
+            .run(make_uniq<duckdb::ExplainStatement>(
+                as_statement(query.select_all()), duckdb::ExplainType::EXPLAIN_STANDARD, format)));
   });
   return result;
 }
@@ -52,15 +55,24 @@ std::string DataFrame::show(int64_t rows, const Control& control) const {
 }
 
 std::string DataFrame::explain(Detail detail) const {
-  const auto rows = explanation(*query_, detail == Detail::each_rule, nullptr);
+  const auto rows = explanation(*query_, detail, nullptr);
+  if (detail == Detail::json) return rows->GetValue(1, rows->RowCount() - 1).ToString();
   std::string text;
   for (idx_t row = 0; row < rows->RowCount(); ++row) text += rows->GetValue(1, row).ToString();
   return text;
 }
 
+Plan DataFrame::plan() const {
+  const auto planned = std::make_shared<PlannedFrame>();
+  explanation(*query_, Detail::stages, planned);
+  return planned->placed;
+}
+
 size_t DataFrame::num_partitions() const {
   const auto planned = std::make_shared<PlannedFrame>();
-  explanation(*query_, /*with_rules=*/false, planned);
+  query_->note_counted();
+  explanation(*query_, Detail::stages, planned);
+  planned->placed.reset();
   const size_t partitions = planned->partitions;
   query_->keep(planned);
   return partitions;

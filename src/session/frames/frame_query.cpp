@@ -62,8 +62,8 @@ DataFrame DataFrame::Query::derive(const std::vector<DataFrame>& frames, const T
     });
   }
   const Make make = [inputs, next_id, compose = std::move(compose)](ClientContext& context) {
-    auto bound = std::make_shared<BoundQuery>(
-        context, as_statement(compose(inputs, FrameText(inputs[0]->columns(), context))));
+    const FrameText text(inputs[0]->columns(), context, /*knew_no_macros=*/next_id.has_value());
+    auto bound = std::make_shared<BoundQuery>(context, as_statement(compose(inputs, text)));
     if (next_id) bound->require_older_than(*next_id);
     return bound;
   };
@@ -159,6 +159,7 @@ duckdb::unique_ptr<duckdb::QueryResult> DataFrame::Query::run(duckdb::Connection
     const std::scoped_lock lock(mutex_);
     ConnectionState::of(*connection.context).planned = std::exchange(planned_, nullptr);
   }
+  ConnectionState::of(*connection.context).keeps_partitions = is_counted_;
   auto result = controlled.run(as_statement(select_all()), how);
   result->names.assign(relation_->names().begin(), relation_->names().end());
   return result;

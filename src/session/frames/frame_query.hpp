@@ -57,6 +57,9 @@ class DataFrame::Query {
                                               const Controlled& controlled,
                                               duckdb::QueryParameters how) const;
   void keep(std::shared_ptr<PlannedFrame> planned) const;
+  /// From now on, each run has the partitions that its plan says.
+  void note_counted() const { is_counted_ = true; }
+  bool is_counted() const { return is_counted_; }
 
  private:
   void with_catalog(const std::function<void(ClientContext&)>& work) const;
@@ -70,6 +73,7 @@ class DataFrame::Query {
   mutable Inputs inputs_;
   mutable std::shared_ptr<const Relation> relation_;
   mutable std::atomic<bool> is_bound_ = false;
+  mutable std::atomic<bool> is_counted_ = false;
   mutable std::shared_ptr<PlannedFrame> planned_;
 };
 

@@ -68,6 +68,36 @@ bool look_up(duckdb::Binder& binder, const duckdb::ParsedExpression& expression)
   return has_subquery;
 }
 
+template <class Call>
+bool pass_over_macro(ClientContext& context, Call& call) {
+  if (!call.catalog.empty() || !call.schema.empty()) return false;
+  const auto entry_in = [&](const char* catalog, const char* schema) {
+    return duckdb::Catalog::GetEntry(
+        context, catalog, schema,
+        duckdb::EntryLookupInfo(duckdb::CatalogType::SCALAR_FUNCTION_ENTRY, call.function_name),
+        duckdb::OnEntryNotFound::RETURN_NULL);
+  };
+  const auto built_in = entry_in(SYSTEM_CATALOG, DEFAULT_SCHEMA);
+  if (!built_in || built_in == entry_in("", "")) return false;
+  call.catalog = SYSTEM_CATALOG;
+  call.schema = DEFAULT_SCHEMA;
+  return true;
+}
+
+// Makes calls name the built-in function where a macro hides it. Says whether there were any.
+bool pass_over_macros(ClientContext& context, duckdb::ParsedExpression& expression) {
+  using Class = duckdb::ExpressionClass;
+  bool has_changed = false;
+  if (expression.GetExpressionClass() == Class::FUNCTION)
+    has_changed = pass_over_macro(context, expression.Cast<duckdb::FunctionExpression>());
+  if (expression.GetExpressionClass() == Class::WINDOW)
+    has_changed = pass_over_macro(context, expression.Cast<duckdb::WindowExpression>());
+  duckdb::ParsedExpressionIterator::EnumerateChildren(
+      expression,
+      [&](duckdb::ParsedExpression& child) { has_changed |= pass_over_macros(context, child); });
+  return has_changed;
+}
+
 }  // namespace
 
 bool depends_on_catalog(ClientContext& context, const Texts& texts) {
@@ -92,8 +122,15 @@ ParsedExpression column_named(const std::string& name) {
   return make_uniq<duckdb::ColumnRefExpression>(name);
 }
 
-FrameText::FrameText(Texts columns, const ClientContext& context)
-    : columns_(std::move(columns)), options_(context.GetParserOptions()) {}
+FrameText::FrameText(Texts columns, ClientContext& context, bool knew_no_macros)
+    : columns_(std::move(columns)), context_(context), knew_no_macros_(knew_no_macros) {}
+
+ParsedExpression FrameText::as_it_was_meant(ParsedExpression expression) const {
+  if (!knew_no_macros_) return expression;
+  std::string name = expression->GetName();
+  if (pass_over_macros(context_, *expression)) expression->alias = std::move(name);
+  return expression;
+}
 
 bool FrameText::is_column(const std::string& text) const {
   return std::ranges::any_of(
@@ -102,11 +139,11 @@ bool FrameText::is_column(const std::string& text) const {
 
 ParsedExpression FrameText::expression(const std::string& text) const {
   if (is_column(text)) return column_named(text);
-  return parse(options_, "SELECT 1, ", text, [&](duckdb::SelectNode& select) {
+  return parse(context_.GetParserOptions(), "SELECT 1, ", text, [&](duckdb::SelectNode& select) {
     if (select.select_list.size() != 2) refuse(text);
     auto taken = std::move(select.select_list.back());
     select.select_list.pop_back();
-    return taken;
+    return as_it_was_meant(std::move(taken));
   });
 }
 
@@ -114,12 +151,15 @@ duckdb::OrderByNode FrameText::sort_key(const std::string& text) const {
   if (is_column(text))
     return {duckdb::OrderType::ORDER_DEFAULT, duckdb::OrderByNullType::ORDER_DEFAULT,
             column_named(text)};
-  return parse(options_, "SELECT 1 ORDER BY ", text, [&](duckdb::SelectNode& select) {
-    const auto modifiers = std::exchange(select.modifiers, {});
-    if (modifiers.size() != 1 || modifiers[0]->Cast<duckdb::OrderModifier>().orders.size() != 1)
-      refuse(text);
-    return std::move(modifiers[0]->Cast<duckdb::OrderModifier>().orders[0]);
-  });
+  return parse(
+      context_.GetParserOptions(), "SELECT 1 ORDER BY ", text, [&](duckdb::SelectNode& select) {
+        const auto modifiers = std::exchange(select.modifiers, {});
+        if (modifiers.size() != 1 || modifiers[0]->Cast<duckdb::OrderModifier>().orders.size() != 1)
+          refuse(text);
+        auto key = std::move(modifiers[0]->Cast<duckdb::OrderModifier>().orders[0]);
+        key.expression = as_it_was_meant(std::move(key.expression));
+        return key;
+      });
 }
 
 }  // namespace scoter

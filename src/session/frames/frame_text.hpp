@@ -15,16 +15,20 @@ ParsedExpression column_named(const std::string& name);
 /// whatever it holds. Any other must be one SQL expression and nothing more.
 class FrameText {
  public:
-  FrameText(Texts columns, const ClientContext& context);
+  /// Texts that `knew_no_macros` when they were given call the built-in functions, whatever has
+  /// been given those names since.
+  FrameText(Texts columns, ClientContext& context, bool knew_no_macros = false);
 
   ParsedExpression expression(const std::string& text) const;
   duckdb::OrderByNode sort_key(const std::string& text) const;
 
  private:
   bool is_column(const std::string& text) const;
+  ParsedExpression as_it_was_meant(ParsedExpression expression) const;
 
   Texts columns_;
-  duckdb::ParserOptions options_;
+  ClientContext& context_;
+  bool knew_no_macros_;
 };
 
 /// Whether any of these expressions or sort keys has a subquery, or names a macro or a type of the

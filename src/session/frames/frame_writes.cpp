@@ -155,6 +155,8 @@ int64_t write(const DataFrame::Query& query, const std::string& format, const st
   int64_t rows = 0;
   query.use([&](duckdb::Connection& connection) {
     check_target(*connection.context, path, is_one_file, wanted.mode);
+    ConnectionState::of(*connection.context).keeps_partitions =
+        !is_one_file && partition_by.empty();
     const OuterFolders outer(*connection.context, path);
     rows = materialized(Controlled(control, connection).run(std::move(statement)))
                ->GetValue(0, 0)

@@ -94,6 +94,25 @@ Result Session::execute(const std::string& statements, const Control& control) {
   return result;
 }
 
+Result Session::execute(const Statement& statement, const std::map<std::string, Value>& parameters,
+                        const Control& control) {
+  Arguments arguments;
+  for (const auto& [name, value] : parameters) arguments.emplace(name, value);
+  Result result;
+  connection_->take_turn([&](duckdb::Connection& connection) {
+    const Controlled controlled(control, connection);
+    auto parts = connection.ExtractStatements(statement.sql());
+    if (!parts.empty())
+      duckdb::PreparedStatement::VerifyParameters(arguments, parts.back()->named_param_map);
+    for (auto& part : parts) {
+      const Arguments own = &part == &parts.back() ? arguments : Arguments();
+      result = materialized(Controlled::finish(*controlled.plan(std::move(part), own, {})));
+    }
+    if (!result) result = connection.Query("");
+  });
+  return result;
+}
+
 void Session::use_token(std::string token) {
   connection_->state()->discovery().use_token(std::move(token));
 }
@@ -101,12 +120,20 @@ void Session::use_token(std::string token) {
 Rules& Session::rules() { return connection_->state()->rules(); }
 
 void Session::add_operator(const std::string& name, ProcessorFactory factory) {
-  connection_->state()->change_operators(
-      [&](OperatorRegistry& all) { all.add(name, std::move(factory)); });
+  connection_->state()->change_registry(
+      [&](Registry& all, Rules&) { all.operators().add(name, std::move(factory)); });
 }
 
 void Session::load_operators(const std::filesystem::path& library) {
-  connection_->state()->change_operators([&](OperatorRegistry& all) { all.load(library); });
+  connection_->state()->change_registry(
+      [&](Registry& all, Rules& rules) { all.load(library, rules); });
+}
+
+void Session::load_plugin(const std::filesystem::path& file) {
+  connection_->take_turn([&](duckdb::Connection& connection) {
+    duckdb::DuckDB database(*connection.context->db);
+    scoter::load_plugin(database, file);
+  });
 }
 
 }  // namespace scoter

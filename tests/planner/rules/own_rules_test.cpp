@@ -43,7 +43,6 @@ TEST_F(OwnRules, BadChangesToTheListAreRefused) {
   EXPECT_THAT(error_of([&] { rules.remove("absent"); }), HasSubstr("no rule 'absent'"));
   EXPECT_THAT(error_of([&] { rules.remove("enforce"); }), HasSubstr("need the rule 'enforce'"));
   EXPECT_THAT(error_of([&] { rules.replace("enforce", unchanged); }), HasSubstr("'enforce'"));
-  EXPECT_THAT(error_of([&] { rules.insert_after("enforce", "x", unchanged); }), HasSubstr("last"));
   EXPECT_THAT(error_of([&] { rules.insert_after("shuffle", "shuffle", unchanged); }),
               HasSubstr("already"));
   EXPECT_THAT(error_of([&] { rules.insert_after("shuffle", "a,b", unchanged); }),

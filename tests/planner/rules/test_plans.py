@@ -3,17 +3,16 @@
 When plans are meant to change, run `./dev test tests/planner/rules --rewrite` and read the diff.
 """
 
-import re
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from harness import processes
-from harness.pair import Pair, explain
+from harness.pair import Pair
+from scoter.testing import check_rule
 
 FOLDER = Path(__file__).parent / "plans"
-CASE = re.compile(r"^(-- (fires|idle): .*\n((?:SET .*\n)*)([^┌]+?\n))(?:[┌│└].*\n)*(?:\n|\Z)", re.M)
 RULES = [
     name for (name,) in processes.head("").execute("SELECT name FROM scoter_rules()").fetchall()
 ]
@@ -56,22 +55,25 @@ def tables(tmp_path_factory, servers):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_rule(tables, rule, request):
-    file, written, verdicts = FOLDER / f"{rule}.txt", [], set()
-    for question, verdict, settings, sql in CASE.findall(file.read_text()):
-        with processes.configure(tables.head.cursor(), workers="in-process:3") as head:
-            others = set(EVERYWHERE) - {rule, NEEDS.get(rule)}
-            processes.configure(
-                head, disabled_rules=",".join(others), disabled_features="finer_tasks"
-            )
-            head.execute(
-                f"SET scoter_min_task_bytes = 1000; SET scoter_explain_rules = true; {settings}"
-            )
-            history, first, stages = explain(head, sql).partition("┌─ Stage 0")
-        assert (f"┌─ After {rule}\n" in history) == (verdict == "fires"), question
-        assert stages, question
-        written.append(question + first + stages)
-        verdicts.add(verdict)
-    assert verdicts == {"fires", "idle"}
-    if request.config.getoption("rewrite"):
-        file.write_text("\n".join(written))
-    assert "\n".join(written) == file.read_text()
+    others = ",".join(set(EVERYWHERE) - {rule, NEEDS.get(rule)})
+    settings = f"""SET scoter_workers = 'in-process:3'; SET scoter_min_task_bytes = 1000;
+        SET scoter_disabled_rules = '{others}'; SET scoter_disabled_features = 'finer_tasks'"""
+    rewrite = request.config.getoption("rewrite")
+    check_rule(tables.head, FOLDER / f"{rule}.txt", settings=settings, rewrite=rewrite)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("Top (partial) 7", "Top (partial) 8", r"(?s)stages have changed.*\+│ Top \(partial\) 7"),
+        ("-- fires", "-- idle", "split_top_n fires for `-- idle: the offset"),
+        ("SELECT k FROM big", "SELECT 1 AS k", "DuckDB keeps its own plan"),
+        ("\n-- idle:", "\n-- other:", "needs a case with"),
+    ],
+)
+def test_helper_notices(tables, tmp_path, old, new, complaint):
+    file = tmp_path / "split_top_n.txt"
+    file.write_text((FOLDER / file.name).read_text().replace(old, new))
+    settings = "SET scoter_workers = 'in-process:3'; SET scoter_min_task_bytes = 1000"
+    with pytest.raises(AssertionError, match=complaint):
+        check_rule(tables.head, file, settings=settings)

@@ -4,9 +4,8 @@
 //   Filter made::DATE > d   =>   Filter made::DATE > d AND made >= (the start of the day after d)
 //     Scan                         Scan
 #include "planner/rules/built_in.hpp"
-#include "sources/databases/sql/constant_tests.hpp"
-#include "sources/databases/sql/day_bounds.hpp"
-#include "sources/databases/translate/translator.hpp"
+#include "planner/rules/databases/pushing.hpp"
+#include "scoter/conditions.hpp"
 
 namespace scoter {
 namespace {
@@ -35,7 +34,7 @@ std::vector<Expr> implied_by(const Expression& condition, const Types& types,
 }  // namespace
 
 Plan bound_date_casts(const Plan& plan, const Snapshot& snapshot) {
-  Translator translator;
+  Pushing pushing;
   return transform_up(plan, [&](const Plan& node) {
     const auto* filter = node->as<Filter>();
     if (!filter || !reads_a_source(node->inputs[0])) return node;
@@ -44,8 +43,7 @@ Plan bound_date_casts(const Plan& plan, const Snapshot& snapshot) {
       std::ranges::copy(implied_by(*condition, node->types, *snapshot.context),
                         std::back_inserter(bounded.predicates));
     }
-    if (bounded.predicates.size() == filter->predicates.size() ||
-        !translator.translate(node->inputs[0]).select)
+    if (bounded.predicates.size() == filter->predicates.size() || !pushing.of(node->inputs[0]).scan)
       return node;
     return make_node(std::move(bounded), node->inputs, node->rows, node->head_reason);
   });

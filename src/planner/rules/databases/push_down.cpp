@@ -4,9 +4,7 @@
 //     Aggregate            =>       Scan of SELECT … FROM x JOIN y … GROUP BY …
 //       Join (x, y)
 #include "planner/rules/built_in.hpp"
-#include "sources/databases/read/remote.hpp"
-#include "sources/databases/sql/expressions.hpp"
-#include "sources/databases/translate/translator.hpp"
+#include "planner/rules/databases/pushing.hpp"
 
 namespace scoter {
 namespace {
@@ -31,10 +29,9 @@ class Pusher {
 
  private:
   Plan push_first_time(const Plan& node) {
-    const auto& [select, obstacle] = translator_.translate(node);
-    const bool multiplies = select && multiplies_rows(*node);
-    if (select && !multiplies && !node->as<Scan>() && !node->as<Shared>())
-      return remote_scan(*select, node);
+    const auto& [scan, obstacle] = pushing_.of(node);
+    const bool multiplies = scan && multiplies_rows(*node);
+    if (scan && !multiplies && !node->as<Shared>()) return scan;
     auto inputs = node->inputs;
     for (auto& input : inputs) input = push(input);
     Plan local = with_inputs(node, std::move(inputs));
@@ -49,8 +46,7 @@ class Pusher {
     Filter pushable;
     Filter rest;
     for (const auto& predicate : node->as<Filter>()->predicates) {
-      const bool fits =
-          translator_.translate(make_node(Filter{{predicate}}, node->inputs)).select.has_value();
+      const bool fits = pushing_.of(make_node(Filter{{predicate}}, node->inputs)).scan != nullptr;
       (fits ? pushable : rest).predicates.push_back(predicate);
     }
     if (pushable.predicates.empty() || rest.predicates.empty()) return std::nullopt;
@@ -59,7 +55,7 @@ class Pusher {
                      node->head_reason);
   }
 
-  Translator translator_;
+  Pushing pushing_;
   std::map<Plan, Plan> pushed_;
 };
 

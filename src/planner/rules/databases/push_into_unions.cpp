@@ -114,13 +114,13 @@ class TwoSteps {
 };
 
 // The union below `node`, with `first` over each input. Null unless a source computes one of those.
-Plan with_first_step(const Plan& node, const Operator& first, Translator& translator) {
-  auto inputs = group_by_source(branches_of(node->inputs[0], false), translator);
+Plan with_first_step(const Plan& node, const Operator& first, Pushing& pushing) {
+  auto inputs = group_by_source(branches_of(node->inputs[0], false), pushing);
   if (inputs.size() < 2) return nullptr;
   bool is_pushed = false;
   for (Plan& input : inputs) {
     input = make_node(first, {input}, node->rows);
-    is_pushed = is_pushed || translator.translate(input).select;
+    is_pushed = is_pushed || pushing.of(input).scan;
   }
   return is_pushed ? unite(std::move(inputs)) : nullptr;
 }
@@ -140,11 +140,11 @@ std::optional<Operator> top_rows(const Node& node) {
 
 Plan push_into_unions(const Plan& plan, const Snapshot& snapshot) {
   if (!reads_a_source(plan)) return plan;
-  Translator translator;
+  Pushing pushing;
   return transform_up(plan, [&](const Plan& node) {
     if (node->on_head() || node->inputs.size() != 1) return node;
     if (const auto first = top_rows(*node)) {
-      const Plan input = with_first_step(node, *first, translator);
+      const Plan input = with_first_step(node, *first, pushing);
       return input ? with_inputs(node, {input}) : node;
     }
     const auto* whole = node->as<Aggregate>();
@@ -152,7 +152,7 @@ Plan push_into_unions(const Plan& plan, const Snapshot& snapshot) {
         !whole->groupings.empty() || branches_of(node->inputs[0], false).size() < 2)
       return node;
     TwoSteps steps(*snapshot.context, *whole, node->inputs[0]->types);
-    const Plan input = steps.divide() ? with_first_step(node, steps.first(), translator) : nullptr;
+    const Plan input = steps.divide() ? with_first_step(node, steps.first(), pushing) : nullptr;
     return input ? steps.finish(input, *node) : node;
   });
 }

@@ -10,11 +10,10 @@
 namespace scoter {
 namespace {
 
-Plan regroup(const Plan& node, bool distinct, Translator& translator) {
+Plan regroup(const Plan& node, bool distinct, Pushing& pushing) {
   const auto branches = branches_of(node, distinct);
-  if (branches.size() < 2 || translator.translate(node).select || !reads_a_source(node))
-    return node;
-  auto inputs = group_by_source(branches, translator);
+  if (branches.size() < 2 || pushing.of(node).scan || !reads_a_source(node)) return node;
+  auto inputs = group_by_source(branches, pushing);
   return inputs.size() == branches.size() ? node : unite(std::move(inputs));
 }
 
@@ -22,11 +21,11 @@ Plan regroup(const Plan& node, bool distinct, Translator& translator) {
 
 Plan regroup_unions(const Plan& plan, const Snapshot&) {
   if (!reads_a_source(plan)) return plan;
-  Translator translator;
+  Pushing pushing;
   return transform_up(plan, [&](const Plan& node) {
-    if (node->as<Union>()) return regroup(node, false, translator);
+    if (node->as<Union>()) return regroup(node, false, pushing);
     return only_removes_duplicates(*node)
-               ? with_inputs(node, {regroup(node->inputs[0], true, translator)})
+               ? with_inputs(node, {regroup(node->inputs[0], true, pushing)})
                : node;
   });
 }

@@ -5,11 +5,9 @@
 //     Scan of large   =>     Scan of large WHERE k IN (…)
 //     small                    Shared small
 //                            Shared small
-#include "plan/requirements.hpp"
 #include "planner/rules/built_in.hpp"
-#include "sources/databases/read/remote.hpp"
-#include "sources/databases/sql/constant_tests.hpp"
-#include "sources/databases/sql/day_bounds.hpp"
+#include "scoter/conditions.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -30,13 +28,10 @@ Plan padded_union(const Plan& earlier, const Plan& keys) {
   return make_node(Union{}, {make_node(left, {earlier}), make_node(right, {keys})});
 }
 
-Plan scan_with_keys(const Plan& node, const Remote& remote, KeyTest test, const Plan& keys) {
-  if (remote.select().columns[test.column].use == SourceColumn::Use::read ||
-      node->rows < 2 * keys->rows)
-    return nullptr;
-  auto tests = remote.key_tests();
-  tests.push_back(test);
-  return make_node(Scan{std::make_shared<Remote>(remote.select(), remote.replaced(), tests)},
+Plan scan_with_keys(const Plan& node, const ComputingTable& table, KeyTest test, const Plan& keys) {
+  auto fewer = node->rows < 2 * keys->rows ? nullptr : table.with_keys(test);
+  if (!fewer) return nullptr;
+  return make_node(Scan{std::move(fewer)},
                    {node->inputs.empty() ? keys : padded_union(node->inputs[0], keys)}, node->rows,
                    node->head_reason);
 }
@@ -72,7 +67,8 @@ std::optional<size_t> pass_down(const Node& node, KeyTest& test) {
 // `node`, with the scans that give the tested column reading only what `keys` can match. Null if
 // there are none.
 Plan with_keys(const Plan& node, KeyTest test, const Plan& keys) {
-  if (const auto remote = remote_of(*node)) return scan_with_keys(node, *remote, test, keys);
+  if (const auto* table = scanned<ComputingTable>(*node))
+    return scan_with_keys(node, *table, test, keys);
   Columns sides;
   if (node->as<Union>()) {
     sides = column_range(0, node->inputs.size());

@@ -4,8 +4,8 @@ namespace scoter {
 namespace {
 
 struct Group {
-  const Pool* source = nullptr;
-  size_t bytes = 0;
+  const void* system = nullptr;
+  size_t most = SIZE_MAX;
   std::vector<Plan> branches;
 };
 
@@ -42,20 +42,18 @@ Plan unite(std::vector<Plan> inputs) {
   return inputs.size() == 1 ? inputs[0] : make_node(Union{}, std::move(inputs));
 }
 
-std::vector<Plan> group_by_source(const std::vector<Plan>& branches, Translator& translator) {
+std::vector<Plan> group_by_source(const std::vector<Plan>& branches, Pushing& pushing) {
   std::vector<Group> groups;
   for (const auto& branch : branches) {
-    const auto& select = translator.translate(branch).select;
+    const Plan& scan = pushing.of(branch).scan;
     auto group = groups.end();
-    if (select) {
-      const auto limits = select->source.dialect().limits();
-      const size_t bytes = 2 * select->text().size();  // a union adds to each branch
+    if (const auto* table = scan ? scanned<ComputingTable>(*scan) : nullptr) {
+      const size_t most = table->most_in_a_union();
       group = std::ranges::find_if(groups, [&](const Group& open) {
-        return open.source == select->source.pool.get() &&
-               open.branches.size() < limits.union_terms && open.bytes + bytes <= limits.bytes;
+        return open.system == table->system() && open.branches.size() < std::min(open.most, most);
       });
-      if (group == groups.end()) group = groups.insert(group, {select->source.pool.get()});
-      group->bytes += bytes;
+      if (group == groups.end()) group = groups.insert(group, {table->system()});
+      group->most = std::min(group->most, most);
     } else {
       group = groups.emplace(group);
     }

@@ -5,9 +5,8 @@
 //     Filter             =>      Filter
 //       Scan a.csv.gz              Split
 //                                    Scan a.csv.gz
-#include "plan/describe.hpp"
 #include "planner/rules/built_in.hpp"
-#include "sources/files/read/extents.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -32,14 +31,17 @@ bool works_on_all_rows(const Node& node) {
 
 Plan with_rows_spread(const Plan& node, const Snapshot& snapshot) {
   if (node->on_head()) return node;
-  if (node->as<Project>() || node->as<Filter>() || node->as<Unnest>())
-    return with_inputs(node, {with_rows_spread(node->inputs[0], snapshot)});
-  const auto* scan = node->as<Scan>();
-  if (!scan || !dynamic_cast<const FilesTable*>(scan->table.get())) return node;
-  const size_t pieces = std::max<size_t>(scan->table->most_splits().value_or(Tasks::kMost), 1);
+  if (is_row_wise(*node) || (node->as<Union>() && snapshot.keeps_partitions)) {
+    auto inputs = node->inputs;
+    for (Plan& input : inputs) input = with_rows_spread(input, snapshot);
+    return with_inputs(node, std::move(inputs));
+  }
+  const auto* table = scanned<LaidOutTable>(*node);
+  if (!table) return node;
+  const size_t pieces = std::max<size_t>(table->most_splits().value_or(Tasks::kMost), 1);
   const bool leaves_most_idle = 2 * pieces <= snapshot.worker_count;
-  return leaves_most_idle && scan->table->bytes() / pieces >= kLeastSpreadBytes &&
-                 is_large(static_cast<double>(scan->table->bytes()), 2 * pieces, snapshot)
+  return leaves_most_idle && table->bytes() / pieces >= kLeastSpreadBytes &&
+                 is_large(static_cast<double>(table->bytes()), 2 * pieces, snapshot)
              ? make_node(Exchange{.kind = Exchange::Kind::split}, {node})
              : node;
 }
@@ -47,7 +49,9 @@ Plan with_rows_spread(const Plan& node, const Snapshot& snapshot) {
 }  // namespace
 
 Plan spread_rows(const Plan& plan, const Snapshot& snapshot) {
-  return transform_up(plan, [&](const Plan& node) {
+  // A frame has the same partitions whether it is read or written.
+  const Plan counted = snapshot.keeps_partitions ? with_rows_spread(plan, snapshot) : plan;
+  return transform_up(counted, [&](const Plan& node) {
     if (!works_on_all_rows(*node)) return node;
     return with_inputs(node, {with_rows_spread(node->inputs[0], snapshot)});
   });

@@ -5,9 +5,8 @@
 //   Join               Join
 //     Scan a     =>      Scan a in stripes
 //     b                  b
-#include "plan/aggregate_steps.hpp"
 #include "planner/rules/built_in.hpp"
-#include "sources/files/read/extents.hpp"
+#include "scoter/table.hpp"
 
 namespace scoter {
 namespace {
@@ -22,7 +21,7 @@ bool hides_scan_order(const Node& node) {
 Plan striped(const Plan& node, size_t tasks) {
   if (node->on_head()) return node;
   if (const auto* scan = node->as<Scan>(); scan && scan->partitioned) {
-    const auto* files = dynamic_cast<const FilesTable*>(scan->table.get());
+    const auto* files = scanned<LaidOutTable>(*node);
     const auto table = files ? files->in_stripes(tasks) : nullptr;
     if (!table) return node;
     return transform_up(node,

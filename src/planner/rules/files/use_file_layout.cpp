@@ -7,15 +7,14 @@
 //     Scan b                  Scan b in the same ranges
 //
 // A task's rows are fixed by a filter on its range. Statistics only say which files it needs.
-#include "plan/traits.hpp"
 #include "planner/rules/built_in.hpp"
-#include "sources/files/read/extents.hpp"
+#include "planner/rules/files/even_ranges.hpp"
 
 namespace scoter {
 namespace {
 
 struct Stored {
-  const FilesTable* table = nullptr;
+  const LaidOutTable* table = nullptr;
   size_t column = 0;
 };
 
@@ -23,7 +22,7 @@ struct Stored {
 Stored stored_as(const Node& node, size_t column) {
   if (node.on_head()) return {};
   if (const auto* scan = node.as<Scan>(); scan && scan->partitioned)
-    return {dynamic_cast<const FilesTable*>(scan->table.get()), column};
+    return {scanned<LaidOutTable>(node), column};
   const Lineage from = lineage_of(node, column);
   const bool passes = from.takes_filters || from.step || node.as<Join>();
   return from.input && passes ? stored_as(*node.inputs[*from.input], from.column) : Stored();
@@ -70,7 +69,7 @@ std::vector<Wish> wishes_in(const Plan& plan, const Snapshot& snapshot) {
 class Choices {
  public:
   explicit Choices(const Snapshot& snapshot)
-      : snapshot_(snapshot), ranges_(snapshot.default_tasks()) {}
+      : snapshot_(snapshot), ranges_(snapshot.range_count()) {}
 
   void grant(const Wish& wish) {
     if (!wish.larger.table) return;
@@ -119,7 +118,7 @@ class Choices {
 }  // namespace
 
 Plan use_file_layout(const Plan& plan, const Snapshot& snapshot) {
-  if (snapshot.default_tasks() < 2) return plan;
+  if (snapshot.range_count() < 2) return plan;
   Choices choices(snapshot);
   for (const Wish& wish : wishes_in(plan, snapshot)) choices.grant(wish);
   return transform_up(plan, [&](const Plan& node) { return choices.apply(node); });

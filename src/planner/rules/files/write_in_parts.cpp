@@ -5,9 +5,8 @@
 //     input               =>     Gather
 //                                  Encode
 //                                    input
-#include "plan/file_parts.hpp"
-#include "plan/sorted_ranges.hpp"
 #include "planner/rules/built_in.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
 
@@ -19,8 +18,7 @@ Plan write_in_parts(const Plan& plan, const Snapshot& snapshot) {
     const bool is_spread = input->distribution.is_partitioned() || as_sorted_ranges(input);
     if (!is_spread || !is_large(input->bytes(), 2, snapshot)) return node;
     Write part = *copy->in_parts;
-    JoinParts whole{std::exchange(part.folder, {}), part.format,
-                    std::exchange(part.types, PartColumns::types())};
+    JoinParts whole{std::exchange(part.folder, {}), part.format, copy->types};
     return make_node(std::move(whole), {gather(make_node(std::move(part), {input}))}, 1,
                      "one file has one writer");
   });

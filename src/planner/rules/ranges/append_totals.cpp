@@ -3,7 +3,6 @@
 //   Window sum(x) OVER ()        Append
 //     input                =>      Shared (input)
 //                                  Aggregate sum(x) (Shared input)
-#include "plan/window_pieces.hpp"
 #include "planner/rules/ranges/ranges.hpp"
 
 namespace scoter {

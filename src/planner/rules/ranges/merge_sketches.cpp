@@ -5,8 +5,6 @@
 //   Aggregate             Aggregate (final)
 //     input        =>       Aggregate (partial)
 //                             input
-#include "plan/aggregate_steps.hpp"
-#include "plan/sketches.hpp"
 #include "planner/rules/ranges/branches.hpp"
 
 namespace scoter {

@@ -1,6 +1,5 @@
 #include "planner/rules/ranges/overlap.hpp"
 
-#include "plan/window_pieces.hpp"
 #include "planner/rules/ranges/branches.hpp"
 
 namespace scoter {

@@ -3,6 +3,7 @@
 
 #include "planner/rules/built_in.hpp"
 #include "planner/rules/ranges/building.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
 

@@ -6,8 +6,6 @@
 //     input                       =>     Aggregate sum(y) (Shared input)
 //                                        Pick median
 //                                          the values in its zones, and the counts of the others
-#include "plan/quantiles.hpp"
-#include "plan/window_pieces.hpp"
 #include "planner/rules/ranges/branches.hpp"
 
 namespace scoter {

@@ -13,8 +13,8 @@ Plan sort_in_ranges(const Plan& plan, const Snapshot& snapshot) {
   return transform_up(plan, [&](const Plan& node) {
     const auto* sort = unplaced<Sort>(node);
     if (!sort || !is_large(node->bytes(), kLeastRangedTasks, snapshot)) return node;
-    const Plan ranges = in_ranges({.keys = sort->keys, .count = snapshot.default_tasks()},
-                                  scratch(node->inputs[0]));
+    const Plan ranges =
+        in_ranges({.keys = sort->keys, .count = snapshot.range_count()}, scratch(node->inputs[0]));
     return gather(make_node(Sort{.keys = sort->keys, .partial = true, .in_ranges = true},
                             {select(ranges, column_range(0, node->types.size()))}));
   });

@@ -8,7 +8,6 @@
 //                            Filter: the rows at the edges of pieces (the same Shared)
 #include <duckdb/function/aggregate/distributive_functions.hpp>
 
-#include "plan/window_pieces.hpp"
 #include "planner/rules/ranges/overlap.hpp"
 
 namespace scoter {
@@ -67,7 +66,7 @@ class Cutting {
  public:
   // The keys become columns, so that a volatile one is drawn once.
   Cutting(const Plan& input, const Window& window, const Group& group, const Snapshot& snapshot)
-      : snapshot_(snapshot), ranges_{.count = snapshot.default_tasks()} {
+      : snapshot_(snapshot), ranges_{.count = snapshot.range_count()} {
     Projection keyed(input);
     const WindowCall& first = call_at(window, group[0]);
     for (const size_t key : partition_columns(first)) ranges_.keys.push_back({key});
@@ -93,11 +92,11 @@ class Cutting {
     const bool overlaps = reaches_along_key(*functions_[0]);
     ranges_.keeps_ties |= overlaps;
     // If a frame is long, each range gets most rows.
-    if (overlaps && partition.empty() && snapshot_.stage_tasks == 0)
+    if (overlaps && partition.empty() && snapshot_.stage_tasks == 0 && snapshot_.pinned_ranges == 0)
       ranges_.count = std::max<size_t>(snapshot_.worker_count, 2);
     const Plan ranged = ranges_.keys.empty() ? make_node(ranges_, {input_})
                                              : in_ranges(ranges_, scratch(input_, partition),
-                                                         {.output = snapshot_.default_tasks()});
+                                                         {.output = snapshot_.range_count()});
     const Plan whole =
         overlaps ? with_overlap(ranged, ranges_, functions_, snapshot_) : carried(ranged);
     return partition.empty() ? whole : make_node(IfLopsided{Window{functions_}}, {whole});
@@ -212,7 +211,7 @@ Plan windows_in_ranges(const Plan& plan, const Snapshot& snapshot) {
     if (!window || !std::ranges::all_of(window->expressions, is_unpartitioned) ||
         !is_large(node->inputs[0]->bytes(), kLeastRangedTasks, snapshot))
       return node;
-    return cut_into_ranges(node, groups_of(*window, snapshot.default_tasks()), snapshot);
+    return cut_into_ranges(node, groups_of(*window, snapshot.range_count()), snapshot);
   });
 }
 
@@ -223,7 +222,7 @@ Plan share_lopsided_windows(const Plan& plan, const Snapshot& snapshot) {
     if (!window || partition_columns(*window->expressions[0]).empty() ||
         !may_be_lopsided(*node->inputs[0], snapshot))
       return node;
-    const auto groups = groups_of(*window, snapshot.default_tasks());
+    const auto groups = groups_of(*window, snapshot.range_count());
     return groups.size() == 1 ? cut_into_ranges(node, groups, snapshot) : node;
   });
 }

@@ -3,8 +3,8 @@
 //   Write                     Write
 //     Gather           =>       Sort each range
 //       Sort each range
-#include "plan/sorted_ranges.hpp"
 #include "planner/rules/built_in.hpp"
+#include "scoter/ranges.hpp"
 
 namespace scoter {
 

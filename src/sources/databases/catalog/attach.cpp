@@ -1,11 +1,11 @@
 // ATTACH and CREATE SECRET for a type of source.
 #include <duckdb/main/attached_database.hpp>
-#include <duckdb/main/secret/secret_manager.hpp>
 #include <duckdb/main/settings.hpp>
 #include <duckdb/parser/parsed_data/attach_info.hpp>
 #include <duckdb/storage/storage_extension.hpp>
 
 #include "base/background_call.hpp"
+#include "base/secrets.hpp"
 #include "base/timeout.hpp"
 #include "sources/databases/catalog/catalog.hpp"
 #include "sources/databases/driver/connection_text.hpp"
@@ -29,39 +29,7 @@ Credentials read_secret(ClientContext& context, const std::string& type,
       (entry->secret->GetType() != type && "scoter_" + entry->secret->GetType() != type)) {
     throw BinderException("There is no secret \"%s\" of the type %s", name.value_or(""), type);
   }
-  Credentials credentials;
-  for (const auto& [field, value] :
-       static_cast<const duckdb::KeyValueSecret&>(*entry->secret).secret_map) {
-    if (!value.IsNull()) credentials[StringUtil::Lower(field)] = value.ToString();
-  }
-  return credentials;
-}
-
-using Secret = duckdb::unique_ptr<duckdb::BaseSecret>;
-
-Secret redacted(Secret secret) {
-  constexpr std::array kShown{"host",       "port",    "socket",      "database", "dbname",
-                              "user",       "sslmode", "sslrootcert", "sslcert",  "sslkey",
-                              "ssl_mode",   "ssl_ca",  "ssl_capath",  "ssl_cert", "ssl_key",
-                              "ssl_cipher", "ssl_crl"};
-  auto& fields = static_cast<duckdb::KeyValueSecret&>(*secret);
-  for (const std::string& field : std::views::keys(fields.secret_map)) {
-    if (std::ranges::count(kShown, field) == 0) fields.redact_keys.insert(field);
-  }
-  return secret;
-}
-
-Secret create_secret(ClientContext&, duckdb::CreateSecretInput& input) {
-  auto secret =
-      make_uniq<duckdb::KeyValueSecret>(input.scope, input.type, input.provider, input.name);
-  for (const auto& [field, value] : input.options)
-    secret->secret_map[StringUtil::Lower(field)] = value;
-  return redacted(std::move(secret));
-}
-
-// NOLINTNEXTLINE(performance-unnecessary-value-param): as DuckDB calls it
-Secret load_secret(duckdb::Deserializer& in, duckdb::BaseSecret base) {
-  return redacted(duckdb::KeyValueSecret::Deserialize<duckdb::KeyValueSecret>(in, base));
+  return fields_of(*entry->secret);
 }
 
 struct Options {
@@ -178,14 +146,7 @@ void add_source_type(duckdb::DatabaseInstance& database, const std::string& type
     return make_transactions(attached);
   };
   duckdb::StorageExtension::Register(database.config, type, std::move(extension));
-  if (secret_fields.empty()) return;
-
-  duckdb::SecretType secret_type{type, load_secret, "config", {}};
-  duckdb::CreateSecretFunction function{type, "config", create_secret, {}};
-  for (const auto& field : secret_fields) function.named_parameters[field] = LogicalTypeId::VARCHAR;
-  auto& secrets = duckdb::SecretManager::Get(database);
-  secrets.RegisterSecretType(secret_type);
-  secrets.RegisterSecretFunction(std::move(function), duckdb::OnCreateConflict::ERROR_ON_CONFLICT);
+  if (!secret_fields.empty()) add_secret_type(database, type, secret_fields);
 }
 
 }  // namespace scoter

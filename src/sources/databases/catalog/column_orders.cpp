@@ -3,9 +3,9 @@
 #include <duckdb/planner/column_binding_map.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
+#include "scoter/conditions.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/driver/column_types.hpp"
-#include "sources/databases/sql/constant_tests.hpp"
 
 namespace scoter {
 namespace {

@@ -48,7 +48,7 @@ void read_simpler(ClientContext& context, const RemoteQuery& query,
   SourceTransactions::of(own).borrow(SourceTransactions::of(context));
   own.transaction.SetAutoCommit(false);
   const auto binder = duckdb::Binder::CreateBinder(own);
-  const OperatorRegistry none;
+  const Registry none;
   Lowering lowering{*binder, none, std::make_shared<Meter>()};
   duckdb::QueryParameters spilling;
   spilling.memory_type = duckdb::QueryResultMemoryType::BUFFER_MANAGED;

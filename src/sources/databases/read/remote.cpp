@@ -1,8 +1,9 @@
 #include "sources/databases/read/remote.hpp"
 
+#include "base/digest.hpp"
 #include "base/text.hpp"
+#include "scoter/conditions.hpp"
 #include "sources/databases/read/remote_operator.hpp"
-#include "sources/databases/sql/day_bounds.hpp"
 #include "sources/databases/sql/searches.hpp"
 
 namespace scoter {
@@ -114,6 +115,24 @@ std::vector<std::string> Remote::column_names() const {
 }
 
 Types Remote::types() const { return types_of(select_.columns); }
+
+std::string Remote::identity() const {
+  return digest_of(select_.source.pool->source().describe() + "\n" + details());
+}
+
+size_t Remote::most_in_a_union() const {
+  const auto limits = select_.source.dialect().limits();
+  const size_t bytes = 2 * select_.text().size();  // a union adds to each branch
+  return std::min(limits.union_terms, limits.bytes / bytes);
+}
+
+std::shared_ptr<const Table> Remote::with_keys(const KeyTest& test) const {
+  if (!select_.computes() || select_.columns[test.column].use == SourceColumn::Use::read)
+    return nullptr;
+  auto tests = tests_;
+  tests.push_back(test);
+  return std::make_shared<Remote>(select_, replaced_, std::move(tests));
+}
 
 std::string Remote::encode_shared() const {
   throw duckdb::InvalidInputException("only the head can read %s", describe());

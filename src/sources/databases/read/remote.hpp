@@ -1,10 +1,12 @@
 #pragma once
 
-#include "plan/table.hpp"
 #include "scoter/plan.hpp"
+#include "scoter/table.hpp"
 #include "sources/databases/sql/select.hpp"
 
 namespace scoter {
+
+constexpr const char* kSourceFormat = "source";
 
 /// A statement that is ready to be sent.
 struct RemoteQuery {
@@ -19,13 +21,6 @@ struct RemoteQuery {
   Types types() const { return types_of(columns); }
 };
 
-/// Only rows are wanted whose `column` compares so with a key of a join's other side.
-struct KeyTest {
-  size_t column = 0;
-  ExpressionType comparison = ExpressionType::COMPARE_EQUAL;
-  bool by_day = false;  // the keys are dates, and the column has timestamps
-};
-
 /// All different keys for one test, or only the least and the greatest.
 struct Keys {
   std::set<Value> values;
@@ -33,7 +28,7 @@ struct Keys {
 };
 
 /// The rows of a statement, as a table that the head reads.
-class Remote final : public Table, public std::enable_shared_from_this<Remote> {
+class Remote final : public ComputingTable, public std::enable_shared_from_this<Remote> {
  public:
   /// `replaced` is the subtree that the statement stands for, if it is more than a table. With
   /// `tests`, the scan has an input with a column of keys for each.
@@ -55,10 +50,20 @@ class Remote final : public Table, public std::enable_shared_from_this<Remote> {
   bool is_filtered() const override { return !select_.table || !select_.where.empty(); }
   bool is_sorted() const override { return !select_.order.empty(); }
   std::optional<size_t> most_splits() const override { return 1; }
+  std::string format() const override { return kSourceFormat; }
+  std::string identity() const override;
   std::string encode_shared() const override;
   std::string encode_split(size_t, size_t) const override { return encode_shared(); }
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override;
+
+  const void* system() const override { return select_.source.pool.get(); }
+  /// In translate/translator.cpp.
+  Pushed take_over(const Plan& node, std::span<const Plan> scans) const override;
+  size_t most_in_a_union() const override;
+  std::shared_ptr<const Table> with_keys(const KeyTest& test) const override;
+  /// In split_table.cpp.
+  Pushed on_workers(const Node& scan, const Snapshot& snapshot) const override;
 
  private:
   Select select_;
@@ -70,8 +75,6 @@ class Remote final : public Table, public std::enable_shared_from_this<Remote> {
 std::shared_ptr<const Remote> remote_of(const Node& node);
 /// A node for the statement that stands for `replaced`.
 Plan remote_scan(Select select, const Plan& replaced);
-/// Replaces each largest subtree that one source can compute.
-Plan push_subtrees(const Plan& plan);
 /// Why only the head runs a statement over this table, or over several if it is null.
 std::string why_on_the_head(const SourceTable* table);
 /// The size of a table that workers can read in parts, or else 0.

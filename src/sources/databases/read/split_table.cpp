@@ -2,6 +2,7 @@
 
 #include "base/archive.hpp"
 #include "plan/wire.hpp"
+#include "scoter/rules.hpp"
 #include "sources/databases/postgres/postgres.hpp"
 #include "sources/databases/read/remote_operator.hpp"
 
@@ -48,7 +49,8 @@ class ReceivedRange final : public Table {
   uint64_t bytes() const override { return 0; }
   bool is_filtered() const override { return true; }
   std::optional<size_t> most_splits() const override { return 1; }
-  std::string encode_shared() const override { return encode(std::string(kSourceFormat)); }
+  std::string format() const override { return kSourceFormat; }
+  std::string encode_shared() const override { return {}; }
   std::string encode_split(size_t, size_t) const override { return encode(order_); }
 
   OwnedOperator lower(ClientContext& context, idx_t table_index,
@@ -61,8 +63,8 @@ class ReceivedRange final : public Table {
                       .sent_as_text = order_.sent_as_text,
                       .tables = {std::make_shared<SourceTable>(order_.schema, order_.table)}};
     if (!order_.simpler.empty()) {
-      const auto on_this_connection = [&](std::string_view, std::string_view split) {
-        return receive(split, pool);
+      const auto on_this_connection = [&](const std::string&) -> TableDecoder {
+        return [&](std::string_view, std::string_view split) { return receive(split, pool); };
       };
       query.simpler = [plan = decode_fragment(order_.simpler, order_.simpler_splits, context,
                                               on_this_connection)] { return plan; };
@@ -84,7 +86,34 @@ std::shared_ptr<const Table> receive(std::string_view bytes, std::shared_ptr<Poo
   return std::make_shared<ReceivedRange>(std::move(order), std::move(pool));
 }
 
+// Empty if workers can read it.
+std::string obstacle_to_ranges(Pool& pool, const Snapshot& snapshot) {
+  // One connection holds the snapshot, and a single reader would gain nothing.
+  constexpr size_t kLeastConnections = 3;
+  if (!snapshot.workers_have_token) return "workers without a token get no source's password";
+  if (pool.cap() < kLeastConnections) {
+    return std::format("ranges need {} connections, and MAX_CONNECTIONS or the role allows {}",
+                       kLeastConnections, pool.cap());
+  }
+  if (!snapshot.workers_are_local && !is_reachable_from_elsewhere(pool.source()))
+    return "other machines don't reach the source at its address";
+  return pool.why_unshared();
+}
+
 }  // namespace
+
+Pushed Remote::on_workers(const Node& scan, const Snapshot& snapshot) const {
+  const auto& table = select_.table;
+  Pool& pool = *select_.source.pool;
+  if (!table || table->pages == 0 || !is_postgres(pool.source())) return {};
+  const double share = std::min(1.0, scan.rows / std::max(1.0, table->rows));
+  if (!snapshot.is_worth_splitting(
+          static_cast<uint64_t>(share * static_cast<double>(splittable_bytes(*table)))))
+    return {};
+  if (auto obstacle = obstacle_to_ranges(pool, snapshot); !obstacle.empty())
+    return {.obstacle = std::move(obstacle)};
+  return {make_node(Scan{std::make_shared<SplitTable>(shared_from_this()), true}, {}, scan.rows)};
+}
 
 std::shared_ptr<const Remote> SplitTable::range(size_t task, size_t tasks) const {
   Select select = remote_->select();
@@ -105,8 +134,6 @@ std::shared_ptr<const Remote> SplitTable::range(size_t task, size_t tasks) const
 std::optional<size_t> SplitTable::most_splits() const {
   return std::ranges::max(remote_->select().table->partition_pages);
 }
-
-std::string SplitTable::encode_shared() const { return encode(std::string(kSourceFormat)); }
 
 std::string SplitTable::encode_split(size_t task, size_t tasks) const {
   const RemoteQuery query = range(task, tasks)->query();
@@ -136,8 +163,8 @@ Plan SplitTable::simpler_for_workers() const {
   });
 }
 
-std::shared_ptr<const Table> decode_source_split(std::string_view bytes) {
-  return receive(bytes, nullptr);
+std::shared_ptr<const Table> decode_source_split(std::string_view, std::string_view split) {
+  return receive(split, nullptr);
 }
 
 }  // namespace scoter

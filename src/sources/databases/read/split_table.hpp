@@ -7,8 +7,6 @@ namespace scoter {
 
 struct PostgresView;
 
-constexpr std::string_view kSourceFormat = "source";
-
 /// The rows of a statement over one table that has pages.
 class SplitTable final : public Table {
  public:
@@ -28,7 +26,9 @@ class SplitTable final : public Table {
   uint64_t bytes() const override { return splittable_bytes(*remote_->select().table); }
   bool is_filtered() const override { return remote_->is_filtered(); }
   std::optional<size_t> most_splits() const override;
-  std::string encode_shared() const override;
+  std::string format() const override { return kSourceFormat; }
+  std::string identity() const override { return remote_->identity(); }
+  std::string encode_shared() const override { return {}; }
   std::string encode_split(size_t task, size_t tasks) const override;
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override;
@@ -40,7 +40,7 @@ class SplitTable final : public Table {
   std::shared_ptr<const PostgresView> view_;
 };
 
-/// One task's share of such a table, from the bytes of Table::encode_split.
-std::shared_ptr<const Table> decode_source_split(std::string_view bytes);
+/// The TableDecoder of such a table.
+std::shared_ptr<const Table> decode_source_split(std::string_view shared, std::string_view split);
 
 }  // namespace scoter

@@ -1,7 +1,7 @@
 #include "sources/databases/sql/searches.hpp"
 
+#include "scoter/conditions.hpp"
 #include "sources/databases/driver/spelling.hpp"
-#include "sources/databases/sql/constant_tests.hpp"
 #include "sources/databases/sql/expressions.hpp"
 
 namespace scoter {

@@ -74,6 +74,12 @@ bool Select::is_open() const {
   return !groups && !is_limited() && std::ranges::all_of(columns, &Term::is_plain);
 }
 
+bool Select::computes() const {
+  const Sql number{"c0", LogicalTypeId::INTEGER};
+  return source.dialect().spell("=", {number, number}, LogicalTypeId::BOOLEAN) ||
+         source.dialect().spell("output", {number}, number.type);
+}
+
 std::string Select::spell(const std::string& operation, const std::vector<Sql>& arguments,
                           const LogicalType& result) const {
   if (is_ordering(operation) && arguments[0].type.id() == LogicalTypeId::ENUM)
@@ -123,7 +129,7 @@ std::string Select::inner_text(std::string_view prefix) const {
 std::string Select::text() const {
   const auto output = [&](const Term& term) {
     const Sql value = term.value();
-    return spell("output", {value}, value.type);
+    return source.dialect().spell("output", {value}, value.type).value_or(value.text);
   };
   // Groups are named by position, and must be formed from the values before they are converted.
   return render(groups > 0U ? nested() : *this, output, true);

@@ -73,6 +73,8 @@ struct Select {
   bool is_limited() const { return limit || offset > 0; }
   /// Whether conditions and columns can still be added without a subquery.
   bool is_open() const;
+  /// Whether the source does more than give a table's columns.
+  bool computes() const;
   /// Throws unless the dialect has an exact form.
   std::string spell(const std::string& operation, const std::vector<Sql>& arguments,
                     const LogicalType& result) const;

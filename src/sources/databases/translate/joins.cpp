@@ -1,8 +1,8 @@
 // Joins in the SQL of a source.
+#include "sources/databases/translate/joins.hpp"
 #include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/sql/expressions.hpp"
 #include "sources/databases/sql/searches.hpp"
-#include "sources/databases/translate/translator.hpp"
 
 namespace scoter {
 namespace {

@@ -1,24 +1,33 @@
-#include "sources/databases/translate/translator.hpp"
-
+// Adds one operator to the statement of a source.
 #include "plan/describe.hpp"
 #include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/read/remote.hpp"
 #include "sources/databases/sql/expressions.hpp"
 #include "sources/databases/sql/searches.hpp"
+#include "sources/databases/translate/joins.hpp"
 
 namespace scoter {
 namespace {
 
 using Selects = std::vector<const Select*>;
 
+// The constants of a long IN list, if `node` is what DuckDB joins in its place.
+std::optional<std::vector<Value>> listed_values(const Node& node) {
+  const auto* head = node.as<Head>();
+  return head && head->listed ? std::optional(*head->listed) : std::nullopt;
+}
+
+bool picks_columns(const Project& project) {
+  return std::ranges::all_of(project.expressions,
+                             [](const Expr& each) { return as_column(*each).has_value(); });
+}
+
 Select write(const Project& project, const Node&, const Selects& inputs) {
-  const bool only_picks = std::ranges::all_of(
-      project.expressions, [](const Expr& each) { return as_column(*each).has_value(); });
   // A limit may stay above a projection, but computing with computed columns would repeat their
   // text.
   const Select& input = *inputs[0];
-  const bool fits =
-      !input.groups && (only_picks || std::ranges::all_of(input.columns, &Term::is_plain));
+  const bool fits = !input.groups &&
+                    (picks_columns(project) || std::ranges::all_of(input.columns, &Term::is_plain));
   Select select = fits ? input : input.nested();
   std::vector<Term> columns;
   columns.reserve(project.expressions.size());
@@ -163,42 +172,22 @@ bool tests_a_list(const Node& node) {
 
 }  // namespace
 
-std::optional<std::vector<Value>> listed_values(const Node& node) {
-  const auto* head = node.as<Head>();
-  return head && head->listed ? std::optional(*head->listed) : std::nullopt;
-}
-
-bool reads_a_source(const Plan& plan) {
-  bool found = false;
-  for_each_node(plan, [&](const Plan& node) { found = found || remote_of(*node); });
-  return found;
-}
-
-const Translator::Outcome& Translator::translate(const Plan& node) {
-  const auto [entry, is_new] = outcomes_.try_emplace(node);
-  Outcome& outcome = entry->second;
-  if (!is_new) return outcome;
-  if (node->as<Scan>()) {
-    const auto remote = remote_of(*node);
-    if (remote && node->inputs.empty()) outcome.select = remote->select();
-    return outcome;
-  }
+Pushed Remote::take_over(const Plan& node, std::span<const Plan> scans) const {
   Selects inputs;
-  for (const auto& input :
-       node->inputs | std::views::take(tests_a_list(*node) ? 1 : node->inputs.size())) {
-    const auto& below = translate(input).select;
-    if (!below || (!inputs.empty() && below->source.pool != inputs[0]->source.pool)) return outcome;
-    inputs.push_back(&*below);
+  for (const Plan& scan : scans.first(tests_a_list(*node) ? 1 : scans.size())) {
+    const auto* below = scan ? scanned<Remote>(*scan) : nullptr;
+    if (!below || below->system() != system()) return {};
+    inputs.push_back(&below->select());
   }
-  if (inputs.empty() || node->as<Head>()) return outcome;
+  if (!select_.computes() && !(node->as<Project>() && picks_columns(*node->as<Project>())))
+    return {.obstacle = "the source computes nothing"};
   try {
     Select select = std::visit([&](const auto& op) { return write(op, *node, inputs); }, node->op);
     select.check_limits();
-    outcome.select = std::move(select);
+    return {remote_scan(std::move(select), node)};
   } catch (const Unpushable& obstacle) {
-    outcome.reason = obstacle.what();
+    return {.obstacle = obstacle.what()};
   }
-  return outcome;
 }
 
 }  // namespace scoter

@@ -123,9 +123,9 @@ OpenSplit bind_parquet(ClientContext& context, std::string_view bytes, std::span
 const FileFormat kParquet{"parquet",        true,         reads_parquet, parquet_obstacle,
                           describe_parquet, bind_parquet, nullptr,       nullptr};
 
-std::optional<size_t> row_group_count(const duckdb::LogicalGet& get) {
+std::optional<size_t> first_row_groups(const duckdb::LogicalGet& get) {
   const auto& bound = bind_data(get);
-  if (!bound.initial_reader || bound.file_list->GetTotalFileCount() != 1) return std::nullopt;
+  if (!bound.initial_reader) return std::nullopt;
   return bound.initial_reader->Cast<ParquetReader>().NumRowGroups();
 }
 

@@ -2,7 +2,7 @@
 // file. Binding again would take the schema from whichever file a task happens to get.
 #pragma once
 
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 #include "sources/files/read/split.hpp"
 
 namespace scoter {

@@ -59,9 +59,8 @@ class DatabaseTable final : public Table {
   bool repeats() const override { return true; }
   std::optional<size_t> most_splits() const override { return groups(); }
 
-  std::string encode_shared() const override {
-    return encode(std::string(kDatabaseFormat), table_, outline_.types);
-  }
+  std::string format() const override { return kDatabaseFormat; }
+  std::string encode_shared() const override { return encode(table_, outline_.types); }
 
   std::string encode_split(size_t task, size_t tasks) const override {
     const auto [first, last] = IndexRange::part(task, tasks, groups());
@@ -155,7 +154,6 @@ ScanVerdict examine_database_table(ClientContext& context, duckdb::LogicalGet& g
 std::shared_ptr<const Table> decode_database_split(std::string_view shared,
                                                    std::string_view split) {
   Decoder in(shared);
-  in.read<std::string>();
   auto table = in.read<StoredTable>();
   return std::make_shared<DatabaseTable>(std::move(table), Outline{in.read<Types>()}, 0,
                                          decode<IndexRange>(split));

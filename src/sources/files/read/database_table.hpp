@@ -6,7 +6,7 @@
 
 namespace scoter {
 
-constexpr std::string_view kDatabaseFormat = "database";
+constexpr const char* kDatabaseFormat = "database";
 
 ScanVerdict examine_database_table(ClientContext& context, duckdb::LogicalGet& get);
 

@@ -3,7 +3,7 @@
 
 #include <duckdb/common/multi_file/multi_file_function.hpp>
 
-#include "plan/table.hpp"
+#include "scoter/table.hpp"
 #include "sources/files/read/split.hpp"
 
 namespace scoter {
@@ -47,8 +47,8 @@ extern const FileFormat kParquet;
 extern const FileFormat kCsv;
 extern const FileFormat kJson;
 
-/// The row groups of a Parquet scan of one file, where DuckDB has counted them.
-std::optional<size_t> row_group_count(const duckdb::LogicalGet& get);
+/// The row groups of a Parquet scan's first file, where DuckDB has counted them.
+std::optional<size_t> first_row_groups(const duckdb::LogicalGet& get);
 
 /// A host has its own copy of DuckDB's code, so only the names of two types can be compared.
 template <class Exact, class Base>

@@ -25,6 +25,7 @@ using Footers = std::function<Extents(idx_t, const std::vector<Split>&)>;
 
 struct FileOutline : Outline {
   std::optional<size_t> pieces;
+  size_t likely_pieces = 0;
   std::weak_ptr<const Footers> footers;  // gone once the query is planned
 };
 
@@ -54,7 +55,7 @@ std::string last_part(const std::string& name) {
   return std::filesystem::path(is_url(name) ? name.substr(0, name.find('?')) : name).filename();
 }
 
-class FileTable final : public FilesTable {
+class FileTable final : public LaidOutTable {
  public:
   FileTable(ScanShape shape, std::vector<Split> splits, FileOutline outline)
       : shape_(std::move(shape)), splits_(std::move(splits)), outline_(std::move(outline)) {}
@@ -73,6 +74,7 @@ class FileTable final : public FilesTable {
   std::optional<size_t> most_splits() const override {
     return layout_ ? layout_->bounds.size() + 1 : outline_.pieces;
   }
+  size_t likely_splits() const override { return most_splits().value_or(outline_.likely_pieces); }
 
   Extents extents(size_t column) const override {
     const auto& stored = shape_.stored(column);
@@ -128,9 +130,8 @@ class FileTable final : public FilesTable {
     return found;
   }
 
-  std::string encode_shared() const override {
-    return encode(std::string("files"), shape_, outline_.types);
-  }
+  std::string format() const override { return kFilesFormat; }
+  std::string encode_shared() const override { return encode(shape_, outline_.types); }
 
   std::string encode_split(size_t task, size_t tasks) const override {
     if (layout_) return encode_ranges(*layout_, task, tasks);
@@ -194,9 +195,20 @@ class FileTable final : public FilesTable {
 
 std::optional<size_t> pieces_of(const duckdb::LogicalGet& get, const FileFormat& format,
                                 const std::vector<Split>& files) {
-  if (format.has_row_groups) return row_group_count(get);
+  if (format.has_row_groups) return files.size() == 1 ? first_row_groups(get) : std::nullopt;
   return std::ranges::any_of(files, &Split::is_divisible) ? std::nullopt
                                                           : std::optional(files.size());
+}
+
+// The head reads no footer but the first.
+size_t likely_pieces_of(const duckdb::LogicalGet& get, const FileFormat& format,
+                        const std::vector<Split>& files) {
+  if (!format.has_row_groups) return SIZE_MAX;
+  const uint64_t groups = std::max<uint64_t>(first_row_groups(get).value_or(1), 1);
+  size_t pieces = 0;
+  for (const Split& file : files)
+    pieces += std::max<uint64_t>(file.version.bytes * groups / files[0].version.bytes, 1);
+  return pieces;
 }
 
 // These name another file in every process.
@@ -286,7 +298,7 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
     }
     const ScanShape shape = shape_of(context, *format, get, unfiltered);
     FileOutline outline{Outline::of(get, shape, unfiltered), pieces_of(get, *format, splits),
-                        footers};
+                        likely_pieces_of(get, *format, splits), footers};
     return std::make_shared<FileTable>(shape, std::move(splits), std::move(outline));
   };
   return verdict;
@@ -303,9 +315,8 @@ ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root) {
   return verdicts;
 }
 
-std::shared_ptr<const Table> decode_split(std::string_view shared, std::string_view split) {
+std::shared_ptr<const Table> decode_files_split(std::string_view shared, std::string_view split) {
   Decoder in(shared);
-  if (in.read<std::string>() == kDatabaseFormat) return decode_database_split(shared, split);
   auto shape = in.read<ScanShape>();
   Decoder own(split);
   own.read(shape.range);

@@ -134,7 +134,8 @@ class PhysicalCommit final : public PhysicalOperator {
   duckdb::SinkFinalizeType Finalize(duckdb::Pipeline&, duckdb::Event&, ClientContext& context,
                                     duckdb::OperatorSinkFinalizeInput& input) const override {
     auto& rows = input.global_state.Cast<Rows>().rows;
-    rows = sink_->prepare(context, std::move(rows));
+    sink_->prepare(context, rows);
+    rows = sink_->result(rows);
     return duckdb::SinkFinalizeType::READY;
   }
 
@@ -144,7 +145,8 @@ class PhysicalCommit final : public PhysicalOperator {
     auto& result = sink_state->Cast<Rows>();
     chunk.SetCardinality(std::min<idx_t>(result.rows.size() - result.given, STANDARD_VECTOR_SIZE));
     for (idx_t row = 0; row < chunk.size(); ++row, ++result.given) {
-      for (idx_t i = 0; i < types.size(); ++i) chunk.SetValue(i, row, result.rows[result.given][i]);
+      for (idx_t i = 0; i < types.size(); ++i)
+        chunk.SetValue(i, row, result.rows[result.given].at(i));
     }
     return result.given < result.rows.size() ? duckdb::SourceResultType::HAVE_MORE_OUTPUT
                                              : duckdb::SourceResultType::FINISHED;

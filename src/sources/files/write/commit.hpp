@@ -1,7 +1,7 @@
 // Runs a sink's steps inside DuckDB's query.
 #pragma once
 
-#include "sources/files/write/sink.hpp"
+#include "scoter/sink.hpp"
 
 namespace scoter {
 

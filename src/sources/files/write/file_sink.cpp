@@ -38,18 +38,22 @@ class FileSink final : public Sink {
 
   void begin(ClientContext& context) override { staging_.take(context, write_.path); }
 
-  std::vector<Row> prepare(ClientContext&, std::vector<Row> fragments) override {
+  void prepare(ClientContext&, const std::vector<Row>&) override {
     is_written_ = write_.writes_empty_file || disk::status_of(write_.staged);
     if (is_written_ && disk::status_of(write_.path)) {
       disk::copy_access(write_.path, write_.staged, /*is_successor=*/true);
       disk::flush({write_.staged});
     }
-    for (Row& row : fragments) {
+  }
+
+  std::vector<Row> result(const std::vector<Row>& fragments) const override {
+    auto rows = fragments;
+    for (Row& row : rows) {
       if (write_.returns == Returns::WRITTEN_FILE_STATISTICS) row[0] = write_.given;
       if (write_.returns == Returns::CHANGED_ROWS_AND_FILE_LIST && is_written_)
         row[1] = Value::LIST(LogicalTypeId::VARCHAR, {write_.given});
     }
-    return fragments;
+    return rows;
   }
 
   void commit(ClientContext& context) override {

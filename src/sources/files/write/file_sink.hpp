@@ -1,8 +1,8 @@
 // Writes that take the place of one file on disk, by one rename.
 #pragma once
 
+#include "scoter/sink.hpp"
 #include "sources/files/commit/folder.hpp"
-#include "sources/files/write/sink.hpp"
 
 namespace scoter {
 

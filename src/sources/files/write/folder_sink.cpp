@@ -26,17 +26,19 @@ class FolderSink final : public Sink {
 
   void begin(ClientContext& context) override { require_no_conflict(folder_->begin(context)); }
 
-  std::vector<Row> prepare(ClientContext& context, std::vector<Row> fragments) override {
+  void prepare(ClientContext& context, const std::vector<Row>& all) override {
+    auto fragments = all;
     drop_empty_files(fragments, gives_statistics() ? 1 : 0);
     const Names old = folder_->list(context);
     require_no_conflict(old);
     Record change = plan_change(write_.naming, write_.mode,
                                 name_files(context, write_.naming, staged_in(fragments)), old);
-    auto rows = result(std::move(fragments), change.arrivals);
+    result_ = result_for(std::move(fragments), change.arrivals);
     require_fit(context, change, old);
     folder_->prepare(context, std::move(change));
-    return rows;
   }
+
+  std::vector<Row> result(const std::vector<Row>&) const override { return result_; }
 
   void commit(ClientContext& context) override { folder_->commit(context); }
   void end() noexcept override { folder_->end(); }
@@ -68,7 +70,7 @@ class FolderSink final : public Sink {
     return staged;
   }
 
-  std::vector<Row> result(std::vector<Row> fragments, const std::vector<Arrival>& files) const {
+  std::vector<Row> result_for(std::vector<Row> fragments, const std::vector<Arrival>& files) const {
     duckdb::vector<Value> names;
     if (write_.returns != Returns::CHANGED_ROWS) {
       for (const Arrival& file : files) names.emplace_back(write_.path + "/" + file.name);
@@ -101,6 +103,7 @@ class FolderSink final : public Sink {
 
   FolderWrite write_;
   std::unique_ptr<Folder> folder_;
+  std::vector<Row> result_;
 };
 
 }  // namespace

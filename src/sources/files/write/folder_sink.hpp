@@ -1,7 +1,7 @@
 #pragma once
 
+#include "scoter/sink.hpp"
 #include "sources/files/write/naming.hpp"
-#include "sources/files/write/sink.hpp"
 
 namespace scoter {
 

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.28)
+project(first_rule CXX)
+find_package(scoter REQUIRED)
+add_library(first_rule MODULE rule.cpp)
+target_link_libraries(first_rule PRIVATE scoter::scoter)
