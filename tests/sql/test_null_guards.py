@@ -67,3 +67,18 @@ def test_padded_group_stays_null_in_an_argument(pair, distributed, value):
         actual = ask(pair.head, query.format(f"({joined})"))
         assert difference(expected, actual, ordered=False) is None, query
         assert bool(tasks(pair.head)) == distributed
+
+
+@pytest.mark.parametrize("distributed", [False, True])
+@pytest.mark.parametrize("value", ["[i]", "MAP {i: i}", "[i, i]::BIGINT[2]", "{'a': [i]}"])
+def test_list_key_after_a_constant_finds_its_matches(pair, distributed, value):
+    pair.table("t", "FROM range(400) AS r(i)")
+    if not distributed:
+        processes.configure(pair.head, workers="")
+    values = f"(SELECT i, i % 1 AS g, {value} AS v FROM t WHERE i % 2 = 1)"
+    # GROUPING() is a constant vector.
+    rows = f"(FROM t LEFT JOIN {values} USING (i) ORDER BY v NULLS FIRST LIMIT 1000)"
+    sets = f"(SELECT v, grouping(v, i) AS g FROM {rows} GROUP BY ROLLUP (v, i))"
+    sql = f"SELECT count(*) FROM {sets} AS a JOIN {values} AS b ON a.g = b.g AND a.v = b.v"
+    assert pair.head.execute(sql).fetchall() == [(200,)]
+    assert bool(tasks(pair.head)) == distributed

@@ -10,6 +10,7 @@
 #include "execution/lower/lower_custom.hpp"
 #include "execution/lower/lower_key_filter.hpp"
 #include "execution/lower/null_guards.hpp"
+#include "execution/lower/window_guard.hpp"
 #include "execution/mappers/mappers.hpp"
 #include "execution/parts/parts.hpp"
 #include "plan/aggregate_steps.hpp"
@@ -436,6 +437,7 @@ OwnedOperator lower(const Plan& fragment, Lowering& lowering) {
   Builder builder(lowering);
   OwnedOperator lowered = builder.connect_filters(builder.build(*fragment).op);
   guard_nulls(lowering.binder.context, lowered);
+  guard_windows(lowered);
   return lowered;
 }
 

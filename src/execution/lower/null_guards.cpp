@@ -1,5 +1,6 @@
 #include "execution/lower/null_guards.hpp"
 
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/execution/operator/projection/physical_projection.hpp>
 #include <duckdb/main/settings.hpp>
 
@@ -125,6 +126,49 @@ bool has_several_sets(LogicalOperator& op) {
          op.Cast<duckdb::LogicalAggregate>().grouping_sets.size() > 1;
 }
 
+constexpr const char* flat_name = "scoter_flat";
+
+void flatten(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
+  result.Reference(input.data[0]);
+  result.Flatten(input.size());
+}
+
+void make_flat(OwnedExpression& key) {
+  if (key->GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
+      key->Cast<duckdb::BoundFunctionExpression>().function.name == flat_name)
+    return;
+  const LogicalType type = type_of(*key);
+  duckdb::ScalarFunction function(flat_name, {type}, type, flatten);
+  function.SetVolatile();  // or DuckDB calls it for one row of a constant
+  key = make_uniq<duckdb::BoundFunctionExpression>(type, std::move(function), only(std::move(key)),
+                                                   nullptr);
+}
+
+bool is_hashed(const duckdb::JoinCondition& condition) {
+  return condition.comparison == duckdb::ExpressionType::COMPARE_EQUAL ||
+         condition.comparison == duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM;
+}
+
+bool hashes_a_list(const duckdb::JoinCondition& condition) {
+  return is_hashed(condition) &&
+         duckdb::TypeVisitor::Contains(type_of(*condition.left), [](const LogicalType& type) {
+           return type.InternalType() == duckdb::PhysicalType::LIST ||
+                  type.InternalType() == duckdb::PhysicalType::ARRAY;
+         });
+}
+
+// The hashes are as flat as those of the first key.
+void guard_list_keys(LogicalOperator& op) {
+  if (op.type != LogicalOperatorType::LOGICAL_COMPARISON_JOIN &&
+      op.type != LogicalOperatorType::LOGICAL_DELIM_JOIN)
+    return;
+  auto& conditions = op.Cast<duckdb::LogicalComparisonJoin>().conditions;
+  if (std::ranges::none_of(conditions, hashes_a_list)) return;
+  auto& first = *std::ranges::find_if(conditions, is_hashed);
+  make_flat(first.left);
+  make_flat(first.right);
+}
+
 bool is_guard(const LogicalOperator& op) { return dynamic_cast<const InPlace*>(&op) != nullptr; }
 
 }  // namespace
@@ -132,6 +176,7 @@ bool is_guard(const LogicalOperator& op) { return dynamic_cast<const InPlace*>(&
 void guard_nulls(ClientContext& context, OwnedOperator& plan) {
   if (is_guard(*plan)) return;
   for (auto& child : plan->children) guard_nulls(context, child);
+  guard_list_keys(*plan);
   if (is_outer_range_join(context, *plan)) {
     guard_range_join(context, plan);
   } else if (has_several_sets(*plan) && !is_guard(*plan->children[0])) {

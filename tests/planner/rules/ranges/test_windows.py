@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import processes
 from harness.pair import explain, tasks
 from harness.processes import configure
 
@@ -150,3 +151,15 @@ def test_function_that_needs_all_rows_gets_them(t, function):
     sql = f"SELECT i, {function} FROM t WINDOW w AS (ORDER BY big)"
     assert "Carry" not in explain(t.head, sql)
     t.same(sql, ordered=True)
+
+
+def test_threads_wait_for_an_input_that_brought_no_rows(pair):
+    pair.table("u", "FROM range(90) AS r(i)")
+    rows = "SELECT a.i FROM u AS a LEFT JOIN (FROM u UNION ALL FROM u) AS b ON a.i = b.i + 100"
+    sql = f"SELECT sum(i + n) FROM (SELECT i, row_number() OVER () AS n FROM ({rows}))"
+    with processes.worker("--threads", 8) as worker, processes.head([worker]) as head:
+        head.execute(f"CREATE VIEW u AS FROM '{pair.folder}/u/*.parquet'")
+        configure(head, stage_tasks=30, broadcast_bytes=0)
+        for _ in range(30):  # a race
+            assert head.execute(sql).fetchall() == [(90 * 90,)]
+        assert tasks(head)
