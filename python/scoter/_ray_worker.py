@@ -8,6 +8,9 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import Any
+
+import ray
 
 from scoter import _native
 
@@ -25,7 +28,7 @@ def free_address(host: str) -> str:
 class ScoterWorker:
     """An actor that lives and dies with one `scoter worker`, so Ray restarts them together."""
 
-    def __init__(self, options: list[str], token: str, plugins: list[tuple[str, bytes]]) -> None:
+    def __init__(self, options: list[str], token: str, plugins: list[tuple[str, Any]]) -> None:
         command = [str(Path(_native.extension_path()).parents[1] / "bin/scoter"), "worker"]
         command += ["--parent", str(os.getpid()), *options]
         self._is_stopping = False
@@ -34,7 +37,7 @@ class ScoterWorker:
         with tempfile.TemporaryDirectory() as folder:
             for number, (name, content) in enumerate(plugins):
                 copy = Path(folder, f"{number}-{name}")
-                copy.write_bytes(content)
+                copy.write_bytes(ray.get(content))
                 command += ["--plugin", str(copy)]
             self._failure = self._start(command, token)
             while "Can't listen on" in self._failure and time.monotonic() < deadline:

@@ -22,9 +22,12 @@ _STOP_SECONDS = 10
 
 
 class _RaySession(Session):
-    def __init__(self, actors: dict[str, Any], database: Path, token: str, plugins: Paths) -> None:
+    def __init__(
+        self, actors: dict[str, Any], database: Path, token: str, plugins: Paths, copies: object
+    ) -> None:
         super().__init__(list(actors), database, token=token, plugins=plugins)
         self._actors = actors
+        self._copies = copies  # Ray keeps them for a restart only while someone refers to them
         atexit.register(self.close)  # which also keeps the workers for frames that outlive this
 
     def close(self) -> None:
@@ -78,9 +81,10 @@ def start(
         if not any(word.startswith(flag) for word in given):
             given += [flag, value]
     files = listed_paths(plugins)
-    copies = [(file.name, file.read_bytes()) for file in map(pathlib.Path, files)]
+    contents = [(file.name, file.read_bytes()) for file in map(pathlib.Path, files)]
     if not ray.is_initialized():
         ray.init()
+    copies = [(name, ray.put(content)) for name, content in contents]
     token = secrets.token_hex(16)
     actors: dict[str, Any] = {}
     try:
@@ -103,7 +107,7 @@ def start(
                 .remote(["--listen", address, *limits, *given], token, copies)
             )
         _require_started(actors, timeout)
-        return _RaySession(actors, database, token, files)
+        return _RaySession(actors, database, token, files, copies)
     except BaseException:
         _release(actors)
         raise

@@ -34,6 +34,11 @@ std::shared_ptr<const Type> checked_for_sql(const std::string& name, Type type) 
   return std::make_shared<const Type>(std::move(type));
 }
 
+bool has_a_copy(std::span<const LoadedLibrary> loaded, const LoadedLibrary& wanted) {
+  return !wanted.checksum.empty() &&
+         std::ranges::count(loaded, wanted.checksum, &LoadedLibrary::checksum) > 0;
+}
+
 }  // namespace
 
 void Operators::add(const std::string& name, ProcessorFactory factory) {
@@ -95,6 +100,7 @@ void Registry::load(const std::filesystem::path& file, Rules& rules) {
 }
 
 void Registry::load_like(const LoadedLibrary& wanted, Rules& rules) {
+  if (has_a_copy(libraries_, wanted)) return;
   if (wanted.checksum.empty() || checksum_to_open(wanted.path) == wanted.checksum) {
     load(wanted.path, rules);
     return;
@@ -107,9 +113,7 @@ void Registry::load_like(const LoadedLibrary& wanted, Rules& rules) {
 }
 
 void Registry::expect(const LoadedLibrary& wanted) {
-  if (wanted.checksum.empty() ||
-      std::ranges::count(libraries_, wanted.checksum, &LoadedLibrary::checksum) > 0)
-    return;
+  if (wanted.checksum.empty() || has_a_copy(libraries_, wanted)) return;
   const std::set<std::string> own = parts();
   const std::string name = std::filesystem::path(wanted.path).filename();
   for (const std::string& part : wanted.parts) {
