@@ -63,6 +63,12 @@ def workers(count: int, *options: object) -> Iterator[list[Worker]]:
         yield [stack.enter_context(worker(*options)) for _ in range(count)]
 
 
+def freeze(victim: subprocess.Popen[str]) -> None:
+    """Returns once all its threads have stopped, which the signal alone doesn't wait for."""
+    victim.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, victim.pid, os.WSTOPPED)
+
+
 @contextmanager
 def slowed(victim: subprocess.Popen[str], share: float = 0.1) -> Iterator[None]:
     """Lets a process run for only this share of each twentieth of a second."""

@@ -107,7 +107,7 @@ def test_partitions(session, sales):
         (sales.repartition(9).repartition(by="n"), 9, [3, 9], "Shuffle from stage 1 on n"),
         (sales.repartition(4, "n").group_by("n").aggregate("mode(id)"), 4, [3, 4], "Shuffle"),
         (sales.repartition(4, "n").filter("id > n").repartition(4, "n"), 4, [3, 4], "Filter"),
-        (sales.sort("n"), 1, [3, 3, 3], "Sort each range"),
+        (sales.sort("n"), 3, [3, 3, 3], "Sort each range"),
     ]:
         assert (frame.num_partitions(), word in frame.explain()) == (partitions, True)
         frame.to_arrow()

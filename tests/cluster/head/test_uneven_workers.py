@@ -44,7 +44,7 @@ def frozen_beside(t, cluster):
     with processes.worker("--threads", 1) as frozen:
         use(t, frozen, *cluster[:2], stage_tasks=6)
         t.same("SELECT sum(i) FROM t")
-        frozen.process.send_signal(signal.SIGSTOP)
+        processes.freeze(frozen.process)
         yield frozen
 
 

@@ -51,7 +51,7 @@ def worker(pair):
     ("sql", "parameters"), [(f"{SUM} WHERE i > ?", [5]), ("FROM scoter_workers()", [])]
 )
 def test_first_answer_of_a_worker(pair, worker, ends, sql, parameters):
-    worker.process.send_signal(signal.SIGSTOP)
+    processes.freeze(worker.process)
     ends(pair.head, sql, parameters)
     worker.process.send_signal(signal.SIGCONT)
     pair.same(SUM)
@@ -62,7 +62,7 @@ def test_task_and_upload(pair, worker, ends):
     pair.head.execute(
         "CREATE TABLE own AS SELECT i, repeat(md5(i::TEXT), 20) s FROM range(40000) r(i)"
     )
-    worker.process.send_signal(signal.SIGSTOP)
+    processes.freeze(worker.process)
     ends(pair.head, "SELECT i::TEXT IN (SELECT s FROM own) FROM t")  # which broadcasts `own`
     ends(pair.head, SUM)
     worker.process.send_signal(signal.SIGCONT)
