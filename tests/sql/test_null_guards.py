@@ -1,5 +1,7 @@
 """The NULLs that pad an outer join's rows stay NULLs, where plain DuckDB crashes or errs."""
 
+import operator
+
 import pytest
 
 from harness import processes
@@ -82,3 +84,18 @@ def test_list_key_after_a_constant_finds_its_matches(pair, distributed, value):
     sql = f"SELECT count(*) FROM {sets} AS a JOIN {values} AS b ON a.g = b.g AND a.v = b.v"
     assert pair.head.execute(sql).fetchall() == [(200,)]
     assert bool(tasks(pair.head)) == distributed
+
+
+@pytest.mark.parametrize("distributed", [False, True])
+@pytest.mark.parametrize("value", ["[i]", "MAP {i: i}", "{'a': [i]}", "[[i], NULL]"])
+def test_list_after_a_null_is_compared_with_any(pair, distributed, value):
+    pair.table("t", "FROM range(40) AS r(i)")
+    if not distributed:
+        processes.configure(pair.head, workers="")
+    for comparison, holds in (("<>", operator.ne), ("<", operator.lt), (">=", operator.ge)):
+        sql = f"""SELECT (CASE WHEN i % 3 > 0 THEN {value} END) {comparison} ANY (
+            SELECT {value} FROM t WHERE i = 20) FROM t ORDER BY i"""
+        assert pair.head.execute(sql).fetchall() == [
+            (holds(i, 20) if i % 3 else None,) for i in range(40)
+        ]
+        assert bool(tasks(pair.head)) == distributed

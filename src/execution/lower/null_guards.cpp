@@ -157,13 +157,37 @@ bool hashes_a_list(const duckdb::JoinCondition& condition) {
          });
 }
 
-// The hashes are as flat as those of the first key.
+void put_in_arrays(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
+  Vector& values = duckdb::ArrayVector::GetEntry(result);
+  duckdb::VectorOperations::Copy(input.data[0], values, input.size(), 0, 0);
+  duckdb::FlatVector::Validity(result).Copy(duckdb::FlatVector::Validity(values), input.size());
+}
+
+// Arrays of one element compare as their elements do.
+void guard_marks_by_lists(duckdb::JoinCondition& condition) {
+  const LogicalType type = type_of(*condition.left);
+  const auto is_list = [](const LogicalType& own) {
+    return own.InternalType() == duckdb::PhysicalType::LIST;
+  };
+  if (type.id() == LogicalTypeId::ARRAY || !duckdb::TypeVisitor::Contains(type, is_list)) return;
+  const LogicalType array = LogicalType::ARRAY(type, 1);
+  duckdb::ScalarFunction function("scoter_in_array", {type}, array, put_in_arrays);
+  function.SetVolatile();
+  for (OwnedExpression* key : {&condition.left, &condition.right})
+    *key =
+        make_uniq<duckdb::BoundFunctionExpression>(array, function, only(std::move(*key)), nullptr);
+}
+
 void guard_list_keys(LogicalOperator& op) {
   if (op.type != LogicalOperatorType::LOGICAL_COMPARISON_JOIN &&
       op.type != LogicalOperatorType::LOGICAL_DELIM_JOIN)
     return;
-  auto& conditions = op.Cast<duckdb::LogicalComparisonJoin>().conditions;
+  auto& join = op.Cast<duckdb::LogicalComparisonJoin>();
+  auto& conditions = join.conditions;
+  if (join.join_type == JoinType::MARK && std::ranges::none_of(conditions, is_hashed))
+    std::ranges::for_each(conditions, guard_marks_by_lists);
   if (std::ranges::none_of(conditions, hashes_a_list)) return;
+  // The hashes are as flat as those of the first key.
   auto& first = *std::ranges::find_if(conditions, is_hashed);
   make_flat(first.left);
   make_flat(first.right);

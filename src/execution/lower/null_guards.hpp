@@ -3,8 +3,11 @@
 //   Reading one ends the process.
 // - An aggregate with several grouping sets flattens one for a single row, which makes the other
 //   rows valid in each argument that shares its mask. Those then hold stale memory.
-// And a hash join skips rows with a NULL key. If a constant key then comes before a list or an
-// array, the last rows get no hash, and lose their matches.
+//
+// Two joins mishandle NULLs among lists.
+// - A hash join skips rows with a NULL key. If a constant key then comes before a list or an array,
+//   the last rows get no hash, and lose their matches.
+// - The loop of `< ANY` and the like takes each list after a NULL for NULL too.
 #pragma once
 
 #include "scoter/duckdb.hpp"
