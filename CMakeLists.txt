@@ -69,7 +69,7 @@ target_link_libraries(scoter_extension PRIVATE scoter)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(scoter_command ${command_sources})
 set_target_properties(scoter_command PROPERTIES OUTPUT_NAME scoter)
-target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 compile_by_folder(scoter_command)
 
 add_subdirectory(python)

@@ -9,10 +9,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
-  - libduckdb=1.5.1
-  - duckdb-cli=1.5.1
-  - python-duckdb=1.5.1
-  - duckdb-extension-httpfs=1.5.1
+  - nodejs=22  # its npm fetches libduckdb
   - libarrow-flight-sql=23
   - libboost-headers=1.88
   - cli11=2.7
@@ -48,8 +45,10 @@ dependencies:
   - pip:
       - tpcgen-cli==4.0.0
       - adbc-driver-flightsql==1.13.0
-      - duckdb-extension-ducklake==1.5.1
-      - duckdb-extension-postgres-scanner==1.5.1
+      - duckdb==1.5.5
+      - duckdb-cli==1.5.5
+      - pyiceberg[sql-sqlite,pyiceberg-core]==0.12.0
+      - deltalake==1.7.0
       - dbt-core==1.11.16
       - dbt-duckdb==1.12.0
       - kubernetes-validate==1.37.0

@@ -1,4 +1,6 @@
 // `scoter sql` runs statements itself, and `scoter shell` becomes DuckDB's own shell.
+#include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -31,8 +33,20 @@ std::string choose_workers(const Arguments& arguments) {
   return "SET scoter_workers = " + duckdb::Value(arguments.workers).ToSQLString();
 }
 
+// DuckDB's own build of its shell would start with the system's C++ library, which may be too old.
+void pass_on_the_cxx_library() {
+  const link_map* library = nullptr;
+  dlinfo(dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP,
+         static_cast<void*>(&library));
+  const char* others = std::getenv("LD_PRELOAD");  // NOLINT(concurrency-mt-unsafe): one thread
+  const std::string all = std::string(others ? others : "") + " " + library->l_name;
+  setenv("LD_PRELOAD", all.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): likewise
+}
+
 [[noreturn]] void become_shell(const Arguments& arguments) {
-  const std::string load = "LOAD " + duckdb::Value(extension_path().string()).ToSQLString();
+  std::string load = "LOAD " + duckdb::Value(extension_path().string()).ToSQLString();
+  if (const auto httpfs = httpfs_path())
+    load += "; LOAD " + duckdb::Value(httpfs->string()).ToSQLString();
   // Neither Scoter nor conda-forge's httpfs has a signature. Whatever is loaded later needs one.
   Words words{"duckdb", "-unsigned"};
   duckdb::vector<duckdb::Value> files(arguments.plugins.begin(), arguments.plugins.end());
@@ -40,14 +54,14 @@ std::string choose_workers(const Arguments& arguments) {
       "SET scoter_plugins = " +
       duckdb::Value::LIST(duckdb::LogicalTypeId::VARCHAR, std::move(files)).ToSQLString();
   for (const auto& command :
-       Words{load, "LOAD httpfs", plugins, "SET allow_unsigned_extensions = false",
-             choose_workers(arguments)})
+       Words{load, plugins, "SET allow_unsigned_extensions = false", choose_workers(arguments)})
     words.insert(words.end(), {"-cmd", command});
   const std::string& database = arguments.database;
   if (!database.empty()) words.push_back(database.starts_with('-') ? "./" + database : database);
   std::vector<char*> pointers;
   for (auto& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
+  pass_on_the_cxx_library();
   execvp(pointers[0], pointers.data());
   throw std::system_error(errno, std::generic_category(), "Can't run DuckDB's shell, `duckdb`");
 }

@@ -1,22 +1,23 @@
-# The `duckdb` target: the installed library, with the headers of its source package.
-file(STRINGS ${PROJECT_SOURCE_DIR}/environment.yml DUCKDB_VERSION REGEX "libduckdb=")
-string(REGEX REPLACE ".*=" v DUCKDB_VERSION "${DUCKDB_VERSION}")
-set(DUCKDB_SOURCE_DIR "$ENV{DUCKDB_SOURCE_DIR}" CACHE PATH
-  "DuckDB's source at ${DUCKDB_VERSION}, for its headers; downloaded if empty")
-find_library(DUCKDB_LIBRARY duckdb)
-if(NOT DUCKDB_LIBRARY)
-  message(FATAL_ERROR "There is no libduckdb. Activate an environment made from environment.yml")
+# The `duckdb` target: DuckDB's library, with the headers of its source package.
+if(NOT DUCKDB_VERSION)
+  file(READ ${PROJECT_SOURCE_DIR}/pyproject.toml pyproject)
+  string(REGEX MATCH "duckdb==([0-9.]+)" found "${pyproject}")
+  set(DUCKDB_VERSION ${CMAKE_MATCH_1})
 endif()
+set(DUCKDB_SOURCE_DIR "$ENV{DUCKDB_SOURCE_DIR}" CACHE PATH
+  "What scripts/duckdb_source.py has unpacked for ${DUCKDB_VERSION}; downloaded if empty")
 if(NOT DUCKDB_SOURCE_DIR)
-  set(DUCKDB_SOURCE_DIR ${PROJECT_BINARY_DIR}/duckdb)
+  set(DUCKDB_SOURCE_DIR ${PROJECT_BINARY_DIR}/duckdb-${DUCKDB_VERSION})
   if(NOT EXISTS ${DUCKDB_SOURCE_DIR})
-    execute_process(COMMAND_ERROR_IS_FATAL ANY
-      COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/duckdb_source.py ${DUCKDB_SOURCE_DIR})
+    execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${Python_EXECUTABLE}
+      ${PROJECT_SOURCE_DIR}/scripts/duckdb_source.py ${DUCKDB_VERSION} ${DUCKDB_SOURCE_DIR})
   endif()
 endif()
 if(NOT EXISTS "${DUCKDB_SOURCE_DIR}/src/include/duckdb.hpp")
   message(FATAL_ERROR "DUCKDB_SOURCE_DIR doesn't hold DuckDB's source: ${DUCKDB_SOURCE_DIR}")
 endif()
+find_library(DUCKDB_LIBRARY duckdb PATHS ${DUCKDB_SOURCE_DIR}/lib NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+find_library(DUCKDB_LIBRARY duckdb REQUIRED)  # conda-forge's
 
 add_library(duckdb SHARED IMPORTED)
 set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${DUCKDB_LIBRARY})
@@ -34,7 +35,7 @@ function(add_duckdb_extension target)
     OUTPUT_NAME ${extension_NAME} PREFIX "" SUFFIX .duckdb_extension)
   add_custom_command(TARGET ${target} POST_BUILD
     COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/scripts/extension_footer.py
-            $<TARGET_FILE:${target}> ${DUCKDB_VERSION} ${PROJECT_VERSION})
+            $<TARGET_FILE:${target}> v${DUCKDB_VERSION} ${PROJECT_VERSION})
 endfunction()
 
 # Headers of DuckDB's JSON reader. They want DuckDB's own copy of fmt, which spdlog mustn't find,

@@ -7,15 +7,18 @@ if(SKBUILD)
 endif()
 
 # The absolute paths serve a virtual environment, and the copy that DuckDB's INSTALL makes.
-get_filename_component(libraries ${DUCKDB_LIBRARY} DIRECTORY)
+get_filename_component(libraries ${OPENSSL_SSL_LIBRARY} DIRECTORY)
 set_target_properties(scoter scoter_command scoter_extension PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib;${libraries};${mariadb_folder}")
 install(TARGETS scoter_command DESTINATION ${prefix}bin)
 install(TARGETS scoter scoter_extension DESTINATION ${prefix}lib)
+if(EXISTS ${DUCKDB_SOURCE_DIR}/lib)
+  install(FILES ${DUCKDB_LIBRARY} DESTINATION ${prefix}lib)
+endif()
 
 # The public headers need DuckDB's.
 install(DIRECTORY include/scoter DESTINATION ${prefix}include)
-set(duckdb_headers include/scoter/duckdb-${DUCKDB_VERSION})
+set(duckdb_headers include/scoter/duckdb-v${DUCKDB_VERSION})
 install(DIRECTORY ${DUCKDB_SOURCE_DIR}/src/include/ DESTINATION ${prefix}${duckdb_headers})
 install(FILES ${DUCKDB_SOURCE_DIR}/LICENSE DESTINATION ${prefix}${duckdb_headers})
 

@@ -17,7 +17,9 @@ build:
       CMAKE_CXX_COMPILER_LAUNCHER: ccache
       DUCKDB_SOURCE_DIR: ${{ env.get("DUCKDB_SOURCE_DIR") }}
     # rattler-build would choose make, and so one core.
-    content: CMAKE_GENERATOR=Ninja python -m pip install --no-deps --no-build-isolation -C build-dir=build --verbose .
+    content:
+      - sed -i 's/duckdb==[0-9.]*/duckdb==${{ env.get("DUCKDB_VERSION") }}/' pyproject.toml
+      - CMAKE_GENERATOR=Ninja python -m pip install --no-deps --no-build-isolation -C build-dir=build --verbose .
   dynamic_linking:
     # DuckDB reads the extension's last bytes, which patching its search path would move.
     binary_relocation: ["bin/*", "**/*.so"]

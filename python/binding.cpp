@@ -195,6 +195,7 @@ void bind(nb::module_& module) {
       },
       error.ptr());
 
+  module.def("httpfs_path", [] { return httpfs_path().value_or("").string(); });
   module.def("extension_path", [] { return extension_path().string(); });
 
   nb::class_<Control>(module, "Control")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace duckdb {
@@ -22,6 +23,9 @@ duckdb::DuckDB open(const std::string& path = "");
 
 /// The file that stock DuckDB can `LOAD`.
 std::filesystem::path extension_path();
+
+/// The file of httpfs, if the installation has its own, as the conda package does.
+std::optional<std::filesystem::path> httpfs_path();
 
 /// Scoter's version and DuckDB's. All processes of a cluster must have the same.
 std::string version();

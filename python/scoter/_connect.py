@@ -1,8 +1,6 @@
 """A plain DuckDB connection with Scoter loaded."""
 
 import os
-import pathlib
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,7 +12,6 @@ from scoter._frame import Path, Paths, listed_paths
 type Workers = int | str | Iterable[str] | None
 
 _UNSIGNED = "allow_unsigned_extensions"
-_HTTPFS = f"duckdb/extensions/v{duckdb.__version__}/*/httpfs.duckdb_extension"
 
 
 def workers_setting(workers: Workers) -> str:
@@ -34,9 +31,8 @@ def load_into(
     connection: duckdb.DuckDBPyConnection, plugins: Paths, *, keeps_unsigned: bool
 ) -> None:
     connection.load_extension(_native.extension_path())
-    # conda-forge's own httpfs, where DuckDB's Python package doesn't look for it.
-    for httpfs in pathlib.Path(sys.base_prefix).glob(_HTTPFS):
-        connection.load_extension(str(httpfs))
+    if httpfs := _native.httpfs_path():
+        connection.load_extension(httpfs)
     if files := listed_paths(plugins):
         connection.execute("SET scoter_plugins = ?", [files])
     if not keeps_unsigned:

@@ -12,4 +12,6 @@ std::string wire_version() {
   return std::string("Scoter " SCOTER_VERSION " on DuckDB ") + duckdb_library_version();
 }
 
+bool is_duckdb_1_5_1() { return std::string_view(duckdb_library_version()) == "v1.5.1"; }
+
 }  // namespace scoter

@@ -8,4 +8,7 @@ namespace scoter {
 /// cluster must report the same.
 std::string wire_version();
 
+/// Whether DuckDB is that of the conda package, which behaves otherwise in a few places.
+bool is_duckdb_1_5_1();
+
 }  // namespace scoter

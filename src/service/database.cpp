@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "scoter/scoter.hpp"
 
 namespace scoter {
 namespace {
@@ -29,7 +30,8 @@ duckdb::DuckDB open_with_httpfs(const std::string& path, duckdb::DBConfig& confi
                                 bool allows_unsigned) {
   config.SetOptionByName("allow_unsigned_extensions", Value::BOOLEAN(true));
   duckdb::DuckDB database(path.empty() ? nullptr : path.c_str(), &config);
-  duckdb::Connection(database).Query("LOAD httpfs");
+  duckdb::Connection(database).Query(
+      "LOAD " + Value(httpfs_path().value_or("httpfs").string()).ToSQLString());
   database.instance->config.SetOptionByName("allow_unsigned_extensions",
                                             Value::BOOLEAN(allows_unsigned));
   return duckdb::DuckDB(*database.instance);
@@ -48,6 +50,8 @@ void confine(duckdb::Connection& connection, const std::vector<std::string>& fol
                 std::format("SET allowed_directories = {0}; SET allowed_paths = {0}", list));
   duckdb::FileSystem::GetFileSystem(*connection.context)
       .RegisterSubSystem(make_uniq<WithoutUrlOptions>());
+  // DuckDB reads stored secrets when one is first wanted, from a folder that is then out of reach.
+  connection.Query("SELECT count(*) FROM duckdb_secrets()");
   run_statement(connection, "SET enable_external_access = false");
 }
 

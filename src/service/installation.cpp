@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "scoter/duckdb.hpp"
+#include "scoter/scoter.hpp"
+
 namespace scoter {
 namespace {
 
@@ -19,5 +22,11 @@ const std::filesystem::path kPrefix = find_prefix();
 }  // namespace
 
 std::filesystem::path installation_prefix() { return kPrefix; }
+
+std::optional<std::filesystem::path> httpfs_path() {
+  const auto file = kPrefix / "duckdb/extensions" / duckdb::DuckDB::LibraryVersion() /
+                    duckdb::DuckDB::Platform() / "httpfs.duckdb_extension";
+  return exists(file) ? std::optional(file) : std::nullopt;
+}
 
 }  // namespace scoter

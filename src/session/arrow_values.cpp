@@ -5,6 +5,7 @@
 #include <duckdb/common/type_visitor.hpp>
 
 #include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace scoter {
 namespace {
@@ -139,8 +140,8 @@ class Check {
   std::vector<Check> children_;
 };
 
-// With `arrow_lossless_conversion`, DuckDB announces a byte for each nested boolean, and gives a
-// bit.
+// With `arrow_lossless_conversion`, DuckDB 1.5.1 announces a byte for each nested boolean, and
+// gives a bit.
 void unpack_booleans(ArrowSchema& parent) {
   for (ArrowSchema* child : std::span(parent.children, static_cast<size_t>(parent.n_children))) {
     if (child->metadata && std::string_view(child->format) == "c") {
@@ -156,6 +157,7 @@ void unpack_booleans(ArrowSchema& parent) {
 void describe_for_arrow(const Types& types, const duckdb::vector<std::string>& names,
                         duckdb::ClientProperties properties, ArrowSchema& schema) {
   duckdb::ArrowConverter::ToArrowSchema(&schema, types, names, properties);
+  if (!is_duckdb_1_5_1()) return;
   for (ArrowSchema* column : std::span(schema.children, types.size())) unpack_booleans(*column);
 }
 

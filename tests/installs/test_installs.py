@@ -17,6 +17,7 @@ from harness.manual import ROOT
 JOIN = """SELECT count(*) FROM 'events/*.parquet' JOIN 'users.parquet' USING (user_id)
     WHERE country = 'NO'"""
 USED = "SELECT count(DISTINCT worker) FROM scoter_tasks() WHERE worker <> 'head'"
+DUCKDB = {"conda": "1.5.1", "pip": "1.5.5"}
 DEVELOPMENT = Path(os.environ["CONDA_PREFIX"])
 
 
@@ -33,6 +34,7 @@ def outside():
 @dataclass
 class Installation:
     root: Path
+    duckdb: str
 
     @property
     def prefix(self):
@@ -59,10 +61,12 @@ class Installation:
 
 @pytest.fixture(scope="module", params=["conda", "pip"])
 def installed(request, tmp_path_factory):
-    own = Installation(tmp_path_factory.mktemp(request.param))
+    own = Installation(tmp_path_factory.mktemp(request.param), DUCKDB[request.param])
     place = {"conda": "install.md#the-conda-package", "pip": "install.md#pip"}[request.param]
     own.install(*manual.texts(place), ROOT)
     manual.write_samples(own.root)
+    if request.param == "pip":  # as INSTALL httpfs would
+        shutil.copytree(DEVELOPMENT / "duckdb/extensions", own.root / ".duckdb/extensions")
     yield own
     shutil.rmtree(own.root)
 
@@ -71,7 +75,9 @@ def test_command(installed):
     sql = shlex.quote(f"{JOIN}; {USED}")
     shown = installed.use(f"scoter sql --workers 2 --format csv {sql}")
     assert shown.splitlines()[1::2] == ["360000", "2"]
-    assert "on DuckDB v1.5.1" in installed.use(*manual.texts("install.md#stock-duckdb"))
+    assert f"on DuckDB v{installed.duckdb}" in installed.use(
+        *manual.texts("install.md#stock-duckdb")
+    )
 
 
 def test_python(installed):
@@ -93,7 +99,7 @@ def test_stock_duckdb(installed, load):
     assert shown.split() == ["360000", "2"]
 
 
-@pytest.mark.parametrize("version", ["1.5.1", "1.5.0", "1.4.4"])
+@pytest.mark.parametrize("version", ["1.5.5", "1.5.1", "1.4.4"])
 def test_duckdb_from_pypi(installed, version):
     script = f"{installed.prefix}/bin/python -m venv {version}\n"
     installed.install(
@@ -108,7 +114,9 @@ try:
 except duckdb.Error as error:
     print(error)"""
     expected = (
-        "^360000 2$" if version == "1.5.1" else "built specifically for DuckDB version 'v1.5.1'"
+        "^360000 2$"
+        if version == installed.duckdb
+        else f"built specifically for DuckDB version 'v{installed.duckdb}'"
     )
     assert re.search(expected, installed.python(code, f"{version}/bin/python"))
 

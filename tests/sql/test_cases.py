@@ -7,7 +7,7 @@ import pytest
 from harness import processes
 from harness.answers import ask, difference
 from harness.case_files import sections
-from harness.pair import analyzed, tasks, write_files
+from harness.pair import analyzed, explain, tasks, write_files
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
 
@@ -24,6 +24,7 @@ LAYOUTS = {
 def test_case(pair, case, layout):
     files, settings = LAYOUTS[layout]
     processes.configure(pair.head, **settings)
+    pair.plain.execute("SET threads = 1")  # with more, its outer join on two inequalities may crash
     with processes.plain() as writer:
         for _, sql in sections(case, "tables"):
             writer.execute(sql)
@@ -40,4 +41,5 @@ def test_case(pair, case, layout):
         assert tasks(pair.head), sql
         if layout == "shuffle":
             report = analyzed(pair.head, sql, actual.error)
-            assert actual.error or "Stage 1" in report, sql
+            # Of a PIVOT that must first find its columns, DuckDB returns no report at all.
+            assert actual.error or "Stage 1" in report or not explain(pair.plain, sql), sql

@@ -110,7 +110,8 @@ bool BoundQuery::note_scan(OwnedOperator& scan, const Lookups& lookups) {
   }
   const auto table = get.GetTable();
   if (table && (get.function.name == "seq_scan" || get.function.name == source_scan().name)) {
-    tables_.push_back({table->catalog.GetName(), table->schema.name, table->name, table->oid});
+    tables_.push_back({table->catalog.GetName(), table->schema.name, table->name, table->oid,
+                       encode(table->GetColumns())});
     reads_tables_ = true;
     return true;
   }
@@ -141,11 +142,12 @@ void BoundQuery::require_older_than(idx_t id) const {
 
 OwnedOperator BoundQuery::instantiate(duckdb::Binder& binder) const {
   ClientContext& context = binder.context;
-  for (const auto& [catalog, schema, name, id] : tables_) {
+  for (const auto& [catalog, schema, name, id, columns] : tables_) {
     const auto table = duckdb::Catalog::GetEntry(
         context, catalog, schema, duckdb::EntryLookupInfo(duckdb::CatalogType::TABLE_ENTRY, name),
         duckdb::OnEntryNotFound::RETURN_NULL);
-    if (!table || table->oid != id)
+    if (!table || table->oid != id ||
+        encode(table->Cast<duckdb::TableCatalogEntry>().GetColumns()) != columns)
       fail_for_lost_table(catalog, schema, name, table ? "replaced or altered" : "dropped");
   }
   for (const auto& [database, change] : changes_) {

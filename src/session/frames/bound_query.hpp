@@ -34,7 +34,8 @@ class BoundQuery final : public Relation {
     std::string catalog;
     std::string schema;
     std::string name;
-    idx_t id = 0;  // which changes when the table is replaced or altered
+    idx_t id = 0;  // which changes when the table is replaced
+    std::string columns;
   };
 
   bool note_scan(OwnedOperator& scan, const Lookups& lookups);

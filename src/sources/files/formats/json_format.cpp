@@ -18,7 +18,7 @@ constexpr idx_t kFirstLineBytes = idx_t{1} << 20U;
 struct Inferred {
   duckdb::JSONReaderOptions options;
   duckdb::vector<std::string> key_names;
-  std::map<LogicalTypeId, std::string> date_formats;
+  std::map<LogicalTypeId, std::vector<std::string>> date_formats;
   bool strict_cast = false;
   bool error_duplicate_key = false;
   bool error_missing_key = false;
@@ -68,6 +68,14 @@ bool reads_json(const duckdb::LogicalGet& get) {
 
 std::string json_obstacle(const duckdb::LogicalGet&) { return {}; }
 
+std::vector<std::string> formats_in(duckdb::DateFormatMap& all, LogicalTypeId type) {
+  duckdb::MutableDateFormatMap formats(all);
+  std::vector<std::string> texts;
+  for (duckdb::StrpTimeFormat format; formats.GetFormatAtIndex(type, texts.size(), format);)
+    texts.push_back(format.format_specifier);
+  return texts;
+}
+
 std::string describe_json(ClientContext& head, const duckdb::LogicalGet& get) {
   const auto& json = bind_data(get).bind_data->Cast<JSONScanData>();
   const auto& rules = json.transform_options;
@@ -81,7 +89,7 @@ std::string describe_json(ClientContext& head, const duckdb::LogicalGet& get) {
                     rules.delay_error};
   for (const auto type : {LogicalTypeId::DATE, LogicalTypeId::TIMESTAMP}) {
     if (json.date_format_map && json.date_format_map->HasFormats(type))
-      inferred.date_formats[type] = json.date_format_map->GetFormat(type).format_specifier;
+      inferred.date_formats[type] = formats_in(*json.date_format_map, type);
   }
   inferred.cuts_files = bind_data(get).file_list->GetTotalFileCount() < head.db->NumberOfThreads();
   return encode(inferred);
@@ -134,8 +142,9 @@ OpenSplit bind_json(ClientContext& context, std::string_view bytes, std::span<co
                     MultiFileBindData& bound) {
   auto inferred = decode<Inferred>(bytes, &context);
   duckdb::type_id_map_t<duckdb::vector<duckdb::StrpTimeFormat>> formats;
-  for (const auto& [type, format] : inferred.date_formats)
-    duckdb::DateFormatMap::AddFormat(formats, type, format);
+  for (const auto& [type, texts] : inferred.date_formats) {
+    for (const std::string& text : texts) duckdb::DateFormatMap::AddFormat(formats, type, text);
+  }
   auto json = make_uniq<JSONScanData>();
   json->options = std::move(inferred.options);
   json->key_names = std::move(inferred.key_names);

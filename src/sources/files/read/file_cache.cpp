@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <duckdb/storage/external_file_cache.hpp>
-#include <parquet_file_metadata_cache.hpp>
+#include <parquet_reader.hpp>
 
 #include "base/setting.hpp"
 
@@ -25,9 +25,17 @@ uint64_t memory_of(duckdb::DatabaseInstance& database) {
   return duckdb::BufferManager::GetBufferManager(database).GetMaxMemory();
 }
 
+auto record_of(duckdb::DatabaseInstance& database, const std::string& path) {
+  using File = duckdb::ExternalFileCache::CachedFile;
+  // DuckDB 1.5.1 gives a reference.
+  return Cases{[](File& file) { return &file; },
+               [](duckdb::shared_ptr<File> file) { return file; }}(
+      database.GetExternalFileCache().GetOrCreateCachedFile(path));
+}
+
 void drop_bytes(duckdb::DatabaseInstance& database, const std::string& path) {
-  auto& cached = database.GetExternalFileCache().GetOrCreateCachedFile(path);
-  cached.Ranges(cached.lock.GetExclusiveLock()).clear();
+  const auto cached = record_of(database, path);
+  cached->Ranges(cached->lock.GetExclusiveLock()).clear();
 }
 
 // DuckDB counts and evicts the bytes that it caches, but keeps its records of them for good. This
@@ -70,8 +78,8 @@ class Records final : public duckdb::ObjectCacheEntry {
   void count_ranges(const std::string& path) {
     if (!is_url(path)) drop_bytes(database_, path);
     const std::scoped_lock lock(mutex_);
-    auto& cached = database_.GetExternalFileCache().GetOrCreateCachedFile(path);
-    const uint64_t bytes = cached.Ranges(cached.lock.GetSharedLock()).size() * kBytesPerRange;
+    const auto cached = record_of(database_, path);
+    const uint64_t bytes = cached->Ranges(cached->lock.GetSharedLock()).size() * kBytesPerRange;
     range_bytes_ += bytes - std::exchange(files_[path].range_bytes, bytes);
     if (range_bytes_ > memory_of(database_) / kRecordShare) {
       for (auto& [name, file] : files_) {

@@ -77,15 +77,25 @@ bool commits(const PhysicalOperator& op) {
   return std::ranges::any_of(op.GetChildren(), [](const auto& child) { return commits(child); });
 }
 
+// DuckDB 1.5.1 takes a reference to one that the plan owns.
+using Collector = duckdb::get_result_collector_t::result_type;
+
+template <class Made = Collector>
+Made committing_collector(ClientContext& context, duckdb::PreparedStatementData& statement) {
+  if constexpr (std::is_reference_v<Made>) {
+    return statement.physical_plan->Make<CommittingCollector>(statement, context);
+  } else {
+    return Made(make_uniq<CommittingCollector>(*statement.physical_plan, statement, context));
+  }
+}
+
 // Stands in a connection's configuration from planning until the next statement starts to run.
 struct ChooseCollector {
   duckdb::get_result_collector_t previous;
 
-  PhysicalOperator& operator()(ClientContext& context,
-                               duckdb::PreparedStatementData& statement) const {
+  Collector operator()(ClientContext& context, duckdb::PreparedStatementData& statement) const {
     context.config.get_result_collector = previous;  // DuckDB calls a copy
-    if (commits(statement.physical_plan->Root()))
-      return statement.physical_plan->Make<CommittingCollector>(statement, context);
+    if (commits(statement.physical_plan->Root())) return committing_collector(context, statement);
     return previous ? previous(context, statement)
                     : duckdb::PhysicalResultCollector::GetResultCollector(context, statement);
   }

@@ -127,9 +127,10 @@ def test_open_quote_loses_no_long_stretch_of_rows_unseen(pair):
 def test_null_padding_names_the_line_of_a_quoted_break(pair):
     path = pair.folder / "a.csv"
     path.write_text("1,a,3\n" * 27_000 + '1,"a\nb",3\n' + "1,a,3\n" * 3000)
-    pair.same_error(
-        f"FROM read_csv('{path}', quote = '\"', max_line_size = 500, null_padding = true)"
-    )
+    sql = f"FROM read_csv('{path}', quote = '\"', max_line_size = 500, null_padding = true)"
+    # By its timing, DuckDB's client gives this error by itself or inside another.
+    for connection in (pair.plain, pair.head):
+        assert "Line: 27001\n The parallel scanner does not" in str(ask(connection, sql).error)
 
 
 def test_threads_of_a_worker_share_its_part(pair, cluster):
