@@ -146,6 +146,7 @@ void bind_frame(nb::module_& module) {
            [](const DataFrame& frame, const Control& control) {
              return capsule_of(unlocked([&] { return frame.to_arrow(control); }));
            })
+      .def("write_table", &DataFrame::write_table, Unlocked())
       .def("write_parquet", write<&DataFrame::write_parquet>)
       .def("write_csv", write<&DataFrame::write_csv>)
       .def("write_json", write<&DataFrame::write_json>);
@@ -215,6 +216,7 @@ void bind(nb::module_& module) {
           },
           Unlocked())
       .def("sql", &Session::sql, Unlocked())
+      .def("table", &Session::table, Unlocked())
       .def("execute", execute)
       .def("execute_parsed", execute_parsed)
       .def("use_token", &Session::use_token)

@@ -1,3 +1,4 @@
+import sys
 from contextlib import closing
 
 import pytest
@@ -37,6 +38,13 @@ def servers():
 def store():
     with minio() as started:
         yield started
+
+
+@pytest.fixture
+def installed_extensions(tmp_path, monkeypatch):
+    """Makes the user one for whom `INSTALL` has nothing left to do."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".duckdb").symlink_to(f"{sys.prefix}/duckdb")
 
 
 @pytest.fixture

@@ -114,6 +114,12 @@ class DataFrame {
   int64_t write_json(const std::string& path, const WriteOptions& options = {},
                      const Control& control = {}) const;
 
+  /// Writes the rows into a table, such as `lake.orders`, in one statement of the session, and
+  /// gives their number. It makes a table that is missing. `overwrite` replaces the table with all
+  /// its settings, and `append` matches columns by name.
+  int64_t write_table(const std::string& name, WriteOptions::Mode mode = WriteOptions::Mode::error,
+                      const Control& control = {}) const;
+
   class Query;
 
  private:

@@ -166,6 +166,7 @@ struct Write {
   Types types;
   Columns partition_keys;              // of PARTITION_BY
   std::optional<double> most_folders;  // that those can make, where statistics tell
+  bool is_for_a_lake = false;          // whose files lie in view of nobody until it lists them
 };
 
 /// Its input is computed once, however many parents the node has.

@@ -25,6 +25,8 @@ class Session {
 
   /// Binds one query. Refuses any other kind of statement.
   DataFrame sql(const std::string& query) const;
+  /// All of a table or a view, by its name as SQL writes it, such as `lake.orders`.
+  DataFrame table(const std::string& name) const;
   /// Reads files by their paths, patterns or folders, with the options of DuckDB's `read_parquet`.
   /// They are listed once, when the frame's columns, partitions or rows are first wanted.
   DataFrame read_parquet(Texts paths, Options options = {}) const;

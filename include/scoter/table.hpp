@@ -62,6 +62,8 @@ class Table {
   virtual std::string encode_shared() const = 0;
   /// The share of one task among `tasks`. Shares are contiguous and in order.
   virtual std::string encode_split(size_t task, size_t tasks) const = 0;
+  /// Comes before that for each attempt but a task's first, on a thread that may wait.
+  virtual void prepare_retry(size_t /*task*/, size_t /*tasks*/) const {}
   /// A digest that is equal for tables with the same rows. By default, that of those two.
   virtual std::string identity() const;
 

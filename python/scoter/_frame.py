@@ -221,6 +221,21 @@ class DataFrame:
         """As `write_parquet`, with one JSON object on each line."""
         return self._write(self._frame.write_json, path, partition_by, mode, options)
 
+    def write_table(
+        self, name: str, mode: Literal["error", "overwrite", "append"] = "error"
+    ) -> int:
+        """Writes the rows into a table, such as `lake.orders`, and returns their number.
+
+        It makes a table that is missing. `overwrite` replaces the table with all its settings, and
+        `append` matches columns by name.
+        """
+        chosen = _choice(_native.Mode, "mode", mode)
+        return _waiting.run(
+            lambda control: self._frame.write_table(name, chosen, control),
+            self._shows_progress,
+            changes=True,
+        )
+
     def _write(
         self,
         write: Callable[..., int],

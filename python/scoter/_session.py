@@ -91,6 +91,11 @@ class Session:
         text = query.sql if isinstance(query, Statement) else query
         return DataFrame(self._session.sql(text), self._shows_progress)
 
+    @duckdb_errors()
+    def table(self, name: str) -> DataFrame:
+        """All of a table or a view, by its name as SQL writes it, such as `lake.orders`."""
+        return DataFrame(self._session.table(name), self._shows_progress)
+
     def read_parquet(self, paths: Paths, **options: object) -> DataFrame:
         """Reads files by their paths, patterns or folders, with the options of DuckDB's reader.
 

@@ -12,16 +12,18 @@ namespace scoter {
 namespace {
 
 using duckdb::PhysicalOperator;
+using Held = std::vector<std::shared_ptr<void>>;
 
 // Passes on the rows of stage 0, and runs the head's other stages before it.
 class PhysicalHead final : public PhysicalOperator {
  public:
   PhysicalHead(duckdb::PhysicalPlan& plan, PhysicalOperator& top,
-               std::vector<PhysicalOperator*> sinks, std::shared_ptr<HeadQuery> query)
+               std::vector<PhysicalOperator*> sinks, std::shared_ptr<HeadQuery> query, Held held)
       : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, top.types,
                          top.estimated_cardinality),
         sinks_(std::move(sinks)),
-        query_(std::move(query)) {
+        query_(std::move(query)),
+        held_(std::move(held)) {
     // Not the sinks: DuckDB would take them into account for the order of the result.
     children.push_back(top);
   }
@@ -65,11 +67,13 @@ class PhysicalHead final : public PhysicalOperator {
  private:
   std::vector<PhysicalOperator*> sinks_;
   std::shared_ptr<HeadQuery> query_;
+  Held held_;
 };
 
 class LogicalHead final : public duckdb::LogicalExtensionOperator {
  public:
-  explicit LogicalHead(std::shared_ptr<HeadQuery> query) : query_(std::move(query)) {}
+  LogicalHead(std::shared_ptr<HeadQuery> query, Held held)
+      : query_(std::move(query)), held_(std::move(held)) {}
 
   std::string GetName() const override { return "SCOTER"; }
   bool SupportSerialization() const override { return false; }
@@ -79,7 +83,8 @@ class LogicalHead final : public duckdb::LogicalExtensionOperator {
     std::vector<PhysicalOperator*> sinks;
     for (const auto& sink : children | std::views::drop(1))
       sinks.push_back(&planner.CreatePlan(*sink));
-    return planner.Make<PhysicalHead>(planner.CreatePlan(*children[0]), std::move(sinks), query_);
+    return planner.Make<PhysicalHead>(planner.CreatePlan(*children[0]), std::move(sinks), query_,
+                                      std::move(held_));
   }
 
  protected:
@@ -87,12 +92,14 @@ class LogicalHead final : public duckdb::LogicalExtensionOperator {
 
  private:
   std::shared_ptr<HeadQuery> query_;
+  Held held_;
 };
 
 }  // namespace
 
 OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
-                                const Registry& registry, const std::shared_ptr<HeadQuery>& query) {
+                                const Registry& registry, const std::shared_ptr<HeadQuery>& query,
+                                Held held) {
   const auto& coordinator = query->coordinator;
   const Stages stages = coordinator->stages();
   std::vector<Plan> fragments;
@@ -109,7 +116,7 @@ OwnedOperator lower_head_stages(OwnedOperator original, duckdb::Binder& binder,
                        lowering.meter);
   };
 
-  auto head = make_uniq<LogicalHead>(query);
+  auto head = make_uniq<LogicalHead>(query, std::move(held));
   lowering.meter = query->meter;
   head->AddChild(lower(stages[0].fragment, lowering));
   for (size_t stage = 1; stage < stages.size(); ++stage) {

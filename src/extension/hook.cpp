@@ -28,8 +28,11 @@
 #include "sources/datasets/dataset_scan.hpp"
 #include "sources/datasets/dataset_table.hpp"
 #include "sources/datasets/own_sink.hpp"
-#include "sources/files/read/file_table.hpp"
+#include "sources/files/read/file_scans.hpp"
 #include "sources/files/write/copy.hpp"
+#include "sources/lakes/read/lake_scans.hpp"
+#include "sources/lakes/write/delta_columns.hpp"
+#include "sources/lakes/write/lake_changes.hpp"
 
 namespace scoter {
 namespace {
@@ -38,7 +41,8 @@ namespace {
 struct Decision {
   std::shared_ptr<Coordinator> coordinator;
   std::set<std::string> reasons;
-  std::string history;  // the plan after each rule, if EXPLAIN wants that
+  std::string history;                      // the plan after each rule, if EXPLAIN wants that
+  std::vector<std::shared_ptr<void>> held;  // for the tables in the stages
 };
 
 bool is_partitioned_anywhere(const Stages& stages, const Snapshot& snapshot) {
@@ -87,21 +91,25 @@ PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& 
 // One query's way from DuckDB's plan to stages.
 class Planning {
  public:
-  Planning(ClientContext& context, LogicalOperator& query, const Additions& additions,
-           bool with_history, bool is_analyzed)
-      : context_(context),
+  // `query` lies in `statement`, or is all of it.
+  Planning(duckdb::Binder& binder, const LogicalOperator& statement, OwnedOperator& query,
+           const Additions& additions)
+      : binder_(binder),
+        context_(binder.context),
         query_(query),
         additions_(additions),
-        with_history_(with_history),
-        is_analyzed_(is_analyzed) {}
+        is_explained_(statement.type == LogicalOperatorType::LOGICAL_EXPLAIN &&
+                      !is_analysis(statement)),
+        with_history_(is_plain_explain(statement) && explains_rules(context_)),
+        is_analyzed_(is_analysis(statement)) {}
 
   Decision decide(const WorkerSpec& workers) && {
-    query_.ResolveOperatorTypes();
-    const ScanVerdicts sources = examine_sources(context_, query_);
-    if (ConnectionState::of(context_).is_seeded() && draws_random_numbers(query_)) {
+    query_->ResolveOperatorTypes();
+    const ScanVerdicts sources = examine_sources(context_, *query_);
+    if (ConnectionState::of(context_).is_seeded() && draws_random_numbers(*query_)) {
       return {.reasons = {"after setseed(), random numbers must be drawn in DuckDB's order"}};
     }
-    if (copies_in_order(query_) && setting_text(context_, "preserve_insertion_order") != "true")
+    if (copies_in_order(*query_) && setting_text(context_, "preserve_insertion_order") != "true")
       return {.reasons = {"PRESERVE_ORDER needs preserve_insertion_order on the workers"}};
     snapshot_ = take_snapshot(context_);
     try {
@@ -116,13 +124,14 @@ class Planning {
  private:
   void distribute(const WorkerSpec& workers, ScanVerdicts scans) {
     if (run_planned_stages(workers)) return;
-    scans.merge(examine_persisted(query_, snapshot_));
+    scans.merge(examine_persisted(*query_, snapshot_));
     // Such workers last for one query.
     if (persists_ && workers.kind != WorkerSpec::Kind::in_process)
       connect_again_ = connecting(workers);
-    scans.merge(examine_datasets(context_, query_));
-    scans.merge(examine_scans(context_, query_));
-    bool is_worth_it = repartitions(query_);
+    scans.merge(examine_datasets(context_, *query_));
+    scans.merge(examine_lakes(context_, *query_));
+    scans.merge(examine_scans(context_, *query_));
+    bool is_worth_it = repartitions(*query_);
     for (const auto& [op, scan] : scans) {
       const bool is_whole = !scan.head_reason.empty() && scan.bytes == 0;
       is_worth_it |= !is_whole && scan.is_worth_splitting(snapshot_);
@@ -133,7 +142,22 @@ class Planning {
     if (!is_worth_it) return;
     Cluster cluster = connect(workers);
     for (ScanVerdict& scan : std::views::values(scans)) keep_if_not_shared(scan, cluster);
+    // A statement that is only prepared is planned again when it runs.
+    if (context_.transaction.GetActiveQuery() != duckdb::MAXIMUM_QUERY_ID) spread_change();
+    keep_scans_of_changes(*query_, scans);
+    for (const ScanVerdict& scan : std::views::values(scans)) {
+      if (scan.held) decision_.held.push_back(scan.held);
+    }
     plan(scans, std::move(cluster));
+    if (planned_ && !decision_.held.empty()) planned_->stages.reset();
+  }
+
+  // It takes the plan apart, so DuckDB can't have that back after an error.
+  void spread_change() try {
+    spread_lake_change(binder_, query_, !is_explained_);
+  } catch (const duckdb::NotImplementedException& error) {
+    throw duckdb::Exception(duckdb::ExceptionType::NOT_IMPLEMENTED,
+                            duckdb::ErrorData(error).RawMessage());
   }
 
   void keep_if_not_shared(ScanVerdict& scan, const Cluster& cluster) const {
@@ -167,7 +191,7 @@ class Planning {
   }
 
   bool run_planned_stages(const WorkerSpec& workers) {
-    if (!planned_ || !planned_->stages || persists_ || reads_stored_rows(query_)) return false;
+    if (!planned_ || !planned_->stages || persists_ || reads_stored_rows(*query_)) return false;
     Cluster cluster = connect(workers);
     if (cluster.members.size() != planned_->workers) return false;
     snapshot_.worker_count = planned_->workers;
@@ -184,7 +208,7 @@ class Planning {
     snapshot_.workers_have_token = cluster.has_token;
     snapshot_.workers_are_local = cluster.is_local;
     const Plan lifted =
-        lift(query_, scans, Portability(context_, cluster.capabilities.get()), snapshot_);
+        lift(*query_, scans, Portability(context_, cluster.capabilities.get()), snapshot_);
     if (with_history_) decision_.history = draw("Before the rules", lifted);
     const Plan placed = apply_rules(lifted, additions_.rules, snapshot_,
                                     [&](const std::string& rule, const Plan& changed) {
@@ -215,9 +239,11 @@ class Planning {
     for (auto& reason : reasons_in(placed)) decision_.reasons.insert(std::move(reason));
   }
 
+  duckdb::Binder& binder_;
   ClientContext& context_;
-  LogicalOperator& query_;
+  OwnedOperator& query_;
   const Additions& additions_;
+  bool is_explained_;
   bool with_history_;
   bool is_analyzed_;
   std::shared_ptr<PlannedFrame> planned_ = ConnectionState::of(context_).planned;
@@ -244,6 +270,7 @@ std::string note_on(const std::set<std::string>& reasons) {
 void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   auto& state = ConnectionState::of(input.context);
   if (sets_seed(*plan)) state.note_seed();
+  order_columns_for_delta(input.optimizer.binder, *plan);
   OwnedOperator& query = query_in(plan);
   const WorkerSpec workers = configured_workers(input.context, repartitions(*query));
   // DuckDB plans a statement that reads files or sources anew for each EXECUTE.
@@ -257,13 +284,9 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   auto& binder = input.optimizer.binder;
   const auto additions = state.additions();
   Decision decision;
-  within_timeout(input.context, [&] {
-    decision =
-        Planning(input.context, *query, *additions,
-                 is_plain_explain(*plan) && explains_rules(input.context), is_analysis(*plan))
-            .decide(workers);
-  });
-  const auto& [coordinator, reasons, history] = decision;
+  within_timeout(input.context,
+                 [&] { decision = Planning(binder, *plan, query, *additions).decide(workers); });
+  const auto& [coordinator, reasons, history, held] = decision;
   if (coordinator || has_sources) watch_timeout(input.context);
   if (!coordinator) {
     if (explains_as_text(*plan))
@@ -277,7 +300,7 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     plan = explain_as(binder, drawing + note_on(unsaid));
   } else {
     const auto head = std::make_shared<HeadQuery>(coordinator);
-    query = lower_head_stages(std::move(query), binder, additions->registry, head);
+    query = lower_head_stages(std::move(query), binder, additions->registry, head, held);
     if (has_sources) end_sources_early(input.context, *query);
     state.adopt(head);
     if (is_analysis(*plan) && coordinator->has_workers())

@@ -22,6 +22,16 @@ struct ScanVerdict {
   std::optional<size_t> partitions;
   bool is_always_split = false;
 
+  /// The rows that `table` has left out, if there are any.
+  struct Rest {
+    std::shared_ptr<const Table> table;
+    std::string head_reason;
+    bool comes_first = false;
+  };
+  std::function<Rest(const std::set<idx_t>& unfiltered)> rest;
+  /// Lives as long as DuckDB's physical plan. Tables that have one serve no other run.
+  std::shared_ptr<void> held;
+
   bool is_worth_splitting(const Snapshot& snapshot) const {
     return is_always_split || snapshot.is_worth_splitting(bytes);
   }
@@ -32,6 +42,9 @@ using ScanVerdicts = std::map<const LogicalOperator*, ScanVerdict>;
 /// The name of the operator that stands above a COPY whose files it commits. Any number of tasks
 /// may run such a COPY.
 constexpr const char* kCommitName = "SCOTER_COMMIT";
+
+/// That of one step of a change to a lake's table. Its first input may be such a COPY.
+constexpr const char* kLakeStepName = "SCOTER_LAKE";
 
 /// Stands for a Custom node in DuckDB's plan.
 class CustomOperator : public duckdb::LogicalExtensionOperator {

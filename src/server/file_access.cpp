@@ -6,6 +6,7 @@
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/planner/extension_callback.hpp>
 
+#include "base/guarded_files.hpp"
 #include "base/setting.hpp"
 #include "service/tokens.hpp"
 
@@ -48,10 +49,13 @@ bool holds_spill(const std::string& folder) {
 }
 
 // Lies around the connection's file system, which adds the opener and makes DuckDB's own checks.
-class ClientFiles final : public duckdb::OpenerFileSystem {
+class ClientFiles final : public duckdb::OpenerFileSystem, public GuardedFiles {
  public:
   ClientFiles(duckdb::unique_ptr<FileSystem> inner, std::shared_ptr<const FileAccess> access)
       : inner_(std::move(inner)), access_(std::move(access)) {}
+
+  void require_read(const std::string& path) const override { access_->require_read(path); }
+  void require_write(const std::string& path) const override { access_->require_write(path); }
 
   FileSystem& GetFileSystem() const override { return *inner_; }
   Opener GetOpener() const override { return nullptr; }

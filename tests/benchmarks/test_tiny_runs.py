@@ -18,6 +18,10 @@ RUNS = {
         [TINY, "--spare", "--job", "one CSV file", "--job", "a sort into one file"],
         "2 of 2 right",
     ),
+    "lakes": (
+        [TINY, "--files", 20, "--lake", "ducklake", "--lake", "delta"],
+        r"(?s)(the same rows.*){2}(22 of 22 right.*){2}(the count is right.*){2}",
+    ),
     "load": ([TINY, "--seconds", 5], r"\n0 errors"),
     "memory": ([SMALL], r"22 of 22 right"),
     "network": ([SMALL], r"22 of 22 right"),

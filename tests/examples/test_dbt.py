@@ -86,6 +86,30 @@ def test_models_run_on_workers(tmp_path):
 
 
 @isolated
+def test_models_go_to_a_lake(tmp_path, installed_extensions):
+    project = shutil.copytree(manual.ROOT / "examples/dbt", tmp_path / "examples/dbt")
+    profile = project / "profiles.yml"
+    profile.write_text(profile.read_text() + "        scoter_min_task_bytes: 0\n")
+    tpch = os.environ["SCOTER_TPCH"]
+    script = manual.texts("dbt.md#models-in-a-lake")[-1]
+    subprocess.run(
+        ["bash", "-ec", script], cwd=tmp_path, env=os.environ | {"TPCH": tpch}, check=True
+    )
+    with processes.plain() as plain:
+        plain.execute(f"""LOAD ducklake; ATTACH 'ducklake:{project}/lake.db' AS lake (
+            DATA_PATH '{project}/lake.db.files/', OVERRIDE_DATA_PATH true)""")
+        for model, key in (("customer_revenue", "o_custkey"), ("daily_revenue", "o_orderdate")):
+            expected = (
+                f"SELECT {key}, sum(revenue) FROM ({ITEMS.format(tpch)}) GROUP BY 1 ORDER BY 1"
+            )
+            assert (
+                plain.sql(f"FROM lake.{model} ORDER BY 1").fetchall()
+                == plain.sql(expected).fetchall()
+            )
+        assert len(plain.sql("SELECT DISTINCT filename FROM lake.customer_revenue").fetchall()) > 1
+
+
+@isolated
 def test_profile_declares_secrets_and_keeps_signatures_checked(tmp_path):
     def run(**more):
         output = {"type": "duckdb", "path": "w.duckdb", "plugins": [{"module": "scoter.dbt"}]}

@@ -1,17 +1,12 @@
 """What a frame keeps of the catalog, what its runs leave there, and how large it may grow."""
 
-import importlib.resources
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
 
 import scoter
-
-
-def packaged_extension(name):
-    package = importlib.resources.files(f"duckdb_extension_{name}")
-    return next(package.rglob(f"{name}.duckdb_extension"))
+from harness.lakes import extension
 
 
 def column(frame):
@@ -145,7 +140,7 @@ def test_numbers_that_a_frame_drew_from_a_sequence_are_stored(tmp_path):
 @pytest.fixture
 def lake(session, tmp_path):
     session.execute(
-        f"""LOAD '{packaged_extension("ducklake")}'; ATTACH 'ducklake:{tmp_path}/lake.db' AS other;
+        f"""LOAD '{extension("ducklake")}'; ATTACH 'ducklake:{tmp_path}/lake.db' AS other;
         CREATE TABLE other.t AS FROM range(3) r(i)"""
     )
     return session
@@ -156,7 +151,7 @@ def foreign(request, session, servers):
     if request.param == "ducklake":
         return request.getfixturevalue("lake")
     session.execute(
-        f"""LOAD '{packaged_extension(request.param)}';
+        f"""LOAD '{extension(request.param)}';
         ATTACH '{servers.create("postgres").location}' AS other (TYPE postgres);
         CREATE TABLE other.t AS FROM range(3) r(i)"""
     )

@@ -10,7 +10,7 @@ import pytest
 from adbc_driver_flightsql import DatabaseOptions, dbapi
 from pyarrow import flight
 
-from harness import processes
+from harness import lakes, processes
 from harness.certificates import Authority
 from harness.flight_sql import connect, rows
 from harness.store import proxy
@@ -244,3 +244,18 @@ def test_error_quotes_no_password(serve, store):
     with connect(server.address) as client, pytest.raises(adbc.Error, match="http_proxy") as error:
         rows(client, f"FROM '{url}/a.parquet'")
     assert SECRET not in str(error.value)
+
+
+def test_lake_lies_within_the_same_limits(serve, tmp_path):
+    data = tmp_path / "lake"
+    data.mkdir()
+    init = f"""LOAD '{lakes.extension("ducklake")}';
+        ATTACH 'ducklake:{tmp_path}/lake.db' AS lake (DATA_PATH '{data}/');
+        CREATE TABLE lake.t AS FROM range(5000)"""
+    server = serve("--allow", tmp_path / "data", "--allow", data, init=init)
+    files = sorted(data.rglob("*"))
+    with connect(server.address) as client:
+        assert rows(client, "SELECT sum(range)::INT FROM lake.t") == [(12497500,)]
+        with pytest.raises(adbc.Error, match="No --allow-write of this server covers"):
+            rows(client, "INSERT INTO lake.t FROM lake.t")
+    assert sorted(data.rglob("*")) == files

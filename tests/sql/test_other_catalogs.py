@@ -1,7 +1,5 @@
 """Statements that change a table of another extension, which looks for its own scan in the plan."""
 
-import importlib.resources
-
 import pytest
 
 from harness.pair import explain
@@ -21,11 +19,6 @@ STATEMENTS = [
 ]
 
 
-def extension(name):
-    package = importlib.resources.files(f"duckdb_extension_{name}")
-    return next(package.rglob(f"{name}.duckdb_extension"))
-
-
 @pytest.fixture(params=["ducklake", "postgres_scanner"])
 def other(request, ab, servers):
     for name, connection in (("plain", ab.plain), ("head", ab.head)):
@@ -33,7 +26,7 @@ def other(request, ab, servers):
             place = f"'ducklake:{ab.folder}/{name}.db' AS other"
         else:
             place = f"'{servers.create('postgres').location}' AS other (TYPE postgres)"
-        connection.execute(f"LOAD '{extension(request.param)}'; ATTACH {place}")
+        connection.execute(f"LOAD {request.param}; ATTACH {place}")
     ab.execute("CREATE TABLE other.t AS SELECT i + 20 AS k, 0::BIGINT AS n FROM range(900) r(i)")
     return ab
 
@@ -41,10 +34,11 @@ def other(request, ab, servers):
 def test_changes_are_those_of_duckdb(other):
     for statement in STATEMENTS:
         other.same(statement)
-        other.same("FROM other.t", distributed=False)
-    other.same("FROM other.u", distributed=False)
+        other.same("FROM other.t UNION ALL SELECT 0, count(DISTINCT k) FROM a")
+    other.same("FROM other.u UNION ALL SELECT 0, count(DISTINCT k) FROM a")
 
 
+@pytest.mark.parametrize("other", ["postgres_scanner"], indirect=True)
 def test_only_a_change_keeps_the_join_on_the_head(other):
     join = "SELECT k, count(*) FROM other.t JOIN a USING (k) GROUP BY k"
     reason = "another extension may look for its scan"

@@ -76,6 +76,10 @@ std::vector<std::shared_ptr<void>> Preparation::prepare(Unprepared& attempt, con
     admission = split_reads_->admit(attempt.fragment, order.id.task, attempt.tasks, is_stopped);
     order.fragment = encode_fragment(admission.fragment);
   }
+  for_each_node(admission.fragment, [&](const Plan& node) {
+    if (const auto* scan = order.id.attempt > 0 ? node->as<Scan>() : nullptr)
+      scan->table->prepare_retry(order.id.task, attempt.tasks);
+  });
   order.splits = encode_splits(admission.fragment, order.id.task, attempt.tasks);
   order.access = credentials_.for_attempt(attempt.origins);
   // Ranges that a worker can't read become one more input each.

@@ -1,5 +1,7 @@
 #include "cluster/protocol/task_error.hpp"
 
+#include "base/retry_error.hpp"
+
 namespace scoter {
 
 using duckdb::ExceptionType;
@@ -22,6 +24,7 @@ bool is_spill_space_full(const duckdb::ErrorData& error) {
 Fault fault_of(const duckdb::ErrorData& error) {
   if (error.Type() == ExceptionType::OUT_OF_MEMORY || is_spill_space_full(error))
     return Fault::memory;
+  if (error.ExtraInfo().contains(kAllowsRetry)) return Fault::transient;
   if (const auto status = error.ExtraInfo().find("status_code");
       status != error.ExtraInfo().end()) {
     const std::string& code = status->second;

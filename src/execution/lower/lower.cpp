@@ -269,6 +269,7 @@ class Builder {
       op->AddChild(std::move(inputs[0].op));
       return lower_part(context_, std::move(op), lowering_.task == 0, fresh_index());
     }
+    if (write.is_for_a_lake) return op;
     std::string& path = op->Cast<duckdb::LogicalCopyToFile>().file_path;
     path.insert(path.rfind('/') + 1, random_name() + "-");
     lowering_.staged.push_back(path);

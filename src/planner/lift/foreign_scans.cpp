@@ -21,7 +21,7 @@ bool takes_any_input(const LogicalOperator& op) {
     case Type::LOGICAL_CREATE_TABLE:
       return op.Cast<duckdb::LogicalCreateTable>().schema.catalog.IsDuckCatalog();
     case Type::LOGICAL_EXTENSION_OPERATOR:
-      return op.GetName() == kCommitName;
+      return op.GetName() == kCommitName || op.GetName() == kLakeStepName;
     case Type::LOGICAL_AGGREGATE_AND_GROUP_BY:
     case Type::LOGICAL_ANY_JOIN:
     case Type::LOGICAL_ASOF_JOIN:
@@ -52,6 +52,12 @@ bool takes_any_input(const LogicalOperator& op) {
     default:
       return false;
   }
+}
+
+bool only_keeps_columns(const Expression& condition) {
+  return condition.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
+         condition.Cast<duckdb::BoundFunctionExpression>().function.name ==
+             "iceberg_verify_equality_deletes";
 }
 
 bool is_duckdbs_scan(const duckdb::LogicalGet& get) {

@@ -9,6 +9,9 @@ namespace scoter {
 /// Whether the operator is known to want only the rows of its inputs, whatever makes them.
 bool takes_any_input(const LogicalOperator& op);
 
+/// Whether it is a condition that always holds, by which an extension keeps columns in its scan.
+bool only_keeps_columns(const Expression& condition);
+
 /// Whether the scan is known to belong to no other extension.
 bool is_duckdbs_scan(const duckdb::LogicalGet& get);
 

@@ -106,9 +106,7 @@ Plan Lifter::translate(LogicalOperator& op) {
     case Type::LOGICAL_PROJECTION:
       return add(Project{expressions()}, {input()});
     case Type::LOGICAL_FILTER:
-      return select(
-          add(Filter{expressions()}, {input()}, rows_of(op)),
-          kept(op.Cast<duckdb::LogicalFilter>().projection_map, op.children[0]->types.size()));
+      return lift_filter(op.Cast<duckdb::LogicalFilter>());
     case Type::LOGICAL_UNNEST:
       return add(Unnest{expressions()}, {input()});
     case Type::LOGICAL_PIVOT:
@@ -162,6 +160,10 @@ Plan Lifter::translate(LogicalOperator& op) {
       if (LogicalRepartition::from(op)) return lift_repartition(op);
       if (const auto* writer = &op == committed_ ? dynamic_cast<CustomOperator*>(&op) : nullptr)
         return lift_sink_writer(op, writer->custom());
+      if (op.GetName() == kLakeStepName) {
+        committed_ = op.children[0].get();
+        return head_operator(op, "the lake's extension changes its table");
+      }
       if (op.GetName() != kCommitName) return head_operator(op, "workers don't run this operator");
       committed_ = op.children[0].get();
       return head_operator(op, "it moves the finished files into view");

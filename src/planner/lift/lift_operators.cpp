@@ -1,6 +1,7 @@
 #include <duckdb/optimizer/rule/ordered_aggregate_optimizer.hpp>
 
 #include "base/archive.hpp"
+#include "planner/lift/foreign_scans.hpp"
 #include "planner/lift/lifter.hpp"
 #include "planner/lift/repartition.hpp"
 #include "scoter/placement.hpp"
@@ -50,9 +51,13 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
   if (head_reason.empty() && verdict.has_urls) head_reason = portability_.obstacle_for_urls();
   const bool splits = head_reason.empty() && verdict.is_worth_splitting(snapshot_) &&
                       (!verdict.is_one_piece || snapshot_.min_task_bytes == 0);
-  auto scan =
-      make_node(Scan{verdict.table(unfiltered), splits}, {},
-                static_cast<double>(get.EstimateCardinality(context_)), std::move(head_reason));
+  const auto rows = static_cast<double>(get.EstimateCardinality(context_));
+  auto scan = make_node(Scan{verdict.table(unfiltered), splits}, {}, rows, std::move(head_reason));
+  if (auto rest = verdict.rest ? verdict.rest(unfiltered) : ScanVerdict::Rest(); rest.table) {
+    std::vector parts{scan, make_node(Scan{rest.table}, {}, 1, std::move(rest.head_reason))};
+    if (rest.comes_first) std::swap(parts[0], parts[1]);
+    scan = make_node(Union{}, std::move(parts), rows);
+  }
   if (verdict.partitions) {
     const auto read =
         get.GetColumnIds() | std::views::transform(&duckdb::ColumnIndex::GetPrimaryIndex);
@@ -60,6 +65,14 @@ Plan Lifter::lift_get(duckdb::LogicalGet& get) {
   }
   if (unfiltered.empty()) return scan;
   return select(add(std::move(on_head), {scan}), kept(get.projection_ids, scan->types.size()));
+}
+
+Plan Lifter::lift_filter(duckdb::LogicalFilter& op) {
+  Filter filter{positional(op.expressions, *op.children[0])};
+  std::erase_if(filter.predicates, [](const Expr& own) { return only_keeps_columns(*own); });
+  Plan rows = lift(*op.children[0]);
+  if (!filter.predicates.empty()) rows = add(std::move(filter), {rows}, rows_of(op));
+  return select(rows, kept(op.projection_map, op.children[0]->types.size()));
 }
 
 Plan Lifter::lift_row_wise(LogicalOperator& op) {

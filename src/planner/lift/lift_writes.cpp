@@ -1,6 +1,8 @@
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/table/read_csv.hpp>
 
+#include "base/httpfs.hpp"
+#include "base/text.hpp"
 #include "plan/file_parts.hpp"
 #include "planner/lift/lifter.hpp"
 #include "planner/lift/value_count.hpp"
@@ -10,6 +12,11 @@ namespace scoter {
 namespace {
 
 using Copy = duckdb::LogicalCopyToFile;
+
+// No statement spelled such a COPY out.
+bool writes_into_a_lake(const Copy& copy) {
+  return copy.copy_info->file_path.empty() && copy.filename_pattern.HasUUID();
+}
 
 // The footer says more of these than a sum of its parts' would.
 bool has_a_shape_for_each_file(const LogicalType& type) {
@@ -59,10 +66,13 @@ std::string Lifter::obstacle_to_writing(const Types& types) const {
   return obstacle;
 }
 
-// Workers bind the format's options from their text, so that none is lost on the way.
+// Workers bind the format's options from their text, so that none is lost on the way. A lake's
+// COPY has no text.
 Write Lifter::write_for(Copy& copy, std::string folder) {
-  copy.function.serialize = nullptr;
-  copy.function.deserialize = nullptr;
+  if (!writes_into_a_lake(copy)) {
+    copy.function.serialize = nullptr;
+    copy.function.deserialize = nullptr;
+  }
   copy.copy_info->select_statement = nullptr;
   return {std::move(folder),
           copy.function.name,
@@ -74,13 +84,20 @@ Write Lifter::write_for(Copy& copy, std::string folder) {
 
 Plan Lifter::lift_write(Copy& copy) {
   std::string obstacle = obstacle_to_encoding(copy);
-  if (obstacle.empty() && duckdb::FileSystem::IsRemoteFile(copy.file_path))
-    obstacle = portability_.obstacle_for_urls();
+  if (obstacle.empty() && is_url(copy.file_path)) {
+    obstacle = is_for_httpfs(context_, copy.file_path)
+                   ? portability_.obstacle_for_urls()
+                   : "workers write only to those URLs that httpfs knows";
+  }
   if (!obstacle.empty()) return head_operator(copy, std::move(obstacle));
 
-  Write write = write_for(copy, copy.file_path.substr(0, copy.file_path.rfind('/')));
+  const std::string& path = copy.file_path;
+  Write write = write_for(copy, writes_into_a_lake(copy) ? path : path.substr(0, path.rfind('/')));
+  write.is_for_a_lake = writes_into_a_lake(copy);
   for (const size_t key : write.partition_keys) {
-    const auto values = most_values(context_, *copy.children[0], key);
+    // A lake keeps its files for long, so it gets few even if it has few partitions.
+    const auto values =
+        write.is_for_a_lake ? std::nullopt : most_values(context_, *copy.children[0], key);
     write.most_folders =
         values && write.most_folders ? std::optional(*write.most_folders * *values) : std::nullopt;
   }

@@ -55,6 +55,7 @@ class Lifter {
   static Columns kept(const duckdb::vector<idx_t>& projection_map, size_t width);
 
   Plan lift_get(duckdb::LogicalGet& get);
+  Plan lift_filter(duckdb::LogicalFilter& op);
   Plan lift_row_wise(LogicalOperator& op);
   Plan lift_repartition(LogicalOperator& op);
   Plan lift_write(duckdb::LogicalCopyToFile& copy);

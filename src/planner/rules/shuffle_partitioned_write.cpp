@@ -1,5 +1,7 @@
 // Without this, each task of a partitioned write makes a file in each folder. And without the sort,
-// DuckDB's writer starts a new one whenever it comes back to a folder that it had to close.
+// DuckDB's writer starts a new one whenever it comes back to a folder that it had to close. A
+// lake's write has no sort: with the few folders of most tables, that would cost more than all the
+// rest.
 //
 //   Write by day          Write by day
 //     input        =>       Sort (partial) by day
@@ -25,6 +27,7 @@ Plan shuffle_partitioned_write(const Plan& plan, const Snapshot& snapshot) {
     const Plan& input = node->inputs[0];
     const Plan grouped = make_node(Aggregate{.groups = write->partition_keys}, {input});
     if (is_placed(*grouped) || pinned_tasks(*input) || is_repartitioned(input)) return node;
+    if (write->is_for_a_lake) return with_inputs(node, {shuffle(input, write->partition_keys)});
     Sort by_folder{.partial = true};
     for (const size_t key : write->partition_keys) by_folder.keys.push_back({key});
     return with_inputs(node,

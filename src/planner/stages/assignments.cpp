@@ -16,6 +16,11 @@ constexpr double kGrowth = 4;
 
 constexpr size_t kMostHotPartitions = 16;
 
+// Each piece makes files of its own, and a lake keeps them for long.
+constexpr uint64_t kLeastBytesForALake = uint64_t{256} << 20U;
+
+bool writes_a_lake(const Node& node) { return node.as<Write>() && node.as<Write>()->is_for_a_lake; }
+
 bool works_by_its_shuffles(const Node& node) {
   const bool grows =
       node.as<Join>() && node.rows > kGrowth * std::max(node.inputs[0]->rows, node.inputs[1]->rows);
@@ -34,7 +39,7 @@ struct Deal {
 // their attempts. The task that has least takes writers until it has an even share. An empty writer
 // needs a task too, because it may be redone with other rows.
 Deal deal(const OutputSizes& skewed, const OutputSizes* other, std::span<const size_t> hot,
-          size_t tasks) {
+          size_t tasks, uint64_t least_rows) {
   const auto rows_of = [](const OutputSizes* input, size_t partition) {
     return input ? input->of({{0, input->tasks()}, {partition, partition + 1}}).rows : 0;
   };
@@ -45,7 +50,8 @@ Deal deal(const OutputSizes& skewed, const OutputSizes* other, std::span<const s
     if (!is_hot) result.assignments[task].partitions = {task, task + 1};
     loads.emplace(is_hot ? 0 : rows_of(&skewed, task) + rows_of(other, task), task);
   }
-  const uint64_t even = (skewed.total().rows + (other ? other->total().rows : 0)) / tasks;
+  const uint64_t even =
+      std::max((skewed.total().rows + (other ? other->total().rows : 0)) / tasks, least_rows);
   for (const size_t partition : hot) {
     const uint64_t copied = rows_of(other, partition);
     const auto rows_from = [&](size_t writer) {
@@ -79,7 +85,8 @@ std::vector<size_t> divisible_inputs(const Stage& stage, size_t shuffles) {
     for (size_t side = 0; side < shuffles; ++side) {
       const auto* join = node->as<Join>();
       const auto* sort = node->as<Sort>();
-      if (join ? can_broadcast(*join, 1 - side) : sort && sort->partial && !sort->in_ranges)
+      if (join ? can_broadcast(*join, 1 - side)
+               : (sort && sort->partial && !sort->in_ranges) || writes_a_lake(*node))
         found.push_back(node->inputs[side]->as<Read>()->stage);
     }
   });
@@ -149,6 +156,8 @@ size_t use_fewer_tasks(Stage& stage, size_t wanted) {
 }
 
 bool split_skew(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes) {
+  const uint64_t least_piece = writes_a_lake(*stage.fragment) ? kLeastBytesForALake : 0;
+  least_bytes = std::max(least_bytes, 2 * least_piece);
   std::optional<double> to_beat;
   for (const size_t skewed : divisible_inputs(stage, inputs.size())) {
     const OutputSizes& own = *inputs.at(skewed);
@@ -169,7 +178,8 @@ bool split_skew(Stage& stage, const ShuffledSizes& inputs, uint64_t least_bytes)
     std::vector<size_t> hot;
     std::ranges::copy(by_rows | std::views::values | std::views::take(kMostHotPartitions),
                       std::back_inserter(hot));
-    Deal dealt = deal(own, other, hot, stage.tasks);
+    Deal dealt =
+        deal(own, other, hot, stage.tasks, own.total().times(least_piece, own.total().bytes).rows);
     if (static_cast<double>(dealt.longest) >=
         to_beat.value_or(static_cast<double>(longest) / kLeastGain))
       continue;

@@ -134,12 +134,20 @@ duckdb::unique_ptr<duckdb::SelectNode> DataFrame::Query::select_all() const {
 }
 
 void DataFrame::Query::use(const std::function<void(duckdb::Connection&)>& work) const {
-  const auto restored = [&, own = snapshot()](duckdb::Connection& connection) {
-    RestoredConnection at(*connection.context, own);
+  lend(takes_turns(), work);
+}
+
+void DataFrame::Query::use_to_change(const std::function<void(duckdb::Connection&)>& work) const {
+  lend(takes_turns() || session_->is_in_transaction(), work);
+}
+
+void DataFrame::Query::lend(bool own, const std::function<void(duckdb::Connection&)>& work) const {
+  const auto restored = [&, frozen = snapshot()](duckdb::Connection& connection) {
+    RestoredConnection at(*connection.context, frozen);
     work(connection);
     at.commit();
   };
-  if (takes_turns()) {
+  if (own) {
     session_->take_turn(restored);
   } else {
     auto sibling = session_->open_sibling();

@@ -49,7 +49,9 @@ class DataFrame::Query {
   /// Lends a connection that has the frame's snapshot, and sees all that the frame must.
   /// Commits if `work` succeeds.
   void use(const std::function<void(duckdb::Connection&)>& work) const;
-  /// Whether that is the session's own.
+  /// The same for a change to a table, which belongs to the session's transaction.
+  void use_to_change(const std::function<void(duckdb::Connection&)>& work) const;
+  /// Whether that of `use` is the session's own.
   bool takes_turns() const;
 
   /// Starts the frame's query on such a connection, with the plan that was kept for it.
@@ -62,6 +64,7 @@ class DataFrame::Query {
   bool is_counted() const { return is_counted_; }
 
  private:
+  void lend(bool own, const std::function<void(duckdb::Connection&)>& work) const;
   void with_catalog(const std::function<void(ClientContext&)>& work) const;
 
   std::shared_ptr<SharedConnection> session_;

@@ -8,6 +8,7 @@
 #include "session/frames/bound_query.hpp"
 #include "session/frames/file_relation.hpp"
 #include "session/frames/frame_query.hpp"
+#include "session/frames/frame_tables.hpp"
 #include "session/statement_kind.hpp"
 
 namespace scoter {
@@ -60,6 +61,12 @@ DataFrame Session::sql(const std::string& query) const {
                                                std::move(bound));
   });
   return DataFrame(std::move(frame));
+}
+
+DataFrame Session::table(const std::string& name) const {
+  const auto parts = table_named(name);
+  return sql("FROM " +
+             duckdb::ParseInfo::QualifierToString(parts.catalog, parts.schema, parts.name));
 }
 
 DataFrame Session::read(std::string function, Texts paths, Options options) const {

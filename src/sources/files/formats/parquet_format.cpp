@@ -14,10 +14,12 @@ using duckdb::ParquetOptionsSerialization;
 using duckdb::ParquetReader;
 
 // The reader's options are private to DuckDB's Parquet extension, but its serialized scan has them.
-ParquetOptionsSerialization options_of(const duckdb::LogicalGet& get) {
+// A lake's scan has the same bind data, and serializes it otherwise.
+ParquetOptionsSerialization options_of(const duckdb::TableFunction& scan,
+                                       const duckdb::LogicalGet& get) {
   ParquetOptionsSerialization options;
-  const auto bytes = serialize_with_duckdb(
-      [&](auto& out) { get.function.serialize(out, get.bind_data.get(), get.function); });
+  const auto bytes =
+      serialize_with_duckdb([&](auto& out) { scan.serialize(out, get.bind_data.get(), scan); });
   deserialize_with_duckdb(bytes, nullptr, [&](duckdb::Deserializer& in) {
     using Names = duckdb::vector<std::string>;
     in.ReadProperty<Names>(100, "files");
@@ -88,12 +90,12 @@ bool reads_parquet(const duckdb::LogicalGet& get) {
 
 std::string parquet_obstacle(const duckdb::LogicalGet& get) {
   const bool is_encrypted = get.named_parameters.contains("encryption_config") ||
-                            options_of(get).parquet_options.encryption_config;
+                            options_of(get.function, get).parquet_options.encryption_config;
   return is_encrypted ? "keys don't leave the head" : "";
 }
 
-std::string describe_parquet(ClientContext&, const duckdb::LogicalGet& get) {
-  return encode(options_of(get));
+std::string describe_parquet(ClientContext& head, const duckdb::LogicalGet& get) {
+  return encode(options_of(reader_of(head, kParquet), get));
 }
 
 OpenSplit bind_parquet(ClientContext& context, std::string_view bytes, std::span<const Split>,

@@ -2,6 +2,7 @@
 
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/multi_file/multi_file_list.hpp>
+#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/filter/constant_filter.hpp>
 #include <duckdb/planner/filter/null_filter.hpp>
@@ -10,6 +11,7 @@
 #include "sources/files/read/byte_range.hpp"
 #include "sources/files/read/file_format.hpp"
 #include "sources/files/read/opening_ahead.hpp"
+#include "sources/files/read/recipe.hpp"
 
 namespace scoter {
 namespace {
@@ -27,12 +29,14 @@ constexpr const char* kSplitNumber = "scoter_split";
 class SplitOpener final : public MultiFileReader {
  public:
   SplitOpener(const FileFormat& format, std::string first_file, std::vector<Split> splits,
-              OpenSplit open, std::shared_ptr<Meter> meter)
+              OpenSplit open, std::shared_ptr<Meter> meter, bool follows_recipes)
       : format_(format),
         first_file_(std::move(first_file)),
         splits_(std::move(splits)),
         open_(std::move(open)),
-        meter_(std::move(meter)) {}
+        meter_(std::move(meter)),
+        follows_recipes_(follows_recipes),
+        conditions_(splits_.size()) {}
 
   using MultiFileReader::CreateReader;
   duckdb::shared_ptr<BaseFileReader> CreateReader(ClientContext& context,
@@ -56,7 +60,14 @@ class SplitOpener final : public MultiFileReader {
       const duckdb::vector<duckdb::ColumnIndex>& column_ids,
       duckdb::optional_ptr<duckdb::TableFilterSet> filters, ClientContext& context,
       duckdb::MultiFileGlobalState& global) override {
-    const Split& split = splits_[number_of(data.file_to_be_opened)];
+    const size_t number = number_of(data.file_to_be_opened);
+    const Split& split = splits_[number];
+    if (follows_recipes_) {
+      Followed followed = follow_recipe(context, split, data, filters);
+      conditions_[number] = std::move(followed.condition);
+      return followed.has_rows ? duckdb::ReaderInitializeType::INITIALIZED
+                               : duckdb::ReaderInitializeType::SKIP_READING_FILE;
+    }
     BaseFileReader& reader = *data.reader;
     reader.file_list_idx = split.index;
     reader.file.path = split.name;
@@ -76,11 +87,17 @@ class SplitOpener final : public MultiFileReader {
                      duckdb::ExpressionExecutor& executor,
                      duckdb::optional_ptr<duckdb::MultiFileReaderGlobalState> global) override {
     if (!format_.has_row_groups) meter_->rows_scanned += input.size();
+    if (const Expression* condition =
+            follows_recipes_ ? conditions_[number_of(data.file_to_be_opened)].get() : nullptr) {
+      duckdb::SelectionVector kept(input.size());
+      input.Slice(kept,
+                  duckdb::ExpressionExecutor(context, *condition).SelectExpression(input, kept));
+    }
     MultiFileReader::FinalizeChunk(context, bound, reader, data, input, output, executor, global);
   }
 
   duckdb::unique_ptr<MultiFileReader> Copy() const override {
-    return make_uniq<SplitOpener>(format_, first_file_, splits_, open_, meter_);
+    return make_uniq<SplitOpener>(format_, first_file_, splits_, open_, meter_, follows_recipes_);
   }
 
  private:
@@ -93,6 +110,8 @@ class SplitOpener final : public MultiFileReader {
   std::vector<Split> splits_;
   OpenSplit open_;
   std::shared_ptr<Meter> meter_;
+  bool follows_recipes_;
+  std::vector<OwnedExpression> conditions_;  // of each split that is open
   OpeningAhead ahead_{format_, splits_};
 };
 
@@ -147,6 +166,12 @@ const FileFormat* format_of(const duckdb::LogicalGet& get) {
   return nullptr;
 }
 
+duckdb::TableFunction reader_of(ClientContext& context, const FileFormat& format) {
+  return duckdb::Catalog::GetEntry<duckdb::TableFunctionCatalogEntry>(
+             context, SYSTEM_CATALOG, DEFAULT_SCHEMA, std::string("read_") + format.name)
+      .functions.GetFunctionByOffset(0);
+}
+
 const FileFormat& format_named(const std::string& name) {
   for (const auto* format : kFormats) {
     if (format->name == name) return *format;
@@ -194,6 +219,36 @@ ScanShape shape_of(ClientContext& head, const FileFormat& format, const duckdb::
   return shape;
 }
 
+ScanShape shape_of_lake(ClientContext& head, const duckdb::LogicalGet& get,
+                        const std::set<idx_t>& unfiltered) {
+  ScanShape shape{.format = kParquet.name,
+                  .options = kParquet.describe(head, get),
+                  .shared_options = encode(duckdb::MultiFileOptions(), std::string(),
+                                           duckdb::MultiFileReaderBindData(),
+                                           duckdb::vector<std::string>(), std::string()),
+                  .projection = unfiltered.empty() ? get.projection_ids : duckdb::vector<idx_t>{},
+                  .follows_recipes = true};
+  for (const auto& column : get.GetColumnIds()) {
+    shape.columns.emplace_back(shape.columns.size());
+    shape.types.push_back(get.GetColumnType(column));
+    shape.names.push_back(get.GetColumnName(column));
+  }
+  shape.filters = encode(filters_by_position(get, unfiltered));
+  return shape;
+}
+
+duckdb::TableFilterSet filters_by_position(const duckdb::LogicalGet& get,
+                                           const std::set<idx_t>& unfiltered) {
+  const auto& read = get.GetColumnIds();
+  duckdb::TableFilterSet filters;
+  for (const auto& [column, filter] : get.table_filters.filters) {
+    if (unfiltered.contains(column)) continue;
+    const auto tested = std::ranges::find(read, column, &duckdb::ColumnIndex::GetPrimaryIndex);
+    filters.filters[static_cast<idx_t>(tested - read.begin())] = filter->Copy();
+  }
+  return filters;
+}
+
 OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanShape& shape,
                           std::vector<Split> splits, std::shared_ptr<Meter> meter) {
   const FileFormat& format = format_named(shape.format);
@@ -214,12 +269,11 @@ OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanS
   }
   bound->file_list = list_of(splits);
   auto open = format.bind(context, shape.options, splits, *bound);
-  bound->multi_file_reader = make_uniq<SplitOpener>(
-      format, std::move(first_file), std::move(splits), std::move(open), std::move(meter));
+  bound->multi_file_reader =
+      make_uniq<SplitOpener>(format, std::move(first_file), std::move(splits), std::move(open),
+                             std::move(meter), shape.follows_recipes);
 
-  auto function = duckdb::Catalog::GetEntry<duckdb::TableFunctionCatalogEntry>(
-                      context, SYSTEM_CATALOG, DEFAULT_SCHEMA, "read_" + shape.format)
-                      .functions.GetFunctionByOffset(0);
+  auto function = reader_of(context, format);
   function.verify_serialization = false;
   auto virtual_columns = function.get_virtual_columns(context, bound.get());
   auto get = make_uniq<duckdb::LogicalGet>(table_index, std::move(function), std::move(bound),

@@ -29,6 +29,7 @@ struct ScanShape {
   duckdb::vector<idx_t> projection;
   std::string filters;
   KeyRange range;
+  bool follows_recipes = false;  // each split's detail is a LakeDetail
 
   /// Its columns and filters. If it leaves any columns `unfiltered`, it gives every one that it
   /// reads.
@@ -56,6 +57,14 @@ std::string binding_obstacle(const FileFormat& format, const duckdb::LogicalGet&
 
 ScanShape shape_of(ClientContext& head, const FileFormat& format, const duckdb::LogicalGet& get,
                    const std::set<idx_t>& unfiltered);
+
+/// That of a lake's scan. It has only the columns that are read, which recipes give.
+ScanShape shape_of_lake(ClientContext& head, const duckdb::LogicalGet& get,
+                        const std::set<idx_t>& unfiltered);
+
+/// A scan's filters, by the place of each one's column among those that it reads.
+duckdb::TableFilterSet filters_by_position(const duckdb::LogicalGet& get,
+                                           const std::set<idx_t>& unfiltered);
 
 OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanShape& shape,
                           std::vector<Split> splits, std::shared_ptr<Meter> meter);

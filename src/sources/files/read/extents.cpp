@@ -6,6 +6,7 @@
 #include "base/parallel_for.hpp"
 #include "plan/plain_keys.hpp"
 #include "sources/files/read/binding.hpp"
+#include "sources/files/read/file_cache.hpp"
 #include "sources/files/read/file_format.hpp"
 
 namespace scoter {
@@ -20,11 +21,14 @@ constexpr size_t kMostFooters = 1000;
 // Null unless the file has the scan's column, with its type and with statistics.
 duckdb::unique_ptr<duckdb::BaseStatistics> statistics_of(const ParquetReader& reader, size_t group,
                                                          const MultiFileBindData& bound,
-                                                         idx_t column) {
+                                                         idx_t column, const Split& file,
+                                                         const FindColumn& find) {
   if (column >= bound.names.size()) return nullptr;
   const auto& columns = reader.root_schema->children;
   const auto found =
-      std::ranges::find(columns, bound.names[column], &duckdb::ParquetColumnSchema::name);
+      find ? columns.begin() + static_cast<ptrdiff_t>(
+                                   std::min(find(file, column).value_or(SIZE_MAX), columns.size()))
+           : std::ranges::find(columns, bound.names[column], &duckdb::ParquetColumnSchema::name);
   if (found == columns.end() || found->type != bound.types[column] ||
       found->schema_type != duckdb::ParquetColumnSchemaType::COLUMN || !found->children.empty())
     return nullptr;
@@ -34,14 +38,15 @@ duckdb::unique_ptr<duckdb::BaseStatistics> statistics_of(const ParquetReader& re
 
 // None unless each of the file's row groups has statistics. One that the scan skips weighs nothing.
 std::vector<Extent> row_groups_of(const ParquetReader& reader, const duckdb::LogicalGet& get,
-                                  idx_t column, const Split& file) {
+                                  idx_t column, const Split& file, const FindColumn& find) {
   const auto rows = static_cast<double>(std::max<idx_t>(reader.NumRows(), 1));
   std::vector<Extent> pieces;
   for (const auto& group : reader.GetFileMetadata()->row_groups) {
-    const auto known = statistics_of(reader, pieces.size(), bind_data(get), column);
+    const auto known = statistics_of(reader, pieces.size(), bind_data(get), column, file, find);
     if (!known || !NumericStats::HasMinMax(*known)) return {};
     const bool is_skipped = std::ranges::any_of(get.table_filters.filters, [&](const auto& filter) {
-      const auto own = statistics_of(reader, pieces.size(), bind_data(get), filter.first);
+      const auto own =
+          statistics_of(reader, pieces.size(), bind_data(get), filter.first, file, find);
       return own && filter.second->CheckStatistics(*own) ==
                         duckdb::FilterPropagateResult::FILTER_ALWAYS_FALSE;
     });
@@ -63,19 +68,20 @@ bool mostly_overlap(std::vector<Extent> pieces) {
 }
 
 std::vector<Extent> from_footers(ClientContext& context, const duckdb::LogicalGet& get,
-                                 idx_t column, const std::vector<Split>& files) {
+                                 idx_t column, const std::vector<Split>& files,
+                                 const FindColumn& find) {
   const auto& bound = bind_data(get);
-  if (format_of(get) != &kParquet || files.size() > kMostFooters ||
+  if (files.size() > kMostFooters || column >= bound.types.size() ||
       !is_integer_key(bound.types[column]))
     return {};
   std::vector<std::vector<Extent>> of_files(files.size());
   const auto read = [&](size_t i) {
     auto reader = bound.initial_reader;
     if (!reader || reader->GetFileName() != files[i].name) {
-      reader = duckdb::make_shared_ptr<ParquetReader>(context, planned_file(context, files[i]),
-                                                      duckdb::ParquetOptions(context));
+      reader = open_footer(context, files[i], planned_file(context, files[i]),
+                           duckdb::ParquetOptions(context));
     }
-    of_files[i] = row_groups_of(reader->Cast<ParquetReader>(), get, column, files[i]);
+    of_files[i] = row_groups_of(reader->Cast<ParquetReader>(), get, column, files[i], find);
   };
   // The first files mostly tell that the rest needn't be opened.
   std::vector<Extent> pieces;
@@ -96,14 +102,23 @@ std::vector<Extent> from_footers(ClientContext& context, const duckdb::LogicalGe
 
 }  // namespace
 
+Extents extents_in_footers(ClientContext& context, const duckdb::LogicalGet& get, idx_t column,
+                           const std::vector<Split>& files, const FindColumn& find) try {
+  return {from_footers(context, get, column, files, find)};
+} catch (const std::exception&) {
+  return {};  // the scan reports it, if it gets that far
+}
+
 Extents extents_of(ClientContext& context, const duckdb::LogicalGet& get, idx_t column,
                    const std::vector<Split>& files) {
   const auto& bound = bind_data(get);
   if (column >= bound.types.size() || !is_ordered_key(bound.types[column])) return {};
   const auto& hive = bound.reader_bind.hive_partitioning_indexes;
   const auto key = std::ranges::find(hive, column, &duckdb::HivePartitioningIndex::index);
+  if (key == hive.end())
+    return format_of(get) == &kParquet ? extents_in_footers(context, get, column, files, nullptr)
+                                       : Extents();
   try {
-    if (key == hive.end()) return {from_footers(context, get, column, files)};
     Extents extents{.is_hive = true};
     for (const Split& file : files) {
       const auto text = duckdb::HivePartitioning::Parse(file.name).at(key->value);

@@ -195,4 +195,19 @@ void cache_footer(ClientContext& context, const Split& split, Footer footer) {
     cache.EvictToReduceMemory(used - room);
 }
 
+duckdb::shared_ptr<duckdb::ParquetReader> open_footer(ClientContext& head, const Split& split,
+                                                      const duckdb::OpenFileInfo& file,
+                                                      const duckdb::ParquetOptions& options) {
+  const bool keeps = may_keep_footers(head) && split.known != Split::Known::nothing;
+  if (const auto known = keeps ? cached_footer(head, split) : nullptr) {
+    auto reader =
+        duckdb::make_shared_ptr<duckdb::ParquetReader>(head, file, options, known->footer);
+    if (known->footer->IsValid(reader->GetHandle())) return reader;
+  }
+  auto reader = duckdb::make_shared_ptr<duckdb::ParquetReader>(head, file, options);
+  if (keeps && reader->metadata->footer_size >= kLeastKeptFooterBytes)
+    cache_footer(head, split, reader->metadata);
+  return reader;
+}
+
 }  // namespace scoter

@@ -47,6 +47,9 @@ extern const FileFormat kParquet;
 extern const FileFormat kCsv;
 extern const FileFormat kJson;
 
+/// DuckDB's function that reads the format.
+duckdb::TableFunction reader_of(ClientContext& context, const FileFormat& format);
+
 /// The row groups of a Parquet scan's first file, where DuckDB has counted them.
 std::optional<size_t> first_row_groups(const duckdb::LogicalGet& get);
 

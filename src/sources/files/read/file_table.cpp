@@ -3,14 +3,8 @@
 #include <filesystem>
 
 #include "base/archive.hpp"
-#include "base/parallel_for.hpp"
 #include "plan/plain_keys.hpp"
-#include "sources/files/read/binding.hpp"
-#include "sources/files/read/consistent_reads.hpp"
-#include "sources/files/read/database_table.hpp"
-#include "sources/files/read/extents.hpp"
 #include "sources/files/read/file_format.hpp"
-#include "sources/files/read/outline.hpp"
 
 namespace scoter {
 namespace {
@@ -19,15 +13,6 @@ namespace {
 // sorted table still leaves each of them about the same.
 constexpr uint64_t kLeastStripeBytes = uint64_t{32} << 20U;
 constexpr size_t kMostStripes = 16;
-
-// Finds the extents of a column in the scan that DuckDB has bound.
-using Footers = std::function<Extents(idx_t, const std::vector<Split>&)>;
-
-struct FileOutline : Outline {
-  std::optional<size_t> pieces;
-  size_t likely_pieces = 0;
-  std::weak_ptr<const Footers> footers;  // gone once the query is planned
-};
 
 // The ranges of a column, by which tasks share the rows.
 struct Layout {
@@ -50,11 +35,6 @@ Layout layout_of(size_t column, const Extents& extents, std::vector<Value> bound
           std::move(files)};
 }
 
-// The query of a URL may hold a signature.
-std::string last_part(const std::string& name) {
-  return std::filesystem::path(is_url(name) ? name.substr(0, name.find('?')) : name).filename();
-}
-
 class FileTable final : public LaidOutTable {
  public:
   FileTable(ScanShape shape, std::vector<Split> splits, FileOutline outline)
@@ -64,6 +44,7 @@ class FileTable final : public LaidOutTable {
     std::string text = "no files";
     if (!splits_.empty()) text = last_part(splits_[0].name);
     if (splits_.size() > 1) text += std::format(" and {} more", splits_.size() - 1);
+    if (!outline_.name.empty()) text = outline_.name;
     if (is_striped_) text += " in stripes";
     return outline_.describe(text);
   }
@@ -134,7 +115,34 @@ class FileTable final : public LaidOutTable {
   std::string encode_shared() const override { return encode(shape_, outline_.types); }
 
   std::string encode_split(size_t task, size_t tasks) const override {
-    if (layout_) return encode_ranges(*layout_, task, tasks);
+    auto [range, splits] = share(task, tasks);
+    return encode(range, with_details(std::move(splits)));
+  }
+
+  void prepare_retry(size_t task, size_t tasks) const override {
+    if (outline_.details) outline_.details->make_sure(share(task, tasks).splits);
+  }
+
+  OwnedOperator lower(ClientContext& context, idx_t table_index,
+                      std::shared_ptr<Meter> meter) const override {
+    if (outline_.details) outline_.details->make_sure(splits_);
+    return bind_splits(context, table_index, shape_, with_details(splits_), std::move(meter));
+  }
+
+ private:
+  struct Share {
+    KeyRange range;
+    std::vector<Split> splits;
+  };
+
+  std::vector<Split> with_details(std::vector<Split> splits) const {
+    if (!outline_.details) return splits;
+    for (Split& split : splits) split.detail = outline_.details->of(split);
+    return splits;
+  }
+
+  Share share(size_t task, size_t tasks) const {
+    if (layout_) return share_of_ranges(*layout_, task, tasks);
     const bool is_text = !format_named(shape_.format).has_row_groups;
     std::vector<Split> share;
     if (is_striped_ && has_counted_groups()) {
@@ -147,15 +155,9 @@ class FileTable final : public LaidOutTable {
         std::ranges::move(share_of(splits_, starts_, stripe, stripes, is_text),
                           std::back_inserter(share));
     }
-    return encode(KeyRange(), share);
+    return {.splits = std::move(share)};
   }
 
-  OwnedOperator lower(ClientContext& context, idx_t table_index,
-                      std::shared_ptr<Meter> meter) const override {
-    return bind_splits(context, table_index, shape_, splits_, std::move(meter));
-  }
-
- private:
   bool has_counted_groups() const {
     return format_named(shape_.format).has_row_groups && outline_.pieces;
   }
@@ -165,7 +167,7 @@ class FileTable final : public LaidOutTable {
   }
 
   // The task gets each file that may hold its ranges, and a filter that skips the other row groups.
-  std::string encode_ranges(const Layout& layout, size_t task, size_t tasks) const {
+  Share share_of_ranges(const Layout& layout, size_t task, size_t tasks) const {
     const auto& [column, is_hive, has_nulls, bounds, of_ranges] = layout;
     const auto ranges = std::views::iota(size_t{0}, bounds.size() + 1);
     const auto own = std::ranges::equal_range(ranges, task, {}, [&](size_t range) {
@@ -181,7 +183,7 @@ class FileTable final : public LaidOutTable {
       if (own.front() > 0) range.from = bounds[own.front() - 1];
       if (own.back() < bounds.size()) range.below = bounds[own.back()];
     }
-    return encode(range, share);
+    return {range, std::move(share)};
   }
 
   std::optional<Layout> layout_;
@@ -193,126 +195,15 @@ class FileTable final : public LaidOutTable {
   uint64_t bytes_ = weight_of(splits_);
 };
 
-std::optional<size_t> pieces_of(const duckdb::LogicalGet& get, const FileFormat& format,
-                                const std::vector<Split>& files) {
-  if (format.has_row_groups) return files.size() == 1 ? first_row_groups(get) : std::nullopt;
-  return std::ranges::any_of(files, &Split::is_divisible) ? std::nullopt
-                                                          : std::optional(files.size());
-}
-
-// The head reads no footer but the first.
-size_t likely_pieces_of(const duckdb::LogicalGet& get, const FileFormat& format,
-                        const std::vector<Split>& files) {
-  if (!format.has_row_groups) return SIZE_MAX;
-  const uint64_t groups = std::max<uint64_t>(first_row_groups(get).value_or(1), 1);
-  size_t pieces = 0;
-  for (const Split& file : files)
-    pieces += std::max<uint64_t>(file.version.bytes * groups / files[0].version.bytes, 1);
-  return pieces;
-}
-
-// These name another file in every process.
-bool is_private_to_the_process(std::string_view path) {
-  return path.starts_with("/proc/") || path.starts_with("/dev/fd/") || path.starts_with("/dev/std");
-}
-
-// Other file systems, such as those of a Python program, exist only in the head.
-bool is_for_httpfs(ClientContext& context, std::string_view url) {
-  constexpr std::array kSchemes{"s3", "s3a", "s3n", "r2", "gs", "gcs", "http", "https"};
-  return context.db->ExtensionIsLoaded("httpfs") &&
-         std::ranges::count(kSchemes, url.substr(0, url.find("://"))) > 0;
-}
-
-// Gives the reason why workers can't read one of the files, or nothing.
-std::string find_versions(ClientContext& context, const FileFormat& format,
-                          std::span<const duckdb::OpenFileInfo> listed, std::vector<Split>& files) {
-  std::vector<size_t> urls;
-  for (const auto& entry : listed) {
-    if (context.interrupted) throw duckdb::InterruptException();
-    Split& file =
-        files.emplace_back(Split{.name = entry.path, .path = entry.path, .index = files.size()});
-    if (!context.db->config.CanAccessFile(file.name, duckdb::FileType::FILE_TYPE_REGULAR))
-      return "one of its files isn't allowed";
-    if (is_url(file.name)) {
-      if (!is_for_httpfs(context, file.name))
-        return "workers read only those URLs that httpfs knows";
-      urls.push_back(file.index);
-      continue;
-    }
-    file.path =
-        std::filesystem::absolute(duckdb::FileSystem::GetFileSystem(context).ExpandPath(file.name));
-    const auto version = version_of(context, file.path);
-    require_as_listed(entry);
-    if (!version || is_private_to_the_process(file.path))
-      return file.name + " isn't a file that workers can share";
-    file.version = *version;
-  }
-  try {
-    parallel_for(urls.size(), [&](size_t i) {
-      if (context.interrupted) throw duckdb::InterruptException();
-      files[urls[i]].version = version_of(context, listed[urls[i]]).value_or(FileVersion{});
-    });
-  } catch (const duckdb::InterruptException&) {
-    throw;
-  } catch (const std::exception&) {
-    return "one of its URLs can't be opened";  // DuckDB may not need that one, or gives its own
-                                               // error
-  }
-  for (Split& file : files) {
-    if (format.has_row_groups && file.version.bytes == 0) return last_part(file.name) + " is empty";
-    file.to = file.version.bytes;
-  }
-  return {};
-}
-
-ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
-  if (get.GetTable()) return examine_database_table(context, get);
-  const FileFormat* format = format_of(get);
-  if (!format) return {.head_reason = get.function.name + " isn't a plain scan of files"};
-  if (auto obstacle = binding_obstacle(*format, get); !obstacle.empty())
-    return {.head_reason = obstacle};
-
-  std::vector<Split> files;
-  auto obstacle = find_versions(context, *format, bind_data(get).file_list->GetAllFiles(), files);
-  if (!obstacle.empty()) return {.head_reason = std::move(obstacle)};
-  for (Split& file : files) {
-    // A web server may send all of a file for each part.
-    file.is_divisible =
-        format->has_row_groups || (!file.path.starts_with("http") && file.version.bytes > 0 &&
-                                   format->is_divisible(bind_data(get), file.index, file.path));
-  }
-  const bool is_one_text = !format->has_row_groups && files.size() == 1;
-  ScanVerdict verdict{.bytes = weight_of(files),
-                      .has_urls = std::ranges::any_of(files, is_url, &Split::path),
-                      .is_one_piece = is_one_text && !files[0].is_divisible};
-  if (is_one_text && !verdict.has_urls) verdict.if_workers_see = local_file(files[0]);
-  const auto footers = std::make_shared<const Footers>(
-      [&context, &get](idx_t column, const std::vector<Split>& splits) {
-        return extents_of(context, get, column, splits);
-      });
-  verdict.table = [&context, &get, format, footers,
-                   files = std::move(files)](const std::set<idx_t>& unfiltered) {
-    auto splits = files;
-    if (format->detail) {
-      for (Split& split : splits) split.detail = format->detail(bind_data(get), split.index);
-    }
-    const ScanShape shape = shape_of(context, *format, get, unfiltered);
-    FileOutline outline{Outline::of(get, shape, unfiltered), pieces_of(get, *format, splits),
-                        likely_pieces_of(get, *format, splits), footers};
-    return std::make_shared<FileTable>(shape, std::move(splits), std::move(outline));
-  };
-  return verdict;
-}
-
 }  // namespace
 
-ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root) {
-  ScanVerdicts verdicts;
-  if (root.type == LogicalOperatorType::LOGICAL_GET && root.children.empty()) {
-    verdicts[&root] = examine(context, root.Cast<duckdb::LogicalGet>());
-  }
-  for (const auto& child : root.children) verdicts.merge(examine_scans(context, *child));
-  return verdicts;
+std::string last_part(const std::string& name) {
+  return std::filesystem::path(is_url(name) ? name.substr(0, name.find('?')) : name).filename();
+}
+
+std::shared_ptr<const Table> table_of_files(ScanShape shape, std::vector<Split> splits,
+                                            FileOutline outline) {
+  return std::make_shared<FileTable>(std::move(shape), std::move(splits), std::move(outline));
 }
 
 std::shared_ptr<const Table> decode_files_split(std::string_view shared, std::string_view split) {

@@ -1,11 +1,35 @@
+// Files as a table, and each task's share of them.
 #pragma once
 
-#include "plan/duckdb_plan.hpp"
+#include "sources/files/read/outline.hpp"
 
 namespace scoter {
 
-/// For each scan of a plan whose types are resolved: its table, or why only the head can read it.
-ScanVerdicts examine_scans(ClientContext& context, LogicalOperator& root);
+/// Finds the extents of a column in the scan that DuckDB has bound.
+using Footers = std::function<Extents(idx_t, const std::vector<Split>&)>;
+
+/// Gives each split its detail only as it is handed out. Any thread may use it.
+class SplitDetails {
+ public:
+  virtual ~SplitDetails() = default;
+  virtual std::string of(const Split& split) const = 0;
+  /// Looks at the files whose details are guesses.
+  virtual void make_sure(std::span<const Split> splits) = 0;
+};
+
+struct FileOutline : Outline {
+  std::optional<size_t> pieces;
+  size_t likely_pieces = 0;
+  std::weak_ptr<const Footers> footers;   // gone once the query is planned
+  std::string name;                       // by default, that of its files
+  std::shared_ptr<SplitDetails> details;  // may be null
+};
+
+std::shared_ptr<const Table> table_of_files(ScanShape shape, std::vector<Split> splits,
+                                            FileOutline outline);
+
+/// A file's name without its folder, and without the query of a URL, which may hold a signature.
+std::string last_part(const std::string& name);
 
 constexpr const char* kFilesFormat = "files";
 

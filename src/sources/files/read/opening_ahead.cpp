@@ -32,8 +32,10 @@ void OpeningAhead::fill_cache(ClientContext& context, const Split& split) const 
   auto files = duckdb::CachingFileSystem::Get(context);
   duckdb::data_ptr_t bytes = nullptr;
   naming_the_file(split.path, [&] {
-    return files.OpenFile(planned_file(context, split), duckdb::FileFlags::FILE_FLAGS_READ)
-        ->Read(bytes, split.version.bytes, 0);
+    const auto file =
+        files.OpenFile(planned_file(context, split), duckdb::FileFlags::FILE_FLAGS_READ);
+    // The split's size may be an estimate.
+    if (file->GetFileSize() <= kSmallFileBytes) file->Read(bytes, file->GetFileSize(), 0);
   });
 }
 

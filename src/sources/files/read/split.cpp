@@ -53,7 +53,8 @@ duckdb::OpenFileInfo planned_file(ClientContext& context, const Split& split) {
   if (!context.db->config.CanAccessFile(split.path, duckdb::FileType::FILE_TYPE_REGULAR))
     throw duckdb::PermissionException("The file \"%s\" lies outside the folders that --allow names",
                                       split.path);
-  if (!planned.tag.empty()) {
+  if (split.known == Split::Known::nothing) return file;
+  if (!planned.tag.empty() || split.known == Split::Known::size) {
     // httpfs then saves a request, and compares the tag with that of every answer.
     file.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
     file.extended_info->options = {
@@ -61,6 +62,8 @@ duckdb::OpenFileInfo planned_file(ClientContext& context, const Split& split) {
         {"file_size", Value::UBIGINT(planned.bytes)},
         {"last_modified", Value::TIMESTAMP(duckdb::timestamp_t(planned.modified_nanoseconds /
                                                                kNanosecondsPerMicro))}};
+    if (split.known == Split::Known::size)
+      file.extended_info->options["validate_external_file_cache"] = Value::BOOLEAN(false);
     return file;
   }
   const auto found = version_of(context, file);

@@ -19,6 +19,9 @@ struct FileVersion {
 /// The row groups of one file whose middle lies in [from, to), on a scale of the file's bytes. Or
 /// the records of a text file from the first cut after `from` to the first after `to`.
 struct Split {
+  /// What is known of its file's version. A lake never changes a file, so a store needn't be asked.
+  enum class Known : uint8_t { all, size, nothing };
+
   std::string name;    // as the query wrote it, for `filename` and hive partitions
   std::string path;    // absolute, or a URL
   uint64_t index = 0;  // among all files of the scan, for `file_index`
@@ -29,6 +32,7 @@ struct Split {
   uint64_t stride = 1;  // from one row group that it holds to the next
   uint64_t first_group = 0;
   bool is_divisible = true;
+  Known known = Known::all;
 
   bool is_whole() const { return from == 0 && to == version.bytes; }
   /// Whether it holds row group number `group`, whose `rows` follow `before` of the file's `total`.

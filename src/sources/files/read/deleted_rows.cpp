@@ -1,0 +1,102 @@
+#include "sources/files/read/deleted_rows.hpp"
+
+#include <duckdb/common/serializer/encoding_util.hpp>
+
+namespace scoter {
+namespace {
+
+// The positions at which runs of deleted rows begin and end, in turn.
+using Edges = std::vector<uint64_t>;
+
+constexpr size_t kMostVarintBytes = 10;
+
+std::string as_differences(const Edges& edges) {
+  std::string bytes;
+  std::array<duckdb::data_t, kMostVarintBytes> digits{};
+  uint64_t last = 0;
+  for (const uint64_t edge : edges) {
+    const uint64_t difference = edge - std::exchange(last, edge);
+    bytes.append(duckdb::char_ptr_cast(digits.data()),
+                 duckdb::EncodingUtil::EncodeUnsignedLEB128(digits.data(), difference));
+  }
+  return bytes;
+}
+
+// A string's closing zero ends the last number, whatever its bytes are.
+void add_differences(const std::string& bytes, Edges& edges) {
+  uint64_t edge = 0;
+  for (size_t at = 0; at < bytes.size();) {
+    uint64_t difference = 0;
+    at += duckdb::EncodingUtil::DecodeUnsignedLEB128(duckdb::const_data_ptr_cast(&bytes[at]),
+                                                     difference);
+    edges.push_back(edge += difference);
+  }
+}
+
+class DeletedRuns final : public duckdb::DeleteFilter {
+ public:
+  explicit DeletedRuns(Edges edges) : edges_(std::move(edges)) {}
+
+  idx_t Filter(duckdb::row_t start, idx_t count, duckdb::SelectionVector& kept) override {
+    const auto first = static_cast<uint64_t>(start);
+    auto next = static_cast<size_t>(std::ranges::upper_bound(edges_, first) - edges_.begin());
+    const auto end_of_run = [&] {
+      return next < edges_.size() ? std::min<uint64_t>(edges_[next] - first, count) : count;
+    };
+    if (next % 2 == 0 && end_of_run() == count) return count;
+    kept.Initialize(STANDARD_VECTOR_SIZE);
+    duckdb::sel_t* to = kept.data();
+    for (idx_t row = 0; row < count; ++next) {
+      const idx_t end = end_of_run();
+      if (next % 2 == 0) {
+        std::iota(to, to + (end - row), static_cast<duckdb::sel_t>(row));
+        to += end - row;
+      }
+      row = end;
+    }
+    return static_cast<idx_t>(to - kept.data());
+  }
+
+ private:
+  Edges edges_;
+};
+
+}  // namespace
+
+std::string deleted_by(duckdb::DeleteFilter& filter, uint64_t first, uint64_t rows) {
+  Edges edges;
+  const auto add = [&](uint64_t from, uint64_t to) {
+    if (!edges.empty() && edges.back() == from) {
+      edges.back() = to;
+    } else if (from < to) {
+      edges.insert(edges.end(), {from, to});
+    }
+  };
+  for (uint64_t start = first; start < first + rows; start += STANDARD_VECTOR_SIZE) {
+    const idx_t count = std::min<uint64_t>(STANDARD_VECTOR_SIZE, first + rows - start);
+    duckdb::SelectionVector kept;
+    const idx_t left = filter.Filter(static_cast<duckdb::row_t>(start), count, kept);
+    idx_t next = kept.IsSet() ? 0 : left;
+    // A kept row lies further behind its place after each deleted one.
+    const auto places = std::views::iota(idx_t{0}, kept.IsSet() ? left : 0);
+    for (auto place = places.begin(); place != places.end();) {
+      const idx_t deleted = kept.get_index(*place) - *place;
+      add(start + next, start + *place + deleted);
+      place = std::ranges::partition_point(
+          place, places.end(), [&](idx_t own) { return kept.get_index(own) - own == deleted; });
+      next = static_cast<idx_t>(place - places.begin()) + deleted;
+    }
+    add(start + next, start + count);
+  }
+  return as_differences(edges);
+}
+
+duckdb::unique_ptr<duckdb::DeleteFilter> filter_for_deleted(std::span<const std::string> parts) {
+  Edges edges;
+  for (const std::string& part : parts) add_differences(part, edges);
+  if (edges.size() % 2 != 0 || !std::ranges::is_sorted(edges))
+    throw duckdb::InvalidInputException("refused deleted rows that are out of order");
+  return edges.empty() ? nullptr : make_uniq<DeletedRuns>(std::move(edges));
+}
+
+}  // namespace scoter
