@@ -126,7 +126,7 @@ bool has_several_sets(LogicalOperator& op) {
          op.Cast<duckdb::LogicalAggregate>().grouping_sets.size() > 1;
 }
 
-constexpr const char* flat_name = "scoter_flat";
+constexpr const char* kFlatName = "scoter_flat";
 
 void flatten(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
   result.Reference(input.data[0]);
@@ -135,10 +135,10 @@ void flatten(DataChunk& input, duckdb::ExpressionState&, Vector& result) {
 
 void make_flat(OwnedExpression& key) {
   if (key->GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
-      key->Cast<duckdb::BoundFunctionExpression>().function.name == flat_name)
+      key->Cast<duckdb::BoundFunctionExpression>().function.name == kFlatName)
     return;
   const LogicalType type = type_of(*key);
-  duckdb::ScalarFunction function(flat_name, {type}, type, flatten);
+  duckdb::ScalarFunction function(kFlatName, {type}, type, flatten);
   function.SetVolatile();  // or DuckDB calls it for one row of a constant
   key = make_uniq<duckdb::BoundFunctionExpression>(type, std::move(function), only(std::move(key)),
                                                    nullptr);
