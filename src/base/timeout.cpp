@@ -38,16 +38,23 @@ struct Timing final : duckdb::ClientContextState {
     return *context.registered_state->GetOrCreate<Timing>("scoter_timeout");
   }
 
-  void QueryBegin(ClientContext&) override { start = Clock::now(); }
+  void QueryBegin(ClientContext&) override {
+    start = Clock::now();
+    deadline.reset();
+  }
 
   using ClientContextState::QueryEnd;
   void QueryEnd(ClientContext&, duckdb::optional_ptr<duckdb::ErrorData> error) override {
-    if (alarm && alarm->switch_off() && error && error->Type() == duckdb::ExceptionType::INTERRUPT)
-      *error = timeout_error();
     alarm.reset();
+    // Any alarm may ring first, and any thread be the first to hear it. So the clock decides.
+    const bool is_late = deadline && Clock::now() >= *deadline;
+    if (is_late && error && error->Type() == duckdb::ExceptionType::INTERRUPT)
+      *error = timeout_error();
   }
 
   Clock::time_point start = Clock::now();
+  std::optional<Clock::time_point> deadline;
+  std::mutex mutex;  // of the threads that set the deadline
   std::optional<Alarm> alarm;
 };
 
@@ -62,7 +69,11 @@ std::optional<Clock::time_point> deadline_of(ClientContext& context) {
   if (!context.TryGetCurrentSetting(kTimeoutSetting, value) || value.IsNull()) return std::nullopt;
   const std::chrono::seconds allowed(value.GetValue<int64_t>());
   if (allowed.count() == 0) return std::nullopt;
-  return (is_running(context) ? Timing::of(context).start : Clock::now()) + allowed;
+  if (!is_running(context)) return Clock::now() + allowed;
+  Timing& timing = Timing::of(context);
+  const std::scoped_lock lock(timing.mutex);
+  timing.deadline = timing.start + allowed;
+  return timing.deadline;
 }
 
 }  // namespace

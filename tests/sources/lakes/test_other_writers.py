@@ -39,7 +39,7 @@ def tables(pair, rows, catalog):
 
 
 def in_order(table):
-    return table.sort_by("i").to_pylist()
+    return sorted(table.to_pylist(), key=lambda row: row["i"])
 
 
 def test_iceberg_of_pyiceberg(pair, rows, tables):
