@@ -10,7 +10,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -pthread)
 
 # pip says nothing of the conda environment that it runs in.
 if(SKBUILD)
@@ -71,6 +71,10 @@ add_executable(scoter_command ${command_sources})
 set_target_properties(scoter_command PROPERTIES OUTPUT_NAME scoter)
 target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 compile_by_folder(scoter_command)
+file(READ examples/demo.sql demo)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS examples/demo.sql)
+file(CONFIGURE OUTPUT generated/demo.sql.inc CONTENT "R\"sql(@demo@)sql\"" @ONLY)
+target_include_directories(scoter_command PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 add_subdirectory(python)
 

@@ -6,6 +6,8 @@ channels:
   - nodefaults
 dependencies:
   - gxx=14
+  - sysroot_linux-64=2.28  # the oldest glibc that the wheel runs with
+  - patchelf=0.19
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
@@ -37,6 +39,9 @@ dependencies:
   - pandas=2
   - polars=1
   - tqdm=4
+  - cloudpickle=3
+  - typing_extensions=4
+  - wheel
   - matplotlib-base=3
   - pandas-stubs=2
   - types-psutil=7
@@ -51,6 +56,8 @@ dependencies:
       - deltalake==1.7.0
       - dbt-core==1.11.16
       - dbt-duckdb==1.12.0
+      - duckdb-engine==0.17.0
+      - ibis-framework[duckdb]==12.0.0
       - kubernetes-validate==1.37.0
-      - ray==2.61.0
+      - ray[data]==2.61.0
       - pyarrow-stubs==20.0.0.20260819

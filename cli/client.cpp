@@ -35,9 +35,10 @@ std::string choose_workers(const Arguments& arguments) {
 
 // DuckDB's own build of its shell would start with the system's C++ library, which may be too old.
 void pass_on_the_cxx_library() {
+  void* const handle = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return;  // the wheel's has another name, and needs no help
   const link_map* library = nullptr;
-  dlinfo(dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP,
-         static_cast<void*>(&library));
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library));
   const char* others = std::getenv("LD_PRELOAD");  // NOLINT(concurrency-mt-unsafe): one thread
   const std::string all = std::string(others ? others : "") + " " + library->l_name;
   setenv("LD_PRELOAD", all.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): likewise
@@ -107,6 +108,14 @@ CLI::App* add_client(CLI::App& app, const std::string& name, const std::string& 
 }
 
 }  // namespace
+
+bool run_on_workers(const std::string& workers, const std::string& set_up,
+                    const std::string& script, Stopping& stopping) {
+  duckdb::DuckDB database = open();
+  const auto result = duckdb::Connection(database).Query(set_up);
+  if (result->HasError()) result->ThrowError();
+  return run_script({.workers = workers}, script, stopping);
+}
 
 void add_head_options(CLI::App& command, std::string& workers, std::string& database,
                       std::vector<std::string>& plugins) {

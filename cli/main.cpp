@@ -18,6 +18,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.footer("Run `scoter COMMAND --help` for a command's options.");
   scoter::cli::add_client_commands(app);
+  scoter::cli::add_demo_command(app);
   scoter::cli::add_worker_command(app);
   scoter::cli::add_serve_command(app);
   app.add_subcommand("extension-path", "Print the file that stock DuckDB can LOAD")

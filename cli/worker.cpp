@@ -64,6 +64,8 @@ void add_worker_command(CLI::App& app) {
       ->add_option("--operators", worker.operator_libraries,
                    "Load a library of custom operators alone; may be repeated")
       ->type_name("FILE");
+  command->add_flag("--python{python3}", worker.python,
+                    "Let heads run any Python code here; --python=PROGRAM picks the Python");
   command->add_flag("--unsigned", worker.allow_unsigned_extensions, "Allow unsigned extensions");
   command
       ->add_option("--parent", arguments->ending.parent,

@@ -56,14 +56,18 @@ requirements:
     - scikit-build-core 1.1.*
     - spdlog 1.17.*
   run:
+    - cloudpickle >=3
     - duckdb-cli ${{ duckdb }}
     - duckdb-extension-httpfs ${{ duckdb }}
     - libduckdb ${{ duckdb }}
     - mariadb-connector-c 3.4.*
+    - numpy
     - pyarrow 23.*
     - python
     - python-duckdb ${{ duckdb }}
+    - pytz
     - tqdm
+    - typing_extensions
   ignore_run_exports:
     from_package: [cli11, cpp-httplib]
 

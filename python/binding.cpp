@@ -63,23 +63,39 @@ nb::capsule execute(Session& session, const std::string& statements, const Contr
   return capsule_of(unlocked([&] { return to_arrow(session.execute(statements, control)); }));
 }
 
-// `row` has a column for each parameter.
+// `row` has a column for each.
+std::map<std::string, Value> parameters_in(const DataFrame& row) {
+  std::map<std::string, Value> parameters;
+  const Result values = row.collect();
+  for (idx_t i = 0; i < values->ColumnCount(); ++i) {
+    Value value = values->GetValue(i, 0);
+    parameters[values->names[i]] = value.IsNull() ? Value() : std::move(value);
+  }
+  return parameters;
+}
+
+DataFrame sql(const Session& session, const std::string& query, const DataFrame* row) {
+  return row ? session.sql(query, parameters_in(*row)) : session.sql(query);
+}
+
 nb::capsule execute_parsed(Session& session, const Statement& statement, const DataFrame& row,
                            const Control& control) {
-  return capsule_of(unlocked([&] {
-    std::map<std::string, Value> parameters;
-    const Result values = row.collect(control);
-    for (idx_t i = 0; i < values->ColumnCount(); ++i) {
-      Value value = values->GetValue(i, 0);
-      parameters[values->names[i]] = value.IsNull() ? Value() : std::move(value);
-    }
-    return to_arrow(session.execute(statement, parameters, control));
-  }));
+  return capsule_of(
+      unlocked([&] { return to_arrow(session.execute(statement, parameters_in(row), control)); }));
+}
+
+ArrowArrayStream taken_from(const nb::capsule& capsule) {
+  return std::exchange(*static_cast<ArrowArrayStream*>(capsule.data(kStreamCapsule)), {});
+}
+
+DataFrame map_in_python(const DataFrame& frame, PythonCode code, const nb::capsule& columns,
+                        const std::optional<Texts>& groups, uint64_t batch_rows) {
+  const ArrowArrayStream stream = taken_from(columns);
+  return unlocked([&] { return frame.map_in_python(std::move(code), stream, groups, batch_rows); });
 }
 
 DataFrame from_arrow(const Session& session, const nb::capsule& capsule, const Control& control) {
-  auto& given = *static_cast<ArrowArrayStream*>(capsule.data(kStreamCapsule));
-  const ArrowArrayStream stream = std::exchange(given, {});
+  const ArrowArrayStream stream = taken_from(capsule);
   return unlocked([&] { return session.from_arrow(stream, control); });
 }
 
@@ -136,6 +152,7 @@ void bind_frame(nb::module_& module) {
       .def("sort", &DataFrame::sort, Unlocked())
       .def("limit", &DataFrame::limit, Unlocked())
       .def("repartition", &DataFrame::repartition, nb::arg().none(), nb::arg(), Unlocked())
+      .def("map_in_python", map_in_python, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("persist", &DataFrame::persist, Unlocked())
       .def("unpersist", &DataFrame::unpersist, Unlocked())
       .def("create_view", &DataFrame::create_view, Unlocked())
@@ -179,6 +196,18 @@ void bind_statement(nb::module_& module) {
       .def("parameters", &Statement::parameters);
 }
 
+void bind_code(nb::module_& module) {
+  module.def("use_python", [](const std::string& program) { use_python(program); });
+  nb::class_<PythonCode>(module, "PythonCode")
+      .def("__init__", [](PythonCode* self, std::string name, const nb::bytes& pickled) {
+        new (self) PythonCode{std::move(name), std::string(pickled.c_str(), pickled.size())};
+      });
+  nb::class_<PythonFunction>(module, "PythonFunction")
+      .def(nb::init<PythonCode, Texts, bool, std::string, bool, bool, bool>(), nb::arg("code"),
+           nb::arg("parameters"), nb::arg("takes_more"), nb::arg("result"),
+           nb::arg("is_vectorized"), nb::arg("takes_nulls"), nb::arg("has_side_effects"));
+}
+
 void bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // a program may end without closing its sessions
   const nb::object error = nb::steal(PyErr_NewException("scoter._native.Error", nullptr, nullptr));
@@ -203,6 +232,7 @@ void bind(nb::module_& module) {
       .def(nb::init())
       .def("cancel", &Control::cancel)
       .def("progress", &Control::progress);
+  bind_code(module);
   bind_frame(module);
   bind_statement(module);
   nb::class_<Session>(module, "Session")
@@ -215,7 +245,9 @@ void bind(nb::module_& module) {
             new (self) Session(database, workers);
           },
           Unlocked())
-      .def("sql", &Session::sql, Unlocked())
+      .def("sql", sql, nb::arg(), nb::arg().none(), Unlocked())
+      .def("create_function", &Session::create_function, Unlocked())
+      .def("remove_function", &Session::remove_function, Unlocked())
       .def("table", &Session::table, Unlocked())
       .def("execute", execute)
       .def("execute_parsed", execute_parsed)

@@ -4,7 +4,7 @@
 #include <duckdb/common/arrow/arrow.hpp>
 
 #include "scoter/control.hpp"
-#include "scoter/plan.hpp"
+#include "scoter/python.hpp"
 
 namespace scoter {
 
@@ -77,6 +77,11 @@ class DataFrame {
   /// Gives `count` partitions, in which rows that agree on the columns `by` lie together. Without a
   /// count it keeps this frame's, and 0 means the number of workers.
   DataFrame repartition(std::optional<int64_t> count, Texts by = {}) const;
+  /// For the Python package: what the code makes of each batch of rows, or of each group with equal
+  /// expressions, with the columns of the empty stream `like`, which it releases. With 0 for
+  /// `batch_rows`, Scoter chooses.
+  DataFrame map_in_python(PythonCode code, ArrowArrayStream like,
+                          const std::optional<Texts>& groups, uint64_t batch_rows) const;
 
   /// Runs the query once and keeps its rows, on the workers if it can, for all that reads this
   /// frame until `unpersist` or the session's end. Gives this frame.

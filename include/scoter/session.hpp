@@ -23,8 +23,9 @@ class Session {
   /// Frees the rows of its persisted frames.
   ~Session();
 
-  /// Binds one query. Refuses any other kind of statement.
-  DataFrame sql(const std::string& query) const;
+  /// Binds one query, with a value for each of its parameters. Refuses any other kind of statement.
+  DataFrame sql(const std::string& query,
+                const std::map<std::string, Value>& parameters = {}) const;
   /// All of a table or a view, by its name as SQL writes it, such as `lake.orders`.
   DataFrame table(const std::string& name) const;
   /// Reads files by their paths, patterns or folders, with the options of DuckDB's `read_parquet`.
@@ -43,6 +44,11 @@ class Session {
   /// Runs a statement that has been parsed, with a value for each of its `parameters`.
   Result execute(const Statement& statement, const std::map<std::string, Value>& parameters = {},
                  const Control& control = {});
+
+  /// For the Python package: adds a temporary function, in place of any such of that name.
+  void create_function(PythonFunction function);
+  /// Frames that call it keep it.
+  void remove_function(const std::string& name);
 
   /// Calls listed workers with this token from now on, in place of that in SCOTER_TOKEN.
   void use_token(std::string token);

@@ -38,6 +38,8 @@ struct WorkerOptions {
   bool heads_load_operators = false;
   /// Copies of the heads' plug-ins.
   std::vector<std::filesystem::path> plugins;
+  /// If heads may run any Python code here: the program for that, for all of this process.
+  std::string python;
 };
 
 /// Serves tasks on threads of its own, from its construction to its destruction. All threads that

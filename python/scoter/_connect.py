@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 
 from scoter import _native
 from scoter._frame import Path, Paths, listed_paths
 
-type Workers = int | str | Iterable[str] | None
+Workers: TypeAlias = int | str | Iterable[str] | None
 
 _UNSIGNED = "allow_unsigned_extensions"
 

@@ -6,33 +6,48 @@ import enum
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
+import duckdb
 import pyarrow as pa
 
-from scoter import _arrow, _libraries, _native, _notebook, _waiting
+from scoter import _arrow, _callers, _code, _libraries, _native, _notebook, _waiting
 from scoter._errors import duckdb_errors
+from scoter._expression import Expression, as_sql
 from scoter._plan import Plan
 
 if TYPE_CHECKING:
     import pandas
     import polars
 
-type Texts = str | Iterable[str]
-type Path = str | os.PathLike[str]
-type Paths = Path | Iterable[Path]
-type How = Literal["inner", "left", "right", "full", "semi", "anti", "cross"]
-type Mode = Literal["error", "overwrite", "overwrite_partitions", "append"]
+Texts: TypeAlias = str | Iterable[str]
+Term: TypeAlias = str | Expression | duckdb.Expression
+Terms: TypeAlias = Term | Iterable[Term]
+Path: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = Path | Iterable[Path]
+How: TypeAlias = Literal["inner", "left", "right", "full", "semi", "anti", "cross"]
+Mode: TypeAlias = Literal["error", "overwrite", "overwrite_partitions", "append"]
+
+T = TypeVar("T")
+Choice = TypeVar("Choice", bound=enum.Enum)
 
 _LARGEST = 2**63 - 1
 
 
 def _listed(*groups: Texts) -> list[str]:
-    texts = [text for group in groups for text in ([group] if isinstance(group, str) else group)]
-    for text in texts:
-        if not isinstance(text, str):
-            raise TypeError(f"Expected a column's name or a SQL expression, not {text!r}")
-    return texts
+    names = _flat(groups)
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"Expected a column's name, not {name!r}")
+    return names
+
+
+def _flat(groups: Iterable[Any]) -> list[Any]:
+    return [own for group in groups for own in ([group] if isinstance(group, Term) else group)]
+
+
+def _texts(*groups: Terms) -> list[str]:
+    return list(map(as_sql, _flat(groups)))
 
 
 def listed_paths(paths: Paths) -> list[str]:
@@ -48,7 +63,7 @@ def _whole(number: int) -> int:
     return max(-_LARGEST, min(operator.index(number), _LARGEST))
 
 
-def _choice[Choice: enum.Enum](choices: type[Choice], argument: str, name: str) -> Choice:
+def _choice(choices: type[Choice], argument: str, name: str) -> Choice:
     if name not in choices.__members__:
         raise ValueError(f"{argument} must be one of {list(choices.__members__)}, not {name!r}")
     return choices[name]
@@ -57,16 +72,15 @@ def _choice[Choice: enum.Enum](choices: type[Choice], argument: str, name: str) 
 class DataFrame:
     """A query that runs only when its rows are wanted. A `Session` makes the first one.
 
-    Where a method takes expressions, each is the exact name of a column or a SQL expression.
+    Where a method takes expressions, each is the exact name of a column, a SQL expression, or an
+    `Expression`.
     """
 
     def __init__(self, frame: _native.DataFrame, shows_progress: bool) -> None:
         self._frame = frame
         self._shows_progress = shows_progress
 
-    def _next[*Arguments](
-        self, step: Callable[[*Arguments], _native.DataFrame], *arguments: *Arguments
-    ) -> DataFrame:
+    def _next(self, step: Callable[..., _native.DataFrame], *arguments: object) -> DataFrame:
         with duckdb_errors():
             return DataFrame(step(*arguments), self._shows_progress)
 
@@ -87,22 +101,24 @@ class DataFrame:
         """The columns as `to_arrow` gives them."""
         return self.to_reader().schema
 
-    def select(self, *expressions: Texts) -> DataFrame:
+    def select(self, *expressions: Terms) -> DataFrame:
         """One column for each expression, as in a SELECT list."""
-        return self._next(self._frame.select, _listed(*expressions))
+        return self._next(self._frame.select, _texts(*expressions))
 
-    def with_columns(self, columns: Mapping[str, str] | None = None, /, **named: str) -> DataFrame:
+    def with_columns(
+        self, columns: Mapping[str, Term] | None = None, /, **named: Term
+    ) -> DataFrame:
         """Sets columns to expressions over this frame's. New ones come last."""
         wanted = {**(columns or {}), **named}
-        pairs = list(zip(_listed(wanted), _listed(wanted.values()), strict=True))
+        pairs = list(zip(_listed(wanted), _texts(wanted.values()), strict=True))
         return self._next(self._frame.with_columns, pairs)
 
-    def filter(self, condition: str) -> DataFrame:
+    def filter(self, condition: Term) -> DataFrame:
         """The rows for which an expression is true."""
-        return self._next(self._frame.filter, condition)
+        return self._next(self._frame.filter, as_sql(condition))
 
     def join(
-        self, right: DataFrame, on: Texts = (), how: How = "inner", *, condition: str | None = None
+        self, right: DataFrame, on: Texts = (), how: How = "inner", *, condition: Term | None = None
     ) -> DataFrame:
         """Joins `on` equal columns of those names, or by a `condition` over `l` and `r`."""
         kind, columns = _choice(_native.How, "how", how), _listed(on)
@@ -110,15 +126,15 @@ class DataFrame:
             return self._next(self._frame.join, right._frame, columns, kind)
         if columns:
             raise ValueError("A join takes `on` or `condition`, not both")
-        return self._next(self._frame.join_on, right._frame, condition, kind)
+        return self._next(self._frame.join_on, right._frame, as_sql(condition), kind)
 
-    def group_by(self, *expressions: Texts) -> Groups:
-        """The groups for `aggregate`."""
-        return Groups(self, _listed(*expressions))
+    def group_by(self, *expressions: Terms) -> Groups:
+        """The groups for `aggregate` and `map_groups`."""
+        return Groups(self, _texts(*expressions))
 
-    def aggregate(self, *aggregates: Texts, group_by: Texts = ()) -> DataFrame:
+    def aggregate(self, *aggregates: Terms, group_by: Terms = ()) -> DataFrame:
         """One row for each group: the expressions of `group_by`, then the aggregates."""
-        return self._next(self._frame.aggregate, _listed(*aggregates), _listed(group_by))
+        return self._next(self._frame.aggregate, _texts(*aggregates), _texts(group_by))
 
     def distinct(self) -> DataFrame:
         """Each different row once."""
@@ -128,9 +144,9 @@ class DataFrame:
         """All rows of both, duplicates too, with columns matched by position or by name."""
         return self._next(self._frame.union_all, other._frame, by_name)
 
-    def sort(self, *keys: Texts) -> DataFrame:
+    def sort(self, *keys: Terms) -> DataFrame:
         """Sorts by expressions, each of which may end in DESC, NULLS FIRST and the like."""
-        return self._next(self._frame.sort, _listed(*keys))
+        return self._next(self._frame.sort, [as_sql(key, is_sort_key=True) for key in _flat(keys)])
 
     def limit(self, rows: int, offset: int = 0) -> DataFrame:
         """At most `rows` rows, after skipping `offset`."""
@@ -142,7 +158,29 @@ class DataFrame:
         Without a count it keeps this frame's, and 0 means the number of workers.
         """
         wanted = None if count is None else _whole(count)
-        return self._next(self._frame.repartition, wanted, _listed(by or ()))
+        return self._next(self._frame.repartition, wanted, _listed(() if by is None else by))
+
+    def map_batches(
+        self, function: Callable[..., Any], schema: pa.Schema, *, batch_size: int | None = None
+    ) -> DataFrame:
+        """The rows of `schema` that `function` makes of each `pyarrow.RecordBatch`, in order.
+
+        A class is built once in each process, and that object is called. A batch has at most
+        `batch_size` rows; by default batches grow to 32,768 rows, 4 MiB or half a second.
+        """
+        if batch_size is not None and _whole(batch_size) < 1:
+            raise ValueError(f"batch_size must be at least 1, not {batch_size!r}")
+        return self._map(function, schema, None, _whole(batch_size or 0))
+
+    def _map(
+        self, function: Callable[..., Any], schema: pa.Schema, groups: list[str] | None, rows: int
+    ) -> DataFrame:
+        name, schema = _code.name_of(function), pa.schema(schema)
+        if not schema.names or len(set(schema.names)) < len(schema):
+            raise ValueError(f"schema needs columns with different names, not {schema.names}")
+        code = _code.packed(name, _callers.Mapper(function, schema))
+        columns = _arrow.capsule_of(pa.RecordBatchReader.from_batches(schema, []))
+        return self._next(self._frame.map_in_python, code, columns, groups, rows)
 
     def persist(self) -> DataFrame:
         """Computes this frame once and keeps its rows on the workers, and returns it.
@@ -249,7 +287,7 @@ class DataFrame:
             lambda control: write(*target, options, control), self._shows_progress, changes=True
         )
 
-    def _run[T](self, work: Callable[[_native.Control], T]) -> T:
+    def _run(self, work: Callable[[_native.Control], T]) -> T:
         return _waiting.run(work, self._shows_progress)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -271,6 +309,10 @@ class Groups:
         self._frame = frame
         self._expressions = expressions
 
-    def aggregate(self, *aggregates: Texts) -> DataFrame:
+    def aggregate(self, *aggregates: Terms) -> DataFrame:
         """One row for each group: its expressions, then the aggregates."""
         return self._frame.aggregate(*aggregates, group_by=self._expressions)
+
+    def map_groups(self, function: Callable[..., Any], schema: pa.Schema) -> DataFrame:
+        """As `map_batches`, for a `pyarrow.Table` of each whole group, in no order."""
+        return self._frame._map(function, schema, self._expressions, 0)

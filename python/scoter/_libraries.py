@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     import polars
 
 
-def _parts(kind: pa.DataType) -> Iterator[pa.DataType]:
+def parts(kind: pa.DataType) -> Iterator[pa.DataType]:
     yield kind
     for number in range(kind.num_fields):
-        yield from _parts(kind.field(number).type)
+        yield from parts(kind.field(number).type)
 
 
 def _refuse_lost_types(table: pa.Table, library: str) -> None:
     for field in table.schema:
-        for part in _parts(field.type):
+        for part in parts(field.type):
             if isinstance(part, pa.OpaqueType):
                 lost = f"{part.type_name} in the form that arrow_lossless_conversion gives"
             elif isinstance(part, pa.StructType) and len(set(part.names)) < part.num_fields:

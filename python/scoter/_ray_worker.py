@@ -30,7 +30,7 @@ class ScoterWorker:
 
     def __init__(self, options: list[str], token: str, plugins: list[tuple[str, Any]]) -> None:
         command = [str(Path(_native.extension_path()).parents[1] / "bin/scoter"), "worker"]
-        command += ["--parent", str(os.getpid()), *options]
+        command += ["--parent", str(os.getpid()), f"--python={sys.executable}", *options]
         self._is_stopping = False
         deadline = time.monotonic() + PORT_SECONDS
         # A worker that is ready has loaded its plug-ins, and needs their files no longer.

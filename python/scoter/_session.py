@@ -1,26 +1,19 @@
 """A connection that makes frames."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import duckdb
 import pyarrow as pa
+from typing_extensions import Self
 
-from scoter import _arrow, _native, _waiting
+from scoter import _arrow, _code, _native, _waiting
 from scoter._connect import Workers, workers_setting
 from scoter._errors import duckdb_errors
 from scoter._frame import DataFrame, Path, Paths, listed_paths
+from scoter._parameters import Parameters, as_row
 from scoter._statement import Statement
-
-type Parameters = Sequence[object] | Mapping[str, object]
-
-
-def _as_row(parameters: Parameters) -> pa.Table:
-    if isinstance(parameters, str | bytes):
-        raise TypeError(f"parameters must be a list or a dict, not {parameters!r}")
-    named = parameters.items() if isinstance(parameters, Mapping) else enumerate(parameters, 1)
-    return pa.table({str(name): [value] for name, value in named})
 
 
 class Session:
@@ -72,7 +65,7 @@ class Session:
         """
         session = self._session
         text = statements.sql if isinstance(statements, Statement) else statements
-        row = self.from_arrow(_as_row(parameters))._frame if parameters else None
+        row = self._row(parameters)
 
         def run(control: _native.Control) -> object:
             if row is None:
@@ -86,10 +79,44 @@ class Session:
         )
 
     @duckdb_errors()
-    def sql(self, query: str | Statement) -> DataFrame:
-        """Binds one query. Refuses any other kind of statement."""
+    def sql(self, query: str | Statement, parameters: Parameters = ()) -> DataFrame:
+        """Binds one query, with `parameters` as for `execute`. Refuses any other statement."""
         text = query.sql if isinstance(query, Statement) else query
-        return DataFrame(self._session.sql(text), self._shows_progress)
+        return DataFrame(self._session.sql(text, self._row(parameters)), self._shows_progress)
+
+    def _row(self, parameters: Parameters) -> _native.DataFrame | None:
+        return self.from_arrow(as_row(parameters))._frame if parameters else None
+
+    @duckdb_errors()
+    def create_function(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        parameters: Sequence[object] | None = None,
+        return_type: object = None,
+        *,
+        type: object = "native",
+        null_handling: object = "default",
+        exception_handling: object = "default",
+        side_effects: bool = False,
+    ) -> None:
+        """Adds a function for SQL and frames, with the arguments of DuckDB's `create_function`.
+
+        It runs where the rows lie, in other processes, on a copy of what it refers to now.
+        """
+        options = {
+            "type": type,
+            "null_handling": null_handling,
+            "exception_handling": exception_handling,
+            "side_effects": side_effects,
+        }
+        packed = _code.for_sql(name, function, parameters, return_type, options)
+        self._session.create_function(packed)
+
+    @duckdb_errors()
+    def remove_function(self, name: str) -> None:
+        """Takes such a function away. The frames that call it keep it."""
+        self._session.remove_function(name)
 
     @duckdb_errors()
     def table(self, name: str) -> DataFrame:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal, TypeAlias, cast
 
 from scoter import _native
 from scoter._errors import duckdb_errors
 
-type TableKind = Literal["table", "function", "file"]
-type StatementKind = Literal["query", "dml", "ddl", "setting", "transaction"]
+TableKind: TypeAlias = Literal["table", "function", "file"]
+StatementKind: TypeAlias = Literal["query", "dml", "ddl", "setting", "transaction"]
 
 
 @dataclass(frozen=True)

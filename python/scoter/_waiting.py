@@ -4,10 +4,14 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, Self
+from typing import Any, TypeVar
+
+from typing_extensions import Self
 
 from scoter import _native
 from scoter._errors import duckdb_errors
+
+T = TypeVar("T")
 
 QUIET_SECONDS = 2.0  # as long as DuckDB's own bar waits
 REDRAW_SECONDS = 0.1
@@ -36,7 +40,7 @@ class Waiting:
         if self._bar is not None:
             self._bar.close()
 
-    def call[T](self, function: Callable[[], T], changes: bool = False) -> T:
+    def call(self, function: Callable[[], T], changes: bool = False) -> T:
         """If Ctrl-C comes too late to stop a call that `changes` something, its result stands."""
         future = None
         try:
@@ -63,6 +67,6 @@ class Waiting:
         self._bar.refresh()
 
 
-def run[T](work: Callable[[_native.Control], T], shows_progress: bool, changes: bool = False) -> T:
+def run(work: Callable[[_native.Control], T], shows_progress: bool, changes: bool = False) -> T:
     with Waiting(shows_progress) as waiting:
         return waiting.call(lambda: work(waiting.control), changes)

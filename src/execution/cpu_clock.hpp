@@ -18,6 +18,11 @@ class CpuClock : public duckdb::ClientContextState {
     stopped_.notify_all();
   }
 
+  /// For what another process has done for the query.
+  void add(std::chrono::duration<double> time) {
+    nanoseconds_ += std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
+  }
+
   /// How often one of those threads has put down a piece of work.
   uint64_t stops() const { return stops_; }
 

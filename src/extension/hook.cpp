@@ -15,6 +15,7 @@
 #include "extension/persisting.hpp"
 #include "extension/seeds.hpp"
 #include "plan/print.hpp"
+#include "plan/python_calls.hpp"
 #include "plan/values/stages_json.hpp"
 #include "planner/lift/lift.hpp"
 #include "planner/lift/repartition.hpp"
@@ -36,6 +37,9 @@
 
 namespace scoter {
 namespace {
+
+// About how many times longer a row takes there than in DuckDB.
+constexpr uint64_t kPythonCost = 64;
 
 // A coordinator for the stages, or the reasons why DuckDB keeps its own plan.
 struct Decision {
@@ -112,6 +116,8 @@ class Planning {
     if (copies_in_order(*query_) && setting_text(context_, "preserve_insertion_order") != "true")
       return {.reasons = {"PRESERVE_ORDER needs preserve_insertion_order on the workers"}};
     snapshot_ = take_snapshot(context_);
+    if (calls_python(*query_))
+      snapshot_.min_task_bytes = (snapshot_.min_task_bytes + kPythonCost - 1) / kPythonCost;
     try {
       if (workers.kind != WorkerSpec::Kind::none) distribute(workers, sources);
       if (!decision_.coordinator && !sources.empty()) plan(sources, {});
@@ -315,6 +321,8 @@ void register_hook(duckdb::DBConfig& config) {
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                        OwnedOperator& plan) {
     keep_orders_of_sources(input.context, *plan);
+    // Already now, as the optimizer makes the calls that have constant arguments.
+    if (calls_python(*plan)) watch_timeout(input.context);
   };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     distribute(input, plan);

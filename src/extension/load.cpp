@@ -6,6 +6,7 @@
 #include "base/setting.hpp"
 #include "base/version.hpp"
 #include "cluster/worker/spill_files.hpp"
+#include "execution/python/scalar_call.hpp"
 #include "extension/hook.hpp"
 #include "extension/plugins.hpp"
 #include "extension/repartition_function.hpp"
@@ -14,6 +15,7 @@
 #include "service/database.hpp"
 #include "service/installation.hpp"
 #include "session/frames/frame_scan.hpp"
+#include "session/frames/python_map.hpp"
 #include "session/settings.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/driver/built_in_sources.hpp"
@@ -50,6 +52,8 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   register_plugins_setting(config);
   register_frame_scan(loader);
   register_repartition(loader);
+  allow_python(loader.GetDatabaseInstance());
+  register_python_map(config);
   register_table_functions(loader);
   register_hook(config);
   keep_footers_for_binding(loader, [](ClientContext& context) {

@@ -3,8 +3,8 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
-#include <duckdb/planner/operator_extension.hpp>
 
+#include "base/operator_copies.hpp"
 #include "planner/lift/repartition.hpp"
 #include "session/repartition_arguments.hpp"
 
@@ -108,20 +108,6 @@ void replace_calls(duckdb::OptimizerExtensionInput& input, OwnedOperator& op) {
   op = as_operator(get, input.optimizer.binder);
 }
 
-// DuckDB copies a CTE that it inlines by serializing it.
-class RepartitionDeserializer final : public duckdb::OperatorExtension {
- public:
-  RepartitionDeserializer() {
-    Bind = [](ClientContext&, duckdb::Binder&, duckdb::OperatorExtensionInfo*,
-              duckdb::SQLStatement&) { return duckdb::BoundStatement(); };
-  }
-  std::string GetName() override { return LogicalRepartition::kName; }
-  duckdb::unique_ptr<duckdb::LogicalExtensionOperator> Deserialize(
-      duckdb::Deserializer& in) override {
-    return LogicalRepartition::read(in);
-  }
-};
-
 }  // namespace
 
 void register_repartition(duckdb::ExtensionLoader& loader) {
@@ -135,7 +121,7 @@ void register_repartition(duckdb::ExtensionLoader& loader) {
   duckdb::OptimizerExtension extension;
   extension.pre_optimize_function = replace_calls;
   duckdb::OptimizerExtension::Register(config, std::move(extension));
-  duckdb::OperatorExtension::Register(config, duckdb::make_shared_ptr<RepartitionDeserializer>());
+  allow_copies_of<LogicalRepartition>(config);
 }
 
 }  // namespace scoter

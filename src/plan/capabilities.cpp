@@ -50,6 +50,7 @@ Capabilities Capabilities::of(ClientContext& context) {
 }
 
 void Capabilities::intersect(const Capabilities& other) {
+  runs_python &= other.runs_python;
   std::erase_if(signatures, [&](uint64_t own) { return !other.signatures.contains(own); });
   std::erase_if(extensions, [&](const auto& own) { return !other.extensions.contains(own); });
 }

@@ -13,6 +13,7 @@ std::set<std::string> loaded_extensions(ClientContext& context);
 struct Capabilities {
   std::set<uint64_t> signatures;  // one hash for each overload
   std::set<std::string> extensions;
+  bool runs_python = false;
 
   static Capabilities of(ClientContext& context);
 

@@ -9,8 +9,8 @@
 #include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/database_manager.hpp>
 
+#include "execution/arrow/arrow_values.hpp"
 #include "server/errors.hpp"
-#include "session/arrow_values.hpp"
 #include "session/connection_state.hpp"
 
 namespace scoter {

@@ -5,8 +5,8 @@
 
 #include <duckdb/common/type_visitor.hpp>
 
+#include "execution/arrow/arrow_values.hpp"
 #include "server/errors.hpp"
-#include "session/arrow_values.hpp"
 
 namespace scoter {
 namespace {

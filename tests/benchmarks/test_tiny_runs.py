@@ -27,6 +27,7 @@ RUNS = {
     "network": ([SMALL], r"22 of 22 right"),
     "persist": ([TINY], r"the same ranks"),
     "projection": ([SMALL, "--machines", 3], r"(?s)10x slow: predicted.*to 30 machines"),
+    "python": (["--rows", 20000], r"(?s)DuckDB's time, right.*batches, Scoter"),
     "scale": ([SMALL, TINY, "--runs", 3, "--parts", 8], r"(?s)8 tasks.*8 files.*x the bytes"),
     "store": (["--files", 40], r"(?s)Scoter: 40 files.*DuckDB: 1 files.*the counts are right"),
     "suite": ([TINY, "--output", "."], r"Scoter: 22 of 22 right"),

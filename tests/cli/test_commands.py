@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -48,6 +49,15 @@ def test_stock_duckdb_loads_the_extension(script):
         "499500",
         "4",
     ]
+
+
+def test_demo(tmp_path):
+    shown = subprocess.check_output(
+        ["scoter", "demo"], env=os.environ | {"TMPDIR": str(tmp_path)}, text=True
+    )
+    assert len(set(re.findall(r"127\.0\.0\.1:\d+", shown))) == 4
+    assert re.search(r"(?s)nation.*revenue.*Stage 0", shown)
+    assert list(tmp_path.glob("scoter-demo-*")) == []
 
 
 def test_formats():

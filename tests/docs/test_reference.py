@@ -48,6 +48,6 @@ def test_headers_and_python_names():
     assert missing([path.name for path in ROOT.glob("include/scoter/*")], "reference.md") == []
     modules = [f"scoter.{path.stem}" for path in ROOT.glob("python/scoter/[!_]*.py")]
     assert missing([*scoter.__all__, *modules], "reference.md") == []
-    kinds = (scoter.Session, scoter.DataFrame, scoter.Groups)
+    kinds = (scoter.Session, scoter.DataFrame, scoter.Groups, scoter.Expression)
     methods = [name for kind in kinds for name in vars(kind) if not name.startswith("_")]
     assert missing(methods, "reference.md", "dataframes.md") == []

@@ -99,6 +99,17 @@ def test_csv_to_parquet(tmp_path):
     assert processes.plain().execute(sql).fetchall() == [("ann", 12)]
 
 
+def test_batch_inference(tmp_path):
+    script, data = EXAMPLES / "batch_inference.py", os.environ["SCOTER_TPCH"]
+    assert "150000 orders scored" in subprocess.check_output(
+        ["python", script, data, tmp_path], text=True
+    )
+    sql = f"""SELECT corr(risk, (o_orderstatus <> 'F')::INT), count(DISTINCT o_orderkey)
+        FROM '{tmp_path}/scores/*.parquet' JOIN '{data}/orders.parquet' ON "order" = o_orderkey"""
+    ((fit, orders),) = processes.plain().execute(sql).fetchall()
+    assert (fit > 0.8, orders) == (True, 150000)
+
+
 def test_sessions(tmp_path):
     manual.write_samples(tmp_path)
     shown = subprocess.check_output(processes.built("examples/sessions"), cwd=tmp_path, text=True)

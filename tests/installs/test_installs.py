@@ -6,63 +6,29 @@ import re
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
-from harness import isolation, manual
+from harness import manual
+from harness.installation import DEVELOPMENT, JOIN, USED, Installation, outside
 from harness.manual import ROOT
 
-JOIN = """SELECT count(*) FROM 'events/*.parquet' JOIN 'users.parquet' USING (user_id)
-    WHERE country = 'NO'"""
-USED = "SELECT count(DISTINCT worker) FROM scoter_tasks() WHERE worker <> 'head'"
+CACHE = {"SCOTER_CACHE": str(DEVELOPMENT.parent)}
 DUCKDB = {"conda": "1.5.1", "pip": "1.5.5"}
-DEVELOPMENT = Path(os.environ["CONDA_PREFIX"])
 
 
-def outside():
-    """The variables of a user who has never run ./dev."""
-    own = ("PYTHON", "CONDA_PREFIX", "DUCKDB_", "CCACHE_", "SCOTER_")
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-    path = [
-        p for p in variables["PATH"].split(":") if not p.startswith((f"{ROOT}", f"{DEVELOPMENT}"))
-    ]
-    return variables | {"PATH": ":".join(path)}
-
-
-@dataclass
-class Installation:
-    root: Path
-    duckdb: str
-
-    @property
-    def prefix(self):
-        return self.root / "envs/scoter"
-
-    def install(self, script, folder):
-        variables = outside() | {"MAMBA_ROOT_PREFIX": str(self.root)}
-        subprocess.run(["bash", "-ec", script], cwd=folder, env=variables, check=True)
-
-    def use(self, script):
-        hidden = "".join(f"mount -t tmpfs none '{path}'\n" for path in (ROOT, DEVELOPMENT.parent))
-        variables = outside() | {"CONDA_PREFIX": str(self.prefix), "HOME": str(self.root)}
-        variables["PATH"] = f"{self.prefix}/bin:{variables['PATH']}"
-        command = [*isolation.PREFIX, "bash", "-ec", hidden + script]
-        done = subprocess.run(
-            command, cwd=self.root, env=variables, capture_output=True, text=True, check=False
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    def python(self, code, program="python"):
-        return self.use(f"{program} -c {shlex.quote(code)}")
+@pytest.fixture(scope="module", autouse=True)
+def package():
+    if not (ROOT / "build/package").exists():
+        subprocess.run([ROOT / "dev", "package"], env=outside() | CACHE, check=True)
 
 
 @pytest.fixture(scope="module", params=["conda", "pip"])
 def installed(request, tmp_path_factory):
     own = Installation(tmp_path_factory.mktemp(request.param), DUCKDB[request.param])
-    place = {"conda": "install.md#the-conda-package", "pip": "install.md#pip"}[request.param]
+    place = {"conda": "install.md#the-conda-package", "pip": "install.md#pip-from-source"}[
+        request.param
+    ]
     own.install(*manual.texts(place), ROOT)
     manual.write_samples(own.root)
     if request.param == "pip":  # as INSTALL httpfs would
@@ -93,8 +59,10 @@ print(*connection.execute({JOIN!r}).fetchone(), *connection.execute({USED!r}).fe
 @pytest.mark.parametrize("load", ["LOAD '$file'", "FORCE INSTALL '$file'; LOAD scoter"])
 def test_stock_duckdb(installed, load):
     sql = f"SET extension_directory = 'extensions'; {load}; SET scoter_workers = 2; {JOIN}; {USED}"
+    (preload,) = re.findall("^export .*", *manual.texts("install.md#stock-duckdb"), re.M)
+    before = preload if installed.duckdb == DUCKDB["pip"] else ""
     shown = installed.use(
-        f'file=$(scoter extension-path); duckdb -unsigned -csv -noheader -c "{sql}"'
+        f'{before}\nfile=$(scoter extension-path); duckdb -unsigned -csv -noheader -c "{sql}"'
     )
     assert shown.split() == ["360000", "2"]
 

@@ -91,6 +91,11 @@ def test_writes_below_allow_write(client, tmp_path):
         assert rows(client, f"SELECT count(*) FROM '{tmp_path / target / pattern}'") == [(6000,)]
 
 
+def test_clients_can_run_no_python(client):
+    with pytest.raises(adbc.Error, match="SQL can't call scoter_python"):
+        rows(client, "SELECT scoter_python('f', i) FROM t")
+
+
 def test_clients_see_no_staged_files(client, tmp_path):
     staged = tmp_path / "data" / ".scoter-staging" / "unfinished"
     staged.mkdir(parents=True)

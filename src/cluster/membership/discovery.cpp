@@ -7,6 +7,7 @@
 #include "cluster/membership/lookout.hpp"
 #include "cluster/transport/remote_worker.hpp"
 #include "cluster/worker/engine.hpp"
+#include "execution/python/interpreters.hpp"
 #include "service/connections.hpp"
 #include "service/tokens.hpp"
 
@@ -116,9 +117,11 @@ std::vector<Member> Discovery::find(const WorkerSpec& spec, const Registry& regi
   if (spec.kind == Kind::in_process) {
     // One engine answers to all names. With one thread, each task stays on the thread that began
     // it.
-    const auto engine = std::make_shared<Engine>(
-        WorkerOptions{.listening = {.log_level = "off"}, .threads = spec.threads}, registry,
-        nullptr);
+    const auto engine =
+        std::make_shared<Engine>(WorkerOptions{.listening = {.log_level = "off"},
+                                               .threads = spec.threads,
+                                               .python = Interpreters::of_this_process().program()},
+                                 registry, nullptr);
     for (size_t i = 0; i < spec.count; ++i)
       members.push_back({std::format("in-process {}", i), engine});
     return members;

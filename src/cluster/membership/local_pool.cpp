@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +9,8 @@
 
 #include "base/background_call.hpp"
 #include "base/random_name.hpp"
+#include "base/spawn.hpp"
+#include "execution/python/interpreters.hpp"
 #include "scoter/duckdb.hpp"
 #include "service/installation.hpp"
 
@@ -19,24 +20,6 @@ namespace {
 // Far above the usual tenth of a second, for many workers that start on a busy machine.
 constexpr std::chrono::seconds kLongestStart{60};
 constexpr std::string_view kReady = "listening on ";
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (auto& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-// The token goes in the environment, because every user can see a command line.
-std::vector<std::string> environment_with(const std::string& token) {
-  std::vector<std::string> variables{"SCOTER_TOKEN=" + token};
-  for (char* const* variable = environ; *variable; ++variable) {
-    if (!std::string_view(*variable).starts_with("SCOTER_TOKEN="))
-      variables.emplace_back(*variable);
-  }
-  return variables;
-}
 
 [[noreturn]] void fail_to_start(const std::string& reason) {
   throw duckdb::IOException("Can't start a local worker with %s: %s",
@@ -51,12 +34,13 @@ class LocalPool::Process {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start(std::generic_category().message(errno));
     output_ = ends[0];
-    const int error = spawn(token, ends[1]);
-    close(ends[1]);
-    if (error != 0) {
-      close(output_);
-      fail_to_start(std::generic_category().message(error));
+    try {
+      id_ = spawn(command(token, ends[1]));
+    } catch (const std::system_error& error) {
+      for (const int end : ends) close(end);
+      fail_to_start(error.what());
     }
+    close(ends[1]);
   }
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -100,31 +84,15 @@ class LocalPool::Process {
   }
 
  private:
-  int spawn(const std::string& token, int output) {
-    std::vector<std::string> arguments{installation_prefix() / "bin/scoter",
-                                       "worker",
-                                       "--threads",
-                                       "1",
-                                       "--log-level",
-                                       "warning",
-                                       "--drain-seconds",
-                                       "0",
-                                       "--parent",
-                                       std::to_string(parent_)};
-    auto variables = environment_with(token);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    // In a group of its own, so that Ctrl-C stops the query and not the workers.
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int error = posix_spawn(&id_, arguments[0].c_str(), &files, &attributes,
-                                  pointers_to(arguments).data(), pointers_to(variables).data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
+  // The token goes in the environment, because every user can see a command line.
+  Launch command(const std::string& token, int output) const {
+    Launch own{{installation_prefix() / "bin/scoter", "worker", "--threads", "1", "--log-level",
+                "warning", "--drain-seconds", "0", "--parent", std::to_string(parent_)},
+               {{"SCOTER_TOKEN", token}},
+               {{STDOUT_FILENO, output}}};
+    if (const auto python = Interpreters::of_this_process().program(); !python.empty())
+      own.words.push_back("--python=" + python);
+    return own;
   }
 
   pid_t parent_ = getpid();

@@ -2,6 +2,7 @@
 
 #include "cluster/protocol/storage_access.hpp"
 #include "cluster/worker/spill_files.hpp"
+#include "execution/python/scalar_call.hpp"
 #include "service/database.hpp"
 #include "service/recursion.hpp"
 
@@ -44,6 +45,7 @@ std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& option
   spill_into(*database->instance, std::move(spill_folder));
   accept_storage_access(*database->instance);
   const auto unlimited = limit_wildcards(*database->instance);
+  if (!options.python.empty()) allow_python(*database->instance);
   duckdb::Connection connection(*database);
   if (!options.spill_limit.empty())
     run_statement(connection, std::format("SET max_temp_directory_size = '{}B'",
@@ -54,6 +56,7 @@ std::shared_ptr<duckdb::DuckDB> open_worker_database(const WorkerOptions& option
   if (!capabilities) return database;
   connection.BeginTransaction();
   *capabilities = Capabilities::of(*connection.context);
+  capabilities->runs_python = !options.python.empty();
   // A head has those, unless it is a server.
   for (const auto& function : unlimited) capabilities->signatures.insert(signature(function));
   return database;

@@ -6,6 +6,7 @@
 #include "cluster/transport/worker_service.hpp"
 #include "cluster/worker/engine.hpp"
 #include "cluster/worker/worker_database.hpp"
+#include "execution/python/interpreters.hpp"
 #include "scoter/worker.hpp"
 #include "service/listener.hpp"
 #include "service/recursion.hpp"
@@ -61,7 +62,10 @@ class WorkerServer::Service {
             options.listening, engine_.log(), [this] { return !engine_.is_draining(); },
             [this] { return engine_.metrics(); }),
         calls_(*network_, engine_, options.listening, engine_.log(),
-               [this](uint64_t bytes) { engine_.note_sent(bytes); }) {}
+               [this](uint64_t bytes) { engine_.note_sent(bytes); }) {
+    if (!options.python.empty())
+      Interpreters::of_this_process().use(options.python, options.heads_load_operators);
+  }
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): only if no thread can be started

@@ -13,8 +13,10 @@
 #include "execution/lower/window_guard.hpp"
 #include "execution/mappers/mappers.hpp"
 #include "execution/parts/parts.hpp"
+#include "execution/python/map_processor.hpp"
 #include "plan/aggregate_steps.hpp"
 #include "plan/duckdb_plan.hpp"
+#include "plan/python_calls.hpp"
 #include "plan/window_pieces.hpp"
 
 namespace scoter {
@@ -293,7 +295,10 @@ class Builder {
       sort->AddChild(std::move(inputs[0].op));
       inputs[0].op = std::move(sort);
     }
-    return lower_custom(custom, lowering_.registry.processor(custom.name), fresh_index());
+    const bool is_python = custom.name.starts_with(kPythonOperator);
+    return lower_custom(custom,
+                        is_python ? python_processor : lowering_.registry.processor(custom.name),
+                        fresh_index());
   }
 
   OwnedOperator make(const Join& join, const Node& node, Inputs& inputs) {

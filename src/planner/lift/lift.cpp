@@ -1,5 +1,6 @@
 #include "planner/lift/lifter.hpp"
 
+#include "plan/python_calls.hpp"
 #include "planner/lift/foreign_scans.hpp"
 #include "planner/lift/operator_hash.hpp"
 #include "planner/lift/repartition.hpp"
@@ -160,6 +161,8 @@ Plan Lifter::translate(LogicalOperator& op) {
       if (LogicalRepartition::from(op)) return lift_repartition(op);
       if (const auto* writer = &op == committed_ ? dynamic_cast<CustomOperator*>(&op) : nullptr)
         return lift_sink_writer(op, writer->custom());
+      if (op.GetName().starts_with(kPythonOperator))
+        return lift_python_map(dynamic_cast<CustomOperator&>(op));
       if (op.GetName() == kLakeStepName) {
         committed_ = op.children[0].get();
         return head_operator(op, "the lake's extension changes its table");

@@ -99,6 +99,12 @@ Plan Lifter::lift_repartition(LogicalOperator& op) {
                 column_range(0, op.types.size()));
 }
 
+Plan Lifter::lift_python_map(CustomOperator& op) {
+  Project input{positional(op.expressions, *op.children[0])};
+  return make_node(op.custom(), {add(std::move(input), {lift(*op.children[0])})}, std::nullopt,
+                   portability_.obstacle_for_python());
+}
+
 Plan Lifter::lift_aggregate(duckdb::LogicalAggregate& op) {
   Aggregate aggregate{.aggregates = positional(op.expressions, *op.children[0])};
   Keyed input(lift(*op.children[0]));

@@ -58,6 +58,7 @@ class Lifter {
   Plan lift_filter(duckdb::LogicalFilter& op);
   Plan lift_row_wise(LogicalOperator& op);
   Plan lift_repartition(LogicalOperator& op);
+  Plan lift_python_map(CustomOperator& op);
   Plan lift_write(duckdb::LogicalCopyToFile& copy);
   Plan lift_write_on_head(duckdb::LogicalCopyToFile& copy);
   Plan lift_sink_writer(LogicalOperator& op, const Custom& writer);

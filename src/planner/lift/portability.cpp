@@ -10,6 +10,7 @@
 #include <duckdb/planner/filter/struct_filter.hpp>
 
 #include "base/archive.hpp"
+#include "plan/python_calls.hpp"
 
 namespace scoter {
 namespace {
@@ -114,6 +115,10 @@ std::string Portability::obstacle_for_urls() const {
              : "the workers lack the extension httpfs";
 }
 
+std::string Portability::obstacle_for_python() const {
+  return !workers_ || workers_->runs_python ? "" : "not all workers were started with --python";
+}
+
 std::string Portability::missing_on_workers(const Expression& expression) const {
   std::string missing;
   switch (expression.GetExpressionClass()) {
@@ -168,6 +173,7 @@ std::string Portability::missing_function(const Function& function) const {
   if (std::ranges::find(kSessionFunctions, function.name) != kSessionFunctions.end()) {
     return function.name + "() depends on the connection";
   }
+  if (function.name == kPythonCall) return obstacle_for_python();
   auto entry = duckdb::Catalog::GetEntry<Entry>(
       head_, SYSTEM_CATALOG, DEFAULT_SCHEMA, function.name, duckdb::OnEntryNotFound::RETURN_NULL);
   if (entry) {

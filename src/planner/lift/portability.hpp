@@ -20,6 +20,7 @@ class Portability {
   std::string obstacle(const LogicalType& type) const;
   /// The same for reading and writing URLs.
   std::string obstacle_for_urls() const;
+  std::string obstacle_for_python() const;
 
  private:
   std::string missing_on_workers(const Expression& expression) const;

@@ -4,8 +4,8 @@
 #include <duckdb/function/table/arrow.hpp>
 
 #include "base/setting.hpp"
+#include "execution/arrow/arrow_check.hpp"
 #include "scoter/session.hpp"
-#include "session/frames/arrow_check.hpp"
 #include "session/frames/frame_query.hpp"
 #include "session/frames/head_rows.hpp"
 

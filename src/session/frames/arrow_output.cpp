@@ -3,7 +3,7 @@
 #include <duckdb/common/arrow/arrow_appender.hpp>
 #include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
 
-#include "session/arrow_values.hpp"
+#include "execution/arrow/arrow_values.hpp"
 #include "session/frames/frame_query.hpp"
 
 namespace scoter {

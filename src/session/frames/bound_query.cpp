@@ -51,11 +51,12 @@ bool may_travel_in_time(const duckdb::SQLStatement& statement, const Lookups& lo
 
 }  // namespace
 
-BoundQuery::BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLStatement> statement) {
-  if (!statement->named_param_map.empty()) {
-    throw duckdb::InvalidInputException("A DataFrame's query can't have parameters");
-  }
+BoundQuery::BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLStatement> statement,
+                       Arguments arguments)
+    : arguments_(std::move(arguments)) {
+  duckdb::PreparedStatement::VerifyParameters(arguments_, statement->named_param_map);
   duckdb::Planner planner(context);
+  planner.parameter_data = arguments_;  // which the plan then has as constants
   const auto lookups = Lookups::of(*planner.binder);
   bool& is_binding = ConnectionState::of(context).is_binding_frame;
   const std::unique_ptr<bool, void (*)(bool*)> until_the_end(&(is_binding = true),
@@ -188,7 +189,12 @@ OwnedOperator BoundQuery::bind_again(duckdb::Binder& binder) const {
   const auto own =
       duckdb::Binder::CreateBinder(binder.context, &binder, duckdb::BinderType::VIEW_BINDER);
   const auto lookups = Lookups::of(*own);
+  Arguments arguments = arguments_;
+  duckdb::BoundParameterMap parameters(arguments);
+  const auto outer = binder.GetParameters();
+  own->SetParameters(parameters);  // for all binders of the statement
   auto bound = own->Bind(*statement_->Copy());
+  if (outer) own->SetParameters(*outer.get_mutable());
   constexpr const char* kWhy = "can't keep the old one over such a scan of another extension";
   for (const auto& [name, definition] : lookups->definitions) {
     const auto known = definitions_.find(name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "session/controlled.hpp"
 #include "session/frames/foreign_scan.hpp"
 #include "session/frames/lookups.hpp"
 #include "session/relation.hpp"
@@ -18,7 +19,8 @@ class BoundQuery final : public Relation {
   [[noreturn]] static void fail_for_size(uint64_t most_levels);
 
   /// Binds a statement in the connection's open transaction.
-  BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLStatement> statement);
+  BoundQuery(ClientContext& context, duckdb::unique_ptr<duckdb::SQLStatement> statement,
+             Arguments arguments = {});
 
   bool reads_tables() const override { return reads_tables_; }
 
@@ -45,6 +47,7 @@ class BoundQuery final : public Relation {
 
   std::string plan_;
   duckdb::unique_ptr<duckdb::SQLStatement> statement_;  // in place of a plan that can't be copied
+  Arguments arguments_;
   std::map<std::string, Lookups::Definition> definitions_;
   bool reads_tables_ = false;
   std::vector<std::shared_ptr<const Relation>> frames_;  // that it reads, and keeps alive

@@ -72,6 +72,12 @@ DataFrame DataFrame::Query::derive(const std::vector<DataFrame>& frames, const T
   return DataFrame(std::move(query));
 }
 
+DataFrame DataFrame::Query::followed_by(std::shared_ptr<const Relation> relation) const {
+  auto query = std::make_shared<Query>(session_, snapshot_, std::move(relation));
+  query->steps_ = steps_ + 1;
+  return DataFrame(std::move(query));
+}
+
 // Each step was bound within the session's limit on depth, which their chain may well pass.
 ConnectionSnapshot DataFrame::Query::snapshot() const {
   constexpr uint64_t kLevelsOfRun = 100;  // for what a run adds, such as a COPY

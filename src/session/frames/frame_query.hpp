@@ -33,6 +33,9 @@ class DataFrame::Query {
   static DataFrame derive(const std::vector<DataFrame>& frames, const Texts& texts,
                           Compose compose);
 
+  /// A frame of a relation that reads this one's.
+  DataFrame followed_by(std::shared_ptr<const Relation> relation) const;
+
   const std::shared_ptr<SharedConnection>& session() const { return session_; }
   /// That at which it runs.
   ConnectionSnapshot snapshot() const;

@@ -12,11 +12,12 @@ std::shared_ptr<const Lookups> Lookups::of(duckdb::Binder& binder) {
     if (entry.type == Kind::TABLE_FUNCTION_ENTRY) found->table_functions.insert(entry.name);
     const bool defines = entry.type == Kind::VIEW_ENTRY || entry.type == Kind::MACRO_ENTRY ||
                          entry.type == Kind::TABLE_MACRO_ENTRY || entry.type == Kind::TYPE_ENTRY;
-    if (!defines || entry.internal) return;
+    const bool is_python = entry.type == Kind::SCALAR_FUNCTION_ENTRY && entry.temporary;
+    if ((!defines && !is_python) || entry.internal) return;
     const auto [known, is_new] = found->definitions.try_emplace(std::format(
         "{} {}.{}.{}", duckdb::StringUtil::Lower(duckdb::CatalogTypeToString(entry.type)),
         entry.ParentCatalog().GetName(), entry.ParentSchema().name, entry.name));
-    if (is_new) known->second = {entry.ToSQL(), entry.oid};
+    if (is_new) known->second = {is_python ? std::to_string(entry.oid) : entry.ToSQL(), entry.oid};
   });
   return found;
 }

@@ -39,6 +39,12 @@ Parsed parse_query(const ClientContext& context, const std::string& sql) {
   return std::move(parser.statements[0]);
 }
 
+Arguments arguments_of(const std::map<std::string, Value>& parameters) {
+  Arguments arguments;
+  for (const auto& [name, value] : parameters) arguments.emplace(name, value);
+  return arguments;
+}
+
 }  // namespace
 
 Session::Session(const std::string& workers) : connection_(connect(open(), workers)) {}
@@ -48,15 +54,16 @@ Session::Session(duckdb::DuckDB& database, const std::string& workers)
 
 Session::~Session() { connection_->state()->unpersist_all(); }
 
-DataFrame Session::sql(const std::string& query) const {
+DataFrame Session::sql(const std::string& query,
+                       const std::map<std::string, Value>& parameters) const {
   std::shared_ptr<const DataFrame::Query> frame;
   connection_->take_turn([&](duckdb::Connection& connection) {
     ClientContext& context = *connection.context;
     auto statement = parse_query(context, query);
     const ReadingTransaction transaction(context);
     context.ClearInterrupt();
-    std::shared_ptr<const Relation> bound =
-        std::make_shared<BoundQuery>(context, find_pivot_columns(connection, std::move(statement)));
+    std::shared_ptr<const Relation> bound = std::make_shared<BoundQuery>(
+        context, find_pivot_columns(connection, std::move(statement)), arguments_of(parameters));
     frame = std::make_shared<DataFrame::Query>(connection_, ConnectionSnapshot::of(context),
                                                std::move(bound));
   });
@@ -103,8 +110,7 @@ Result Session::execute(const std::string& statements, const Control& control) {
 
 Result Session::execute(const Statement& statement, const std::map<std::string, Value>& parameters,
                         const Control& control) {
-  Arguments arguments;
-  for (const auto& [name, value] : parameters) arguments.emplace(name, value);
+  Arguments arguments = arguments_of(parameters);
   Result result;
   connection_->take_turn([&](duckdb::Connection& connection) {
     const Controlled controlled(control, connection);

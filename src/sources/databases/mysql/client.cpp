@@ -1,9 +1,22 @@
 #include "sources/databases/mysql/client.hpp"
 
+#include <dlfcn.h>
 #include <errmsg.h>
 #include <mysqld_error.h>
 
+#include <filesystem>
+
 namespace scoter {
+namespace {
+
+// Those for a server's ways to log in. The library itself knows only where it was first installed.
+std::string folder_of_client_plugins() {
+  Dl_info library{};
+  dladdr(mysql_get_client_info(), &library);
+  return std::filesystem::path(library.dli_fname).replace_filename("plugin");
+}
+
+}  // namespace
 
 MySqlClient::MySqlClient(const MySqlOptions& options, bool is_brief) {
   constexpr unsigned kPatienceSeconds = 10;
@@ -20,6 +33,7 @@ MySqlClient::MySqlClient(const MySqlOptions& options, bool is_brief) {
   mysql_options(handle(), MYSQL_OPT_CONNECT_TIMEOUT, &kPatienceSeconds);
   if (is_brief) mysql_options(handle(), MYSQL_OPT_READ_TIMEOUT, &kPatienceSeconds);
   mysql_options(handle(), MYSQL_OPT_LOCAL_INFILE, &off);  // or the server could ask for our files
+  mysql_options(handle(), MYSQL_PLUGIN_DIR, folder_of_client_plugins().c_str());
   mysql_options(handle(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_options(handle(), MYSQL_OPT_SSL_ENFORCE, &encrypts);
   mysql_options(handle(), MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies);

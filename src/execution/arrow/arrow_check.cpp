@@ -1,4 +1,4 @@
-#include "session/frames/arrow_check.hpp"
+#include "execution/arrow/arrow_check.hpp"
 
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>

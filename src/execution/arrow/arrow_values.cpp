@@ -1,4 +1,4 @@
-#include "session/arrow_values.hpp"
+#include "execution/arrow/arrow_values.hpp"
 
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/common/exception/conversion_exception.hpp>

@@ -1,0 +1,7 @@
+# Its headers, for the wheel.
+name: scoter-python
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
