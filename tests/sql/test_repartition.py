@@ -31,7 +31,8 @@ def test_without_keys_rows_keep_their_order(ab, arguments, counts):
 def test_split_is_even_across_pages(pair):
     pair.table("t", "SELECT i, md5(i::VARCHAR) AS s, [i] AS l FROM range(70007) AS r(i)", 2)
     run(pair, "FROM {}", ("FROM t", "7"), ordered=True)
-    sizes = pair.head.execute("SELECT rows_in FROM scoter_tasks() WHERE stage = 2").fetchall()
+    counted = "SELECT rows_in FROM scoter_tasks() WHERE stage = 2 AND error IS NULL"
+    sizes = pair.head.execute(counted).fetchall()
     assert sizes == [(10001,)] * 7
     assert run(pair, "FROM {}", ("FROM range(3)", "5"), ordered=True) == [5]
 

@@ -59,7 +59,7 @@ def test_workers_read_the_splits_that_are_left(spread):
     sql = "SELECT count(*) FROM numbers('n', splits := 60) WHERE i < 9000"
     assert "3 splits of numbers where i<9000" in explain(spread, sql)
     spread.execute(sql)
-    scanned = "SELECT rows_scanned FROM scoter_tasks() WHERE worker <> 'head'"
+    scanned = "SELECT rows_scanned FROM scoter_tasks() WHERE worker <> 'head' AND error IS NULL"
     assert spread.execute(scanned).fetchall() == [(3000,)] * 3
 
 

@@ -117,7 +117,9 @@ def test_equality_deletes_keep_only_their_files_on_the_head(pair, rows, tables, 
     table.append(rows[7000:])
     assert "files with equality deletes" in explain(pair.head, "SELECT i FROM t")
     assert len(pair.same("SELECT i FROM t")) == 28000
-    scanned = "SELECT sum(rows_scanned) FROM scoter_tasks() WHERE worker <> 'head'"
+    scanned = (
+        "SELECT sum(rows_scanned) FROM scoter_tasks() WHERE worker <> 'head' AND error IS NULL"
+    )
     assert pair.head.execute(scanned).fetchall() == [(23000,)]
     assert pair.same("SELECT s, count(*) FROM t WHERE day > '2024-02-01' GROUP BY s")
     for connection in (pair.plain, pair.head):

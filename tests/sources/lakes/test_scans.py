@@ -40,6 +40,7 @@ def test_deletes_and_updates(twins):
 
 def test_order_is_that_of_the_files(twins):
     fill(twins)
+    twins.head.execute("SET threads = 1")  # or Iceberg lists them as its manifests happen to load
     spread = twins.head.execute("SELECT i FROM t").fetchall()
     assert (
         spread == processes.configure(twins.head, workers="").execute("SELECT i FROM t").fetchall()

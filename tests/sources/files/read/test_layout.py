@@ -106,5 +106,5 @@ def test_filter_on_sorted_rows_leaves_work_for_every_task(pair):
 def test_ranges_share_out_the_row_groups_that_a_filter_leaves(pair):
     one_file(pair, "a", "SELECT i AS k, i // 7 AS later FROM range(200000) r(i)")
     same_without_a_shuffle(pair, "SELECT k, median(later) FROM a WHERE later > 20000 GROUP BY k")
-    scanned = "SELECT min(rows_scanned) FROM scoter_tasks() WHERE stage = 1"
+    scanned = "SELECT min(rows_scanned) FROM scoter_tasks() WHERE stage = 1 AND error IS NULL"
     assert pair.head.execute(scanned).fetchone()[0] > 15000

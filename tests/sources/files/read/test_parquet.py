@@ -21,7 +21,7 @@ def groups(pair):
 
 
 def scanned(pair):
-    sql = "SELECT rows_scanned FROM scoter_tasks() WHERE stage > 0 ORDER BY task"
+    sql = "SELECT rows_scanned FROM scoter_tasks() WHERE stage > 0 AND error IS NULL ORDER BY task"
     return [rows for (rows,) in pair.head.execute(sql).fetchall()]
 
 
