@@ -135,7 +135,3 @@ class Interpreter:
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
         return {"seconds": seconds, "cpu": time.process_time() - cpu}, sink.getvalue()
-
-
-if __name__ == "__main__":
-    Interpreter().serve()

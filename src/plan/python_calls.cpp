@@ -1,5 +1,6 @@
 #include "plan/python_calls.hpp"
 
+#include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
 
 #include "plan/duckdb_plan.hpp"
@@ -11,6 +12,10 @@ bool has_python_call(const Expression& expression) {
   bool found = false;
   duckdb::ExpressionIterator::VisitExpression<duckdb::BoundFunctionExpression>(
       expression, [&](const duckdb::BoundFunctionExpression& call) {
+        if (call.function.HasBindLambdaCallback() && call.bind_info) {
+          const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+          found |= body && has_python_call(*body);
+        }
         found |= call.function.name == kPythonCall ||
                  std::ranges::any_of(call.children,
                                      [](const auto& child) { return has_python_call(*child); });

@@ -61,6 +61,7 @@ def test_a_hang_is_cancelled(python_session, tmp_path, workers):
     for frame in (
         python_session.sql("SELECT spin(i) FROM t"),
         python_session.sql("FROM t WHERE i = spin(1)"),
+        python_session.sql("SELECT list_transform([i], x -> spin(x)) FROM t"),
         python_session.table("t").map_batches(spinning(tmp_path), ONE),
     ):
         with pytest.raises(duckdb.InterruptException, match="scoter_timeout_seconds"):
@@ -171,6 +172,14 @@ def test_it_runs_in_the_heads_folder(python_session, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path / name)
         python_session.create_function(name, lambda i: Path.cwd().name, [int], str)
     assert rows_of(python_session.sql("SELECT DISTINCT a(i), b(i) FROM t")) == [("a", "b")]
+
+
+def test_the_current_folder_hides_no_module(python_session, tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise SystemExit")
+    with processes.worker("--python", cwd=tmp_path) as worker:
+        python_session.execute(f"SET scoter_workers = '{worker.address}'")
+        python_session.create_function("f", lambda i: i, [int], int)
+        assert rows_of(python_session.sql("SELECT max(f(i)) FROM t")) == [(29999,)]
 
 
 def test_other_workers_leave_python_to_the_head(python_session, python_cluster, cluster):

@@ -17,11 +17,15 @@ namespace {
 
 constexpr int kSocketFile = 3;
 constexpr int kLifelineFile = 4;
+// With `-m`, any file of the current folder could take the place of a module.
+constexpr const char* kServe =
+    "import sys; sys.path[:] = filter(None, sys.path); "
+    "from scoter._interpreter import Interpreter; Interpreter().serve()";
 
 Launch command_for(const std::string& program, bool serves_one_head, int socket, int lifeline) {
   // A worker's own output is only its address.
   Launch command{
-      {program, "-u", "-X", "faulthandler", "-m", "scoter._interpreter"},
+      {program, "-u", "-X", "faulthandler", "-c", kServe},
       {{"SCOTER_TOKEN", std::nullopt}},
       {{STDOUT_FILENO, STDERR_FILENO}, {kSocketFile, socket}, {kLifelineFile, lifeline}}};
   if (serves_one_head) command.words.emplace_back("--one-head");
