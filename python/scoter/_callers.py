@@ -49,7 +49,8 @@ def _duckdb(time_zone: str) -> duckdb.DuckDBPyConnection:
 
 def _objects(values: pa.ChunkedArray[Any], header: Header) -> list[Any]:
     if values.type in _PLAIN_TYPES and not values.null_count:
-        return list(values.to_numpy().tolist())
+        objects: list[Any] = values.to_numpy().tolist()
+        return objects
     rows = _duckdb(header["time_zone"]).from_arrow(pa.table([values], ["value"])).fetchall()
     return [value for (value,) in rows]
 

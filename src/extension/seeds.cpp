@@ -1,6 +1,6 @@
 #include "extension/seeds.hpp"
 
-#include "planner/lift/portability.hpp"
+#include "plan/expression_parts.hpp"
 
 namespace scoter {
 namespace {

@@ -1,26 +1,20 @@
 #include "plan/python_calls.hpp"
 
-#include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
 
 #include "plan/duckdb_plan.hpp"
+#include "plan/expression_parts.hpp"
 
 namespace scoter {
 namespace {
 
 bool has_python_call(const Expression& expression) {
-  bool found = false;
-  duckdb::ExpressionIterator::VisitExpression<duckdb::BoundFunctionExpression>(
-      expression, [&](const duckdb::BoundFunctionExpression& call) {
-        if (call.function.HasBindLambdaCallback() && call.bind_info) {
-          const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
-          found |= body && has_python_call(*body);
-        }
-        found |= call.function.name == kPythonCall ||
-                 std::ranges::any_of(call.children,
-                                     [](const auto& child) { return has_python_call(*child); });
-      });
-  return found;
+  const bool is_call =
+      expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
+      expression.Cast<duckdb::BoundFunctionExpression>().function.name == kPythonCall;
+  return is_call || std::ranges::any_of(parts_of(expression), [](const Expression* part) {
+           return has_python_call(*part);
+         });
 }
 
 }  // namespace

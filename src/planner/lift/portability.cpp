@@ -3,13 +3,13 @@
 #include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/common/type_visitor.hpp>
-#include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/filter/optional_filter.hpp>
 #include <duckdb/planner/filter/struct_filter.hpp>
 
 #include "base/archive.hpp"
+#include "plan/expression_parts.hpp"
 #include "plan/python_calls.hpp"
 
 namespace scoter {
@@ -67,20 +67,6 @@ bool survives_the_wire(const Expression& expression, ClientContext& context) {
 }
 
 }  // namespace
-
-std::vector<const Expression*> parts_of(const Expression& expression) {
-  std::vector<const Expression*> parts;
-  duckdb::ExpressionIterator::EnumerateChildren(
-      expression, [&](const Expression& child) { parts.push_back(&child); });
-  if (expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
-    const auto& call = expression.Cast<BoundFunctionExpression>();
-    if (call.function.HasBindLambdaCallback() && call.bind_info) {
-      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
-      if (body) parts.push_back(body.get());
-    }
-  }
-  return parts;
-}
 
 std::string Portability::obstacle(const Expression& expression) const {
   if (!workers_ || as_column(expression)) return {};

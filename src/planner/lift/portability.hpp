@@ -5,9 +5,6 @@
 
 namespace scoter {
 
-/// An expression's children, and the body of its lambda, which DuckDB doesn't count as one.
-std::vector<const Expression*> parts_of(const Expression& expression);
-
 class Portability {
  public:
   /// Without `workers`, everything runs on the head and nothing is an obstacle.
