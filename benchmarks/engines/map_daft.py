@@ -21,6 +21,12 @@ def run() -> float:
 
 
 if "--alone" not in sys.argv:
-    ray.init(num_cpus=2, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+    ray.init(
+        "local",
+        num_cpus=2,
+        include_dashboard=False,
+        log_to_driver=False,
+        logging_level=logging.ERROR,
+    )
     daft.set_runner_ray()
 report(run)

@@ -15,6 +15,8 @@ def run() -> float:
     return float(sum(row["z"] for row in sums.take_all()))
 
 
-ray.init(num_cpus=2, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+ray.init(
+    "local", num_cpus=2, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
+)
 logging.getLogger("ray.data").setLevel(logging.ERROR)
 report(run)

@@ -170,6 +170,7 @@ session.create_function("place", lambda n: __import__("scoter").__file__, ["BIGI
 print(session.execute(f"SELECT min(place(user_id)) FROM '{{os.getcwd()}}/events/*.parquet'")[0][0])
 """)
     shown = with_others.use(f"""export PIP_NO_INDEX=1 PIP_FIND_LINKS={root}/packages
+mkdir -p /tmp/ray; mount -t tmpfs none /tmp/ray  # or later runs of Ray look for this cluster
 ray get-auth-token --generate >/dev/null
 PATH=$PWD/node/bin:$PATH ray start --head --include-dashboard=false --num-cpus 2 >/dev/null
 RAY_ADDRESS=auto python job.py""")
