@@ -74,24 +74,25 @@ Ranges::Ranges(const std::vector<Value>& bounds) {
 
 void Ranges::assign(Vector& keys, size_t partitions, std::span<uint32_t> targets) const {
   const auto& validity = FlatVector::Validity(keys);
-  const auto place = [&](const auto& bounds, const auto& key_at) {
-    for (size_t row = 0; row < targets.size(); ++row) {
-      const auto above = validity.RowIsValid(row)
-                             ? std::upper_bound(bounds.begin(), bounds.end(), key_at(row))
-                             : bounds.begin();
-      targets[row] = static_cast<uint32_t>(
-          partition_of(static_cast<size_t>(above - bounds.begin()), bounds.size() + 1, partitions));
-    }
+  const size_t ranges = numbers_.size() + texts_.size() + 1;
+  const auto place = [&](const auto& range_at) {
+    for (size_t row = 0; row < targets.size(); ++row)
+      targets[row] = validity.RowIsValid(row) ? static_cast<uint32_t>(range_at(row)) : 0;
   };
   if (keys.GetType().id() == LogicalTypeId::VARCHAR) {
     const auto* texts = FlatVector::GetData<duckdb::string_t>(keys);
-    place(texts_,
-          [&](size_t row) { return std::string_view(texts[row].GetData(), texts[row].GetSize()); });
-    return;
+    place([&](size_t row) {
+      const std::string_view key(texts[row].GetData(), texts[row].GetSize());
+      return std::upper_bound(texts_.begin(), texts_.end(), key) - texts_.begin();
+    });
+  } else {
+    std::vector<int64_t> numbers(targets.size());
+    read_integers(keys, numbers);
+    place([&](size_t row) { return count_at_most(numbers_, numbers[row]); });
   }
-  std::vector<int64_t> numbers(targets.size());
-  read_integers(keys, numbers);
-  place(numbers_, [&](size_t row) { return numbers[row]; });
+  if (ranges == partitions) return;
+  for (uint32_t& target : targets)
+    target = static_cast<uint32_t>(partition_of(target, ranges, partitions));
 }
 
 }  // namespace scoter

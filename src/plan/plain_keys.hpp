@@ -15,6 +15,15 @@ bool is_hashed_key(const LogicalType& type);
 /// The values of a flat vector of integer keys. That of a NULL means nothing.
 void read_integers(Vector& keys, std::span<int64_t> numbers);
 
+/// How many of the ascending `bounds` are at most `key`. It has no branch that keys could mislead.
+inline size_t count_at_most(std::span<const int64_t> bounds, int64_t key) {
+  if (bounds.empty()) return 0;
+  size_t first = 0;
+  for (size_t left = bounds.size(); left > 1; left -= left / 2)
+    first += static_cast<size_t>(bounds[first + (left / 2) - 1] <= key) * (left / 2);
+  return first + static_cast<size_t>(bounds[first] <= key);
+}
+
 /// Ranges of an ordered key, as the last step of a Recoding gives them. NULL lies in the first.
 class Ranges {
  public:

@@ -233,8 +233,9 @@ class Builder {
         throw duckdb::InvalidInputException("refused a task that lacks the bounds of its ranges");
       splitters = lowering_.splitters->at(ranges.stage);
     }
-    return lower_mapper(node, fresh_index(),
-                        range_assigner(ranges, splitters, lowering_.task, lowering_.position));
+    return lower_mapper(
+        node, fresh_index(),
+        range_assigner(ranges, node.types, splitters, lowering_.task, lowering_.position));
   }
 
   OwnedOperator make(const Carry& carry, const Node& node, Inputs&) {

@@ -18,8 +18,8 @@ using MakeMapper = std::function<std::unique_ptr<Mapper>(ClientContext&, DataChu
 
 OwnedOperator lower_mapper(const Node& node, idx_t table_index, MakeMapper make);
 
-MakeMapper range_assigner(const AssignRanges& ranges, std::span<const Splitter> splitters,
-                          size_t task, double position);
+MakeMapper range_assigner(const AssignRanges& ranges, const Types& types,
+                          std::span<const Splitter> splitters, size_t task, double position);
 MakeMapper carrier(const Carry& carry);
 MakeMapper row_appender();
 MakeMapper quantile_picker(const PickQuantiles& pick);

@@ -1,4 +1,7 @@
+#include <duckdb/function/create_sort_key.hpp>
+
 #include "execution/mappers/mappers.hpp"
+#include "plan/plain_keys.hpp"
 #include "plan/sort_keys.hpp"
 
 namespace scoter {
@@ -8,10 +11,53 @@ std::string_view partition_of(const Splitter& splitter) {
   return std::string_view(splitter.key).substr(0, splitter.partition_bytes);
 }
 
+// Sort keys are dear, and an integer that comes first settles most rows by itself.
+class FirstKeys {
+ public:
+  FirstKeys(const SortKey& key, const LogicalType& type, std::span<const Splitter> splitters)
+      : column_(key.column), flip_(key.direction == duckdb::OrderType::DESCENDING ? -1 : 0) {
+    for (const Splitter& splitter : splitters) {
+      Vector one(type, 1);
+      duckdb::CreateSortKeyHelpers::DecodeSortKey(duckdb::string_t(splitter.key), one, 0,
+                                                  {key.direction, key.nulls});
+      if (duckdb::FlatVector::IsNull(one, 0)) {
+        nulls_before_ += key.nulls == duckdb::OrderByNullType::NULLS_FIRST ? 1 : 0;
+      } else {
+        read_integers(one, {&bounds_.emplace_back(), 1});
+        bounds_.back() ^= flip_;
+      }
+    }
+  }
+
+  // Leaves in `open` the rows that are NULL or tie with a bound, and gives their count.
+  idx_t settle(DataChunk& input, int32_t* ranges, duckdb::SelectionVector& open) const {
+    Vector keys(input.data[column_]);
+    keys.Flatten(input.size());
+    std::vector<int64_t> numbers(input.size());
+    read_integers(keys, numbers);
+    const auto& validity = duckdb::FlatVector::Validity(keys);
+    idx_t count = 0;
+    for (idx_t row = 0; row < numbers.size(); ++row) {
+      const int64_t number = numbers[row] ^ flip_;
+      const size_t passed = count_at_most(bounds_, number);
+      ranges[row] = static_cast<int32_t>(nulls_before_ + passed);
+      const bool ties = !bounds_.empty() && bounds_[std::max<size_t>(passed, 1) - 1] == number;
+      if (ties || !validity.RowIsValid(row)) open.set_index(count++, row);
+    }
+    return count;
+  }
+
+ private:
+  size_t column_;
+  int64_t flip_;  // of all bits, which reverses the order
+  size_t nulls_before_ = 0;
+  std::vector<int64_t> bounds_;
+};
+
 class RangeAssigner final : public Mapper {
  public:
-  RangeAssigner(AssignRanges ranges, std::span<const Splitter> splitters, size_t task,
-                double position)
+  RangeAssigner(AssignRanges ranges, const Types& types, std::span<const Splitter> splitters,
+                size_t task, double position)
       : ranges_(std::move(ranges)),
         splitters_(splitters),
         task_(static_cast<int32_t>(task)),
@@ -20,6 +66,8 @@ class RangeAssigner final : public Mapper {
       const bool goes_on = i > 0 && partition_of(splitters[i]) == partition_of(splitters[i - 1]);
       cuts_.push_back(goes_on ? cuts_.back() : static_cast<int32_t>(i));
     }
+    if (!ranges_.keys.empty() && is_integer_key(types[ranges_.keys[0].column]))
+      first_keys_.emplace(ranges_.keys[0], types[ranges_.keys[0].column], splitters);
   }
 
   void map(DataChunk& input, DataChunk& output) const override {
@@ -30,12 +78,24 @@ class RangeAssigner final : public Mapper {
       output.data[width].Reference(Value::INTEGER(task_));
       return;
     }
-    Vector keys = sort_keys_of(input, ranges_.keys);
-    const auto* texts = duckdb::FlatVector::GetData<duckdb::string_t>(keys);
     auto* ranges = duckdb::FlatVector::GetData<int32_t>(output.data[width]);
     auto* cuts = duckdb::FlatVector::GetData<int32_t>(output.data[width + 1]);
-    for (idx_t row = 0; row < input.size(); ++row) {
-      const std::string_view key(texts[row].GetData(), texts[row].GetSize());
+    DataChunk rest;
+    rest.InitializeEmpty(input.GetTypes());
+    rest.Reference(input);
+    duckdb::SelectionVector open;
+    if (first_keys_) {
+      open.Initialize(input.size());
+      const idx_t count = first_keys_->settle(input, ranges, open);
+      if (ranges_.partition_keys > 0) std::fill_n(cuts, input.size(), -1);
+      if (count == 0) return;
+      if (count < input.size()) rest.Slice(open, count);
+    }
+    Vector keys = sort_keys_of(rest, ranges_.keys);
+    const auto* texts = duckdb::FlatVector::GetData<duckdb::string_t>(keys);
+    for (idx_t i = 0; i < rest.size(); ++i) {
+      const idx_t row = open.get_index(i);
+      const std::string_view key(texts[i].GetData(), texts[i].GetSize());
       const size_t range = range_of(key);
       ranges[row] = static_cast<int32_t>(range);
       if (ranges_.partition_keys > 0) cuts[row] = cut_of(key, range);
@@ -66,14 +126,15 @@ class RangeAssigner final : public Mapper {
   int32_t task_;
   double position_;
   std::vector<int32_t> cuts_;  // for each splitter, the first that lies in the same partition
+  std::optional<FirstKeys> first_keys_;
 };
 
 }  // namespace
 
-MakeMapper range_assigner(const AssignRanges& ranges, std::span<const Splitter> splitters,
-                          size_t task, double position) {
+MakeMapper range_assigner(const AssignRanges& ranges, const Types& types,
+                          std::span<const Splitter> splitters, size_t task, double position) {
   return [=](ClientContext&, DataChunk&) {
-    return std::make_unique<RangeAssigner>(ranges, splitters, task, position);
+    return std::make_unique<RangeAssigner>(ranges, types, splitters, task, position);
   };
 }
 

@@ -1,5 +1,6 @@
 #include "sources/files/read/deleted_rows.hpp"
 
+#include <bit>
 #include <duckdb/common/serializer/encoding_util.hpp>
 
 namespace scoter {
@@ -9,6 +10,15 @@ namespace {
 using Edges = std::vector<uint64_t>;
 
 constexpr size_t kMostVarintBytes = 10;
+
+void add_run(Edges& edges, uint64_t from, uint64_t to) {
+  if (!edges.empty() && edges.back() == from) {
+    edges.back() = to;
+  } else if (from < to) {
+    edges.push_back(from);
+    edges.push_back(to);
+  }
+}
 
 std::string as_differences(const Edges& edges) {
   std::string bytes;
@@ -65,13 +75,6 @@ class DeletedRuns final : public duckdb::DeleteFilter {
 
 std::string deleted_by(duckdb::DeleteFilter& filter, uint64_t first, uint64_t rows) {
   Edges edges;
-  const auto add = [&](uint64_t from, uint64_t to) {
-    if (!edges.empty() && edges.back() == from) {
-      edges.back() = to;
-    } else if (from < to) {
-      edges.insert(edges.end(), {from, to});
-    }
-  };
   for (uint64_t start = first; start < first + rows; start += STANDARD_VECTOR_SIZE) {
     const idx_t count = std::min<uint64_t>(STANDARD_VECTOR_SIZE, first + rows - start);
     duckdb::SelectionVector kept;
@@ -81,12 +84,24 @@ std::string deleted_by(duckdb::DeleteFilter& filter, uint64_t first, uint64_t ro
     const auto places = std::views::iota(idx_t{0}, kept.IsSet() ? left : 0);
     for (auto place = places.begin(); place != places.end();) {
       const idx_t deleted = kept.get_index(*place) - *place;
-      add(start + next, start + *place + deleted);
+      add_run(edges, start + next, start + *place + deleted);
       place = std::ranges::partition_point(
           place, places.end(), [&](idx_t own) { return kept.get_index(own) - own == deleted; });
       next = static_cast<idx_t>(place - places.begin()) + deleted;
     }
-    add(start + next, start + count);
+    add_run(edges, start + next, start + count);
+  }
+  return as_differences(edges);
+}
+
+std::string deleted_among(std::span<const uint64_t> marks, uint64_t first, uint64_t rows) {
+  constexpr uint64_t kBits = 64;
+  Edges edges;
+  for (uint64_t word = first / kBits; word * kBits < first + rows; ++word) {
+    for (uint64_t bits = marks[word]; bits != 0; bits &= bits - 1) {
+      const uint64_t row = (word * kBits) + static_cast<uint64_t>(std::countr_zero(bits));
+      if (first <= row && row < first + rows) add_run(edges, row, row + 1);
+    }
   }
   return as_differences(edges);
 }

@@ -8,6 +8,7 @@
 #include "sources/files/read/file_cache.hpp"
 #include "sources/files/read/recipe.hpp"
 #include "sources/lakes/read/bound_lake.hpp"
+#include "sources/lakes/read/iceberg_positions.hpp"
 
 namespace scoter {
 namespace {
@@ -31,6 +32,20 @@ class Unopened final : public duckdb::BaseFileReader {
   }
 };
 
+void note_deleted(ClientContext& context, duckdb::DeleteFilter& filter,
+                  std::vector<RowGroup>& groups) {
+  uint64_t rows = 0;
+  for (const RowGroup& group : groups) rows += group.rows;
+  const auto marks = iceberg_positions(context, filter, rows);
+  uint64_t first = 0;
+  for (RowGroup& group : groups) {
+    if (context.interrupted) throw duckdb::InterruptException();
+    group.deleted =
+        marks ? deleted_among(*marks, first, group.rows) : deleted_by(filter, first, group.rows);
+    first += group.rows;
+  }
+}
+
 }  // namespace
 
 Resolver::Resolver(ClientContext& context, const duckdb::LogicalGet& get)
@@ -52,14 +67,9 @@ Resolved Resolver::open(const duckdb::OpenFileInfo& file, size_t place, const Sp
     resolved.stored.push_back(read ? std::optional(reader->column_indexes[*read].GetPrimaryIndex())
                                    : std::nullopt);
   }
-  uint64_t first = 0;
-  for (const auto& group : reader->GetFileMetadata()->row_groups) {
-    if (context_.interrupted) throw duckdb::InterruptException();
-    RowGroup& own = resolved.groups.emplace_back(static_cast<uint64_t>(group.num_rows));
-    if (reader->deletion_filter)
-      own.deleted = deleted_by(*reader->deletion_filter, first, own.rows);
-    first += own.rows;
-  }
+  for (const auto& group : reader->GetFileMetadata()->row_groups)
+    resolved.groups.emplace_back(static_cast<uint64_t>(group.num_rows));
+  if (reader->deletion_filter) note_deleted(context_, *reader->deletion_filter, resolved.groups);
   return resolved;
 }
 
