@@ -21,6 +21,7 @@ struct Features {
   bool keep_hash_tables = true;
   bool relay_broadcasts = true;
   bool whole_groups = true;
+  bool decode_pages = true;
   Compression compression = Compression::where_it_pays;
 };
 

@@ -68,7 +68,8 @@ constexpr std::array kFeatures = std::to_array<std::pair<std::string_view, bool 
      {"second_attempts", &Features::second_attempts},
      {"keep_hash_tables", &Features::keep_hash_tables},
      {"relay_broadcasts", &Features::relay_broadcasts},
-     {"whole_groups", &Features::whole_groups}});
+     {"whole_groups", &Features::whole_groups},
+     {"decode_pages", &Features::decode_pages}});
 
 std::string text_of(const Value& value) { return value.IsNull() ? "" : value.ToString(); }
 

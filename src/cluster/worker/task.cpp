@@ -17,6 +17,7 @@
 #include "plan/wire.hpp"
 #include "sources/databases/read/prefetch.hpp"
 #include "sources/files/read/file_cache.hpp"
+#include "sources/files/read/file_format.hpp"
 #include "sources/files/read/opening_ahead.hpp"
 #include "sources/files/write/copy.hpp"
 
@@ -149,6 +150,7 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
   if (stage.profiled) start_profiling(context);
   use_file_cache(context, stage.features.cache_footers);
   if (stage.features.prefetch) allow_opening_ahead(context);
+  if (stage.features.decode_pages) allow_decoding_pages(context);
   const Packing packing{stage.features.compact_pages, order.staying};
   const auto bypassed = std::make_shared<Bypassed>(stage.output, packing);
   auto plan = lower(fragment, lowering);

@@ -1,6 +1,7 @@
 #include <parquet_multi_file_info.hpp>
 
 #include "base/archive.hpp"
+#include "sources/files/parquet/group_decoder.hpp"
 #include "sources/files/read/file_cache.hpp"
 #include "sources/files/read/file_format.hpp"
 
@@ -31,6 +32,18 @@ ParquetOptionsSerialization options_of(const duckdb::TableFunction& scan,
   return options;
 }
 
+constexpr const char* kDecodesPages = "scoter_decodes_pages";
+
+// One thread's place in a scan.
+struct ParquetCursor final : LocalTableFunctionState {
+  enum class Reader : uint8_t { none_yet, duckdb, decoder };
+
+  idx_t group = 0;
+  Reader reader = Reader::none_yet;
+  duckdb::ParquetReaderScanState state;
+  std::optional<GroupDecoder> decoder;
+};
+
 class SplitReader final : public ParquetReader {
  public:
   SplitReader(ClientContext& context, const OpenFileInfo& planned, Split own,
@@ -47,9 +60,10 @@ class SplitReader final : public ParquetReader {
   SplitReader& operator=(const SplitReader&) = delete;
   ~SplitReader() override { meter_->rows_scanned += rows_read; }
 
-  bool TryInitializeScan(ClientContext& context, GlobalTableFunctionState& global,
+  bool TryInitializeScan(ClientContext&, GlobalTableFunctionState&,
                          LocalTableFunctionState& local) override {
-    while (ParquetReader::TryInitializeScan(context, global, local)) {
+    while (next_group_ < NumRowGroups()) {
+      local.Cast<ParquetCursor>().group = next_group_;
       const auto rows =
           static_cast<uint64_t>(GetFileMetadata()->row_groups[next_group_++].num_rows);
       rows_before_ += rows;
@@ -58,16 +72,45 @@ class SplitReader final : public ParquetReader {
     return false;
   }
 
+  void PrepareScan(ClientContext& context, GlobalTableFunctionState&,
+                   LocalTableFunctionState& local) override {
+    auto& cursor = local.Cast<ParquetCursor>();
+    InitializeScan(context, cursor.state, {cursor.group});
+    cursor.reader = ParquetCursor::Reader::none_yet;
+  }
+
   using ParquetReader::Scan;
-  duckdb::AsyncResult Scan(ClientContext& context, GlobalTableFunctionState& global,
+  duckdb::AsyncResult Scan(ClientContext& context, GlobalTableFunctionState&,
                            LocalTableFunctionState& local, DataChunk& chunk) override {
     return naming_the_file(split.path,
-                           [&] { return ParquetReader::Scan(context, global, local, chunk); });
+                           [&] { return scan_group(context, local.Cast<ParquetCursor>(), chunk); });
   }
 
   const Split split;
 
  private:
+  // DuckDB's first step gives no rows. It only looks at the row group's statistics.
+  duckdb::AsyncResult scan_group(ClientContext& context, ParquetCursor& cursor, DataChunk& chunk) {
+    using Reader = ParquetCursor::Reader;
+    if (cursor.reader == Reader::none_yet) {
+      Scan(context, cursor.state, chunk);
+      const bool decodes = cursor.decoder && cursor.decoder->begin(context, *this, cursor.state);
+      cursor.reader = decodes ? Reader::decoder : Reader::duckdb;
+    }
+    if (cursor.reader == Reader::duckdb || !cursor.decoder)
+      return Scan(context, cursor.state, chunk);
+    try {
+      const uint32_t passed = cursor.decoder->next(chunk);
+      rows_read += passed;
+      return passed > 0 ? duckdb::SourceResultType::HAVE_MORE_OUTPUT
+                        : duckdb::SourceResultType::FINISHED;
+    } catch (const std::exception&) {
+      // Rows have gone out, so DuckDB can only say what is wrong.
+      while (!cursor.state.finished) Scan(context, cursor.state, chunk);
+      throw;
+    }
+  }
+
   std::shared_ptr<Meter> meter_;
   size_t next_group_ = 0;
   uint64_t rows_before_ = 0;
@@ -79,6 +122,14 @@ struct UnopenedParquet final : duckdb::ParquetMultiFileInfo {
   duckdb::optional_idx MaxThreads(const MultiFileBindData&, const duckdb::MultiFileGlobalState&,
                                   duckdb::FileExpandResult) override {
     return {};
+  }
+
+  duckdb::unique_ptr<LocalTableFunctionState> InitializeLocalState(
+      duckdb::ExecutionContext& context, GlobalTableFunctionState&) override {
+    auto cursor = make_uniq<ParquetCursor>();
+    if (context.client.registered_state->Get<duckdb::ClientContextState>(kDecodesPages))
+      cursor->decoder.emplace();
+    return cursor;
   }
 };
 
@@ -124,6 +175,10 @@ OpenSplit bind_parquet(ClientContext& context, std::string_view bytes, std::span
 
 const FileFormat kParquet{"parquet",        true,         reads_parquet, parquet_obstacle,
                           describe_parquet, bind_parquet, nullptr,       nullptr};
+
+void allow_decoding_pages(ClientContext& context) {
+  context.registered_state->GetOrCreate<duckdb::ClientContextState>(kDecodesPages);
+}
 
 std::optional<size_t> first_row_groups(const duckdb::LogicalGet& get) {
   const auto& bound = bind_data(get);

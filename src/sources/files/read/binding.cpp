@@ -275,6 +275,10 @@ OwnedOperator bind_splits(ClientContext& context, idx_t table_index, const ScanS
 
   auto function = reader_of(context, format);
   function.verify_serialization = false;
+  // These would look into the state of DuckDB's own reader. 1.5.1 has none.
+  [](auto& own) {
+    if constexpr (requires { own.get_metrics; }) own.get_metrics = nullptr;
+  }(function);
   auto virtual_columns = function.get_virtual_columns(context, bound.get());
   auto get = make_uniq<duckdb::LogicalGet>(table_index, std::move(function), std::move(bound),
                                            shape.types, shape.names, std::move(virtual_columns));

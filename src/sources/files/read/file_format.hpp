@@ -50,6 +50,9 @@ extern const FileFormat kJson;
 /// DuckDB's function that reads the format.
 duckdb::TableFunction reader_of(ClientContext& context, const FileFormat& format);
 
+/// For a task's connection: its scans of Parquet may decode row groups themselves.
+void allow_decoding_pages(ClientContext& context);
+
 /// The row groups of a Parquet scan's first file, where DuckDB has counted them.
 std::optional<size_t> first_row_groups(const duckdb::LogicalGet& get);
 
