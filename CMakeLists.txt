@@ -57,7 +57,7 @@ set_source_files_properties(src/sources/files/formats/json_format.cpp src/servic
 set_source_files_properties(src/sources/files/read/file_cache.cpp
   PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 # Every value of a shuffle or a scan passes these loops, which this vectorizes. Arrow needs SSE 4.2 too.
-set_source_files_properties(src/execution/exchange/page_codec.cpp src/plan/plain_keys.cpp
+set_source_files_properties(src/execution/exchange/page_codec.cpp src/plan/key_set.cpp src/plan/plain_keys.cpp
   src/sources/files/parquet/column_filter.cpp src/sources/files/parquet/flat_column.cpp
   src/sources/files/parquet/runs.cpp src/sources/files/parquet/snappy_lanes.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-msse4.2" SKIP_PRECOMPILE_HEADERS ON)

@@ -1,4 +1,4 @@
-// Conditions that compare one expression with constants.
+// Conditions that compare one expression with constants, and expressions that no row can upset.
 #pragma once
 
 #include "scoter/expression.hpp"
@@ -18,6 +18,10 @@ std::optional<ConstantTest> as_test(const Expression& condition);
 const Value* constant_of(const Expression& expression);
 /// `<`, `<=`, `>` or `>=`.
 bool is_inequality(ExpressionType comparison);
+
+/// Whether it is known to give no error, and the same value, for any row. Only then may a rule
+/// compute it for more rows than DuckDB would, or for fewer.
+bool never_fails(const Expression& expression);
 
 /// The column, if `expression` is the cast of a timestamp to its date.
 std::optional<size_t> as_day_of_column(const Expression& expression);

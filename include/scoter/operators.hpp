@@ -76,9 +76,9 @@ struct Join {
 };
 
 /// Gives the groups, the aggregates and then the groupings. A partial or merge step gives states in
-/// place of the aggregates.
+/// place of the aggregates. So does a meeting: a merge for which all states of a group must meet.
 struct Aggregate {
-  enum class Step : uint8_t { whole, partial, merge, final };
+  enum class Step : uint8_t { whole, partial, merge, final, meeting };
 
   Columns groups;
   std::vector<Expr> aggregates;    // in every step as they read the input of the first

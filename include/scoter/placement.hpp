@@ -47,6 +47,8 @@ bool can_broadcast(const Join& join, size_t side);
 bool is_too_many_copies(double rows, size_t copies, const Node& other_side);
 /// The conditions on which the two sides may be partitioned.
 std::vector<Join::Condition> hash_conditions(const Join& join);
+/// If the node is an inner join, the columns of its other side that equal this one in every row.
+Columns equal_columns(const Node& node, size_t side, size_t column);
 /// The input columns that are in every grouping set.
 Columns groups_in_every_set(const Aggregate& aggregate);
 
@@ -58,6 +60,9 @@ bool can_run_in_steps(const Aggregate& aggregate);
 Plan partial_step(const Plan& aggregate);
 /// Merges the `states` that meet in a task into fewer. `aggregate` is whole, or its final step.
 Plan merge_step(const Plan& aggregate, Plan states);
+/// Merges `states` by finer groups into those of the partial step of `aggregate`, in each task.
+/// They have the same columns as that step gives, but for its groupings.
+Plan coarser_step(const Plan& aggregate, Plan states);
 /// Gives the columns of the whole `aggregate` from `states`. Each group's states must meet.
 Plan final_step(const Plan& aggregate, Plan states);
 

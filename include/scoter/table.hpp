@@ -30,6 +30,10 @@ class Table {
   virtual uint64_t bytes() const = 0;
   /// Whether it drops rows by a condition.
   virtual bool is_filtered() const = 0;
+  /// A guess at its rows before any filter.
+  virtual std::optional<double> stored_rows() const { return std::nullopt; }
+  /// A guess at how many different values of a column pass the filters on that column.
+  virtual std::optional<double> likely_values(size_t /*column*/) const { return stored_rows(); }
   /// Whether its rows come in the order of an ORDER BY.
   virtual bool is_sorted() const { return false; }
 

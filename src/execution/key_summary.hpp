@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/key_set.hpp"
 #include "scoter/operators.hpp"
 
 namespace scoter {
@@ -63,6 +64,7 @@ class BloomFilter {
 struct FilterKeys {
   KeySummary summary;
   std::shared_ptr<const BloomFilter> bloom;  // null if the keys are too many, or fill their range
+  std::shared_ptr<const KeySet> exact;       // in its place, if the worker has the rows themselves
 };
 
 }  // namespace scoter

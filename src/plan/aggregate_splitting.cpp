@@ -65,6 +65,14 @@ Plan merge_step(const Plan& aggregate, Plan states) {
                         groupings);
 }
 
+Plan coarser_step(const Plan& aggregate, Plan states) {
+  Aggregate merge = *partial_step(aggregate)->as<Aggregate>();
+  merge.step = Step::merge;
+  merge.first_state = merge.groups.size();
+  merge.groups = column_range(0, merge.first_state);
+  return make_node(std::move(merge), {std::move(states)}, aggregate->rows);
+}
+
 Plan final_step(const Plan& aggregate, Plan states) {
   const size_t groupings = whole_of(aggregate).groupings.size();
   Aggregate final = merging(aggregate, *states, Step::final);

@@ -140,11 +140,11 @@ bool can_run_in_steps_with_sketches(const Aggregate& aggregate) {
 }
 
 bool gives_states(const Aggregate& aggregate) {
-  return aggregate.step == Step::partial || aggregate.step == Step::merge;
+  return aggregate.step != Step::whole && aggregate.step != Step::final;
 }
 
 bool reads_states(const Aggregate& aggregate) {
-  return aggregate.step == Step::merge || aggregate.step == Step::final;
+  return aggregate.step != Step::whole && aggregate.step != Step::partial;
 }
 
 bool hides_order(const Expression& aggregate) {

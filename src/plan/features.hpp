@@ -22,6 +22,8 @@ struct Features {
   bool relay_broadcasts = true;
   bool whole_groups = true;
   bool decode_pages = true;
+  bool broadcast_keys = true;
+  bool swap_builds = true;
   Compression compression = Compression::where_it_pays;
 };
 

@@ -1,5 +1,6 @@
 #include "plan/flat_states.hpp"
 
+#include "base/short_copy.hpp"
 #include "scoter/expression.hpp"
 
 namespace scoter {
@@ -74,11 +75,11 @@ void write_states(Vector& states, AggregateInputData& outer, Vector& result, idx
   states.ToUnifiedFormat(count, format);
   const auto* pointers = duckdb::UnifiedVectorFormat::GetData<data_ptr_t>(format);
   auto* blobs = FlatVector::GetData<string_t>(result);
-  auto& heap = duckdb::StringVector::GetStringBuffer(result);
+  string_t all = duckdb::StringVector::EmptyString(result, size * count);
   for (idx_t row = 0; row < count; ++row) {
-    const string_t state(duckdb::char_ptr_cast(pointers[format.sel->get_index(row)]),
-                         static_cast<uint32_t>(size));
-    blobs[offset + row] = state.IsInlined() ? state : heap.AddBlob(state);
+    char* own = all.GetDataWriteable() + (row * size);
+    copy_bytes(own, duckdb::char_ptr_cast(pointers[format.sel->get_index(row)]), size);
+    blobs[offset + row] = string_t(own, static_cast<uint32_t>(size));
   }
 }
 
@@ -96,12 +97,17 @@ void read_states(Vector* inputs, AggregateInputData& outer, idx_t /*width*/, Vec
   Vector sources(LogicalTypeId::POINTER, count);
   auto* pointers = FlatVector::GetData<data_ptr_t>(sources);
   for (idx_t row = 0; row < count; ++row) {
+    pointers[row] = aligned.get() + (row * stride);
+    // NULL stands for no rows.
+    if (!format.validity.RowIsValid(format.sel->get_index(row))) {
+      call.function.initialize(call.function, pointers[row]);
+      continue;
+    }
     const auto& blob = blobs[format.sel->get_index(row)];
     if (blob.GetSize() != size) {
       throw duckdb::IOException("a state of %s has the wrong size", call.function.name);
     }
-    pointers[row] = aligned.get() + (row * stride);
-    std::memcpy(pointers[row], blob.GetData(), size);
+    copy_bytes(duckdb::char_ptr_cast(pointers[row]), blob.GetData(), size);
   }
   targets.Flatten(count);
   call.function.combine(sources, targets, call.input, count);

@@ -1,5 +1,7 @@
 #include "plan/plain_keys.hpp"
 
+#include <duckdb/planner/filter/constant_filter.hpp>
+
 namespace scoter {
 namespace {
 
@@ -61,13 +63,42 @@ void read_integers(Vector& keys, std::span<int64_t> numbers) {
   }
 }
 
+int64_t integer_of(const Value& key) {
+  int64_t number = 0;
+  Vector one(key);
+  read_integers(one, {&number, 1});
+  return number;
+}
+
+std::optional<IntegerRange> as_range(const duckdb::TableFilter& filter, const LogicalType& type) {
+  if (filter.filter_type != duckdb::TableFilterType::CONSTANT_COMPARISON || !is_integer_key(type))
+    return std::nullopt;
+  const auto& compared = filter.Cast<duckdb::ConstantFilter>();
+  if (compared.constant.IsNull() || compared.constant.type() != type) return std::nullopt;
+  const int64_t bound = integer_of(compared.constant);
+  if (bound == INT64_MIN || bound == INT64_MAX) return std::nullopt;
+  switch (compared.comparison_type) {
+    case ExpressionType::COMPARE_EQUAL:
+      return IntegerRange{bound, bound};
+    case ExpressionType::COMPARE_LESSTHAN:
+      return IntegerRange{.most = bound - 1};
+    case ExpressionType::COMPARE_LESSTHANOREQUALTO:
+      return IntegerRange{.most = bound};
+    case ExpressionType::COMPARE_GREATERTHAN:
+      return IntegerRange{.least = bound + 1};
+    case ExpressionType::COMPARE_GREATERTHANOREQUALTO:
+      return IntegerRange{.least = bound};
+    default:
+      return std::nullopt;
+  }
+}
+
 Ranges::Ranges(const std::vector<Value>& bounds) {
   for (const Value& bound : bounds) {
     if (bound.type().id() == LogicalTypeId::VARCHAR) {
       texts_.push_back(duckdb::StringValue::Get(bound));
     } else {
-      Vector one(bound);
-      read_integers(one, {&numbers_.emplace_back(), 1});
+      numbers_.push_back(integer_of(bound));
     }
   }
 }

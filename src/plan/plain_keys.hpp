@@ -15,6 +15,25 @@ bool is_hashed_key(const LogicalType& type);
 /// The values of a flat vector of integer keys. That of a NULL means nothing.
 void read_integers(Vector& keys, std::span<int64_t> numbers);
 
+/// Of an integer key that isn't NULL.
+int64_t integer_of(const Value& key);
+
+/// With both of its ends.
+struct IntegerRange {
+  int64_t least = INT64_MIN;
+  int64_t most = INT64_MAX;
+
+  IntegerRange within(IntegerRange other) const {
+    return {std::max(least, other.least), std::min(most, other.most)};
+  }
+  double size() const {
+    return std::max(static_cast<double>(most) - static_cast<double>(least) + 1, 0.0);
+  }
+};
+
+/// What passes, if the filter only compares an integer key of this type with a constant.
+std::optional<IntegerRange> as_range(const duckdb::TableFilter& filter, const LogicalType& type);
+
 /// How many of the ascending `bounds` are at most `key`. It has no branch that keys could mislead.
 inline size_t count_at_most(std::span<const int64_t> bounds, int64_t key) {
   if (bounds.empty()) return 0;

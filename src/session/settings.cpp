@@ -69,7 +69,9 @@ constexpr std::array kFeatures = std::to_array<std::pair<std::string_view, bool 
      {"keep_hash_tables", &Features::keep_hash_tables},
      {"relay_broadcasts", &Features::relay_broadcasts},
      {"whole_groups", &Features::whole_groups},
-     {"decode_pages", &Features::decode_pages}});
+     {"decode_pages", &Features::decode_pages},
+     {"broadcast_keys", &Features::broadcast_keys},
+     {"swap_builds", &Features::swap_builds}});
 
 std::string text_of(const Value& value) { return value.IsNull() ? "" : value.ToString(); }
 

@@ -82,6 +82,7 @@ const Define& OrderWriter::for_stage(size_t stage) {
     order.fragment = encode_fragment(own.fragment);
   order.output = own.output;
   order.tasks = own.tasks;
+  order.workers = std::clamp<size_t>(workers_.count(), 1, own.tasks);
   order.has_more_tasks_than_workers = schedule_.busy_tasks(stage) > workers_.count();
   order.carry_bytes = carry_bytes(stage);
   for (const Read& read : own.reads) {

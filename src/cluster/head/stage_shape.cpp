@@ -1,5 +1,6 @@
 #include "cluster/head/stage_shape.hpp"
 
+#include "plan/aggregate_steps.hpp"
 #include "scoter/table.hpp"
 #include "sources/databases/read/split_reads.hpp"
 
@@ -57,8 +58,7 @@ StageShape shape_of(const Stage& stage, bool keeps_insertion_order) {
 }
 
 bool gives_few_rows(const Node& top) {
-  return top.as<Aggregate>() ? top.as<Aggregate>()->step != Aggregate::Step::final &&
-                                   top.as<Aggregate>()->step != Aggregate::Step::whole
+  return top.as<Aggregate>() ? gives_states(*top.as<Aggregate>())
                              : top.as<TopN>() || top.as<Write>();
 }
 

@@ -20,6 +20,7 @@ struct StageOrder {
   bool is_relay = false;
   Output output;
   size_t tasks = 1;
+  size_t workers = 1;
   bool has_more_tasks_than_workers = false;  // so a worker keeps what they share
   uint64_t carry_bytes = 0;                  // the largest output that rides in its report
   std::vector<KeySummary> summaries;

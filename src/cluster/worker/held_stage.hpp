@@ -37,6 +37,10 @@ class HeldStage {
     const std::scoped_lock lock(mutex_);
     return keys_[from];
   }
+  MadeOnce<FilterKeys>& keys_in_rows_of(Broadcast from) {
+    const std::scoped_lock lock(mutex_);
+    return keys_in_rows_[from];
+  }
   KeptJoins& joins() { return joins_; }
 
  private:
@@ -45,6 +49,7 @@ class HeldStage {
   std::mutex mutex_;
   std::map<Broadcast, MadeOnce<std::shared_ptr<const TaskOutput>>> rows_;
   std::map<Broadcast, MadeOnce<FilterKeys>> keys_;
+  std::map<Broadcast, MadeOnce<FilterKeys>> keys_in_rows_;
   KeptJoins joins_;
 };
 

@@ -146,7 +146,13 @@ void run_fragment(duckdb::DuckDB& database, HeldStage& held, const TaskOrder& or
       .task = order.id.task,
       .position = (static_cast<double>(order.id.task) + 0.5) / static_cast<double>(stage.tasks),
       .splitters = &stage.splitters};
-  const Plan fragment = fragment_of(stage, order, context, fetching, registry);
+  Plan fragment = fragment_of(stage, order, context, fetching, registry);
+  if (stage.features.swap_builds)
+    fragment = with_smaller_builds(fragment, 1 / static_cast<double>(stage.workers));
+  if (stage.features.broadcast_keys) {
+    lowering.broadcast_keys = std::bind_front(&TaskInputs::broadcast_keys, &inputs);
+    fragment = with_broadcast_filters(fragment, lowering.broadcast_keys);
+  }
   if (stage.profiled) start_profiling(context);
   use_file_cache(context, stage.features.cache_footers);
   if (stage.features.prefetch) allow_opening_ahead(context);

@@ -2,6 +2,7 @@
 
 #include "cluster/protocol/task_error.hpp"
 #include "cluster/protocol/written.hpp"
+#include "execution/lower/join_tuning.hpp"
 
 namespace scoter {
 namespace {
@@ -10,6 +11,7 @@ constexpr uint64_t kMostAheadBytes = uint64_t{16} << 20U;
 constexpr uint64_t kAheadShareOfMemory = 32;
 // Up to here a shuffle keeps the order of its writers, as DuckDB keeps that of a small input.
 constexpr uint64_t kMostBytesInOrder = uint64_t{4} << 20U;
+constexpr uint64_t kMostLookedAtBytes = uint64_t{128} << 20U;
 
 class CountedPages final : public PageStream {
  public:
@@ -39,12 +41,11 @@ class TaskInputs::Together final : public Input {
   bool is_limited() const override { return false; }
 
   std::unique_ptr<PageStream> open(size_t) override {
-    if (input_.kind != Exchange::Kind::broadcast || !inputs_.stage_.has_more_tasks_than_workers)
-      return with_small_pages_joined(inputs_.all_pages(input_));
-    const auto& copy = inputs_.held_.rows_of(input_.from).get([&] {
-      return std::make_shared<const TaskOutput>(inputs_.copy_of(input_));
-    });
-    return stream_of(copy, {0, 1});
+    const bool is_kept =
+        input_.kind == Exchange::Kind::broadcast &&
+        (inputs_.stage_.has_more_tasks_than_workers || inputs_.kept_.contains(input_.from.stage));
+    return is_kept ? inputs_.kept_pages(input_)
+                   : with_small_pages_joined(inputs_.all_pages(input_));
   }
 
  private:
@@ -121,11 +122,25 @@ std::shared_ptr<Input> TaskInputs::rows_for(const Read& read) {
 
 const FilterKeys& TaskInputs::keys_for(const KeyFilter& filter) {
   const Broadcast from{filter.stage, filter.key};
+  if (const auto own = looked_at_.find(from); own != looked_at_.end() && own->second->exact)
+    return *own->second;
   return held_.keys_of(from).get([&] {
     const auto* hashes = input_for(from, Exchange::Kind::broadcast, order_);
     return FilterKeys{summary_of(from),
                       hashes ? std::make_shared<BloomFilter>(bloom_filter_of(*hashes)) : nullptr};
   });
+}
+
+const FilterKeys& TaskInputs::broadcast_keys(const Read& broadcast, size_t column) {
+  static const FilterKeys kNone;
+  const TaskInput& input = input_for(broadcast, order_);
+  if (!stage_.features.prefetch || broadcast.merges || input.limited || !input.ranges.empty() ||
+      input.size.rows > KeySummary::kMostHashes || input.size.bytes > kMostLookedAtBytes)
+    return kNone;
+  const Broadcast from{broadcast.stage, column};
+  kept_.insert(broadcast.stage);
+  return *(looked_at_[from] = &held_.keys_in_rows_of(from).get(
+               [&] { return keys_in_pages(*kept_pages(input), broadcast.types, column); }));
 }
 
 TaskOutput TaskInputs::relayed() {
@@ -157,6 +172,13 @@ std::unique_ptr<PageStream> TaskInputs::all_pages(const TaskInput& input) {
   return counted(fetch_pages(
       directory_of(input),
       {.slices = input.slices, .in_order = in_order, .ahead_bytes = ahead_bytes_}, fetching_));
+}
+
+std::unique_ptr<PageStream> TaskInputs::kept_pages(const TaskInput& input) {
+  const auto& copy = held_.rows_of(input.from).get([&] {
+    return std::make_shared<const TaskOutput>(copy_of(input));
+  });
+  return stream_of(copy, {0, 1});
 }
 
 // Nothing takes a range of a copy's rows, so its pages needn't count them.

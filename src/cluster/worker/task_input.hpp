@@ -12,9 +12,11 @@ class TaskInputs {
   TaskInputs(duckdb::DatabaseInstance& database, HeldStage& stage, const TaskOrder& order,
              const Fetching& fetching);
 
-  /// These two throw if the order lacks them.
+  /// These three throw if the order lacks them.
   std::shared_ptr<Input> rows_for(const Read& read);
   const FilterKeys& keys_for(const KeyFilter& filter);
+  /// None, if the broadcast's rows may end early, or are too many to be kept twice.
+  const FilterKeys& broadcast_keys(const Read& broadcast, size_t column);
 
   /// The output of a relay's task: its input again, with a Bloom filter in place of hashes.
   TaskOutput relayed();
@@ -29,6 +31,7 @@ class TaskInputs {
   const Directory& directory_of(const TaskInput& input) const;
   std::unique_ptr<PageStream> counted(std::unique_ptr<PageStream> pages);
   std::unique_ptr<PageStream> all_pages(const TaskInput& input);
+  std::unique_ptr<PageStream> kept_pages(const TaskInput& input);
   TaskOutput copy_of(const TaskInput& input);
   BloomFilter bloom_filter_of(const TaskInput& input);
   const KeySummary& summary_of(Broadcast from) const;
@@ -40,6 +43,8 @@ class TaskInputs {
   const Fetching& fetching_;
   uint64_t ahead_bytes_;
   std::atomic<uint64_t> bytes_ = 0;
+  std::map<Broadcast, const FilterKeys*> looked_at_;  // with the key
+  std::set<size_t> kept_;                             // the stages of those
 };
 
 /// What one input may fetch ahead, which no limit counts. It holds up to twice that.

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "base/short_copy.hpp"
+
 namespace scoter {
 namespace {
 
@@ -110,7 +112,7 @@ void encode_text(Vector& vector, idx_t count, std::string& page, bool is_compact
   put_values(page, lengths.data(), sizeof(uint32_t), count, ValidityMask(), is_compact);
   char* text = extend(page, total);
   for (idx_t row = 0; row < count; ++row) {
-    if (lengths[row] > 0) text = std::copy_n(values[row].GetData(), lengths[row], text);
+    if (lengths[row] > 0) text = copy_bytes(text, values[row].GetData(), lengths[row]);
   }
 }
 
@@ -218,6 +220,21 @@ void decode_values(Bytes& page, Vector& vector, idx_t count, bool is_column) {
   vector.SetAuxiliary(duckdb::make_buffer<PageReference>(page.owner));
 }
 
+// As DuckDB's constructor, which calls memcpy and then waits for its stores. It loads twelve bytes.
+void set_text(string_t& value, const char* text, uint32_t length) {
+  const auto first_bytes = [&]<class Word>(size_t from, Word word) {
+    std::memcpy(&word, text + from, sizeof word);
+    const size_t count = std::min<size_t>(length - std::min<size_t>(length, from), sizeof word);
+    return count == sizeof word ? uint64_t{word} : word & ((uint64_t{1} << (8 * count)) - 1);
+  };
+  auto* bytes = duckdb::data_ptr_cast(&value);
+  duckdb::Store<uint64_t>(length | (first_bytes(0, uint32_t{}) << 32U), bytes);
+  duckdb::Store<uint64_t>(length <= string_t::INLINE_LENGTH
+                              ? first_bytes(string_t::PREFIX_LENGTH, uint64_t{})
+                              : reinterpret_cast<uint64_t>(text),
+                          bytes + sizeof(uint64_t));
+}
+
 void decode_text(Bytes& page, Vector& vector, idx_t count) {
   std::vector<uint32_t> room(count);
   const auto* lengths =
@@ -226,7 +243,13 @@ void decode_text(Bytes& page, Vector& vector, idx_t count) {
   for (idx_t row = 0; row < count; ++row) {
     uint32_t length = 0;
     std::memcpy(&length, lengths + (row * sizeof length), sizeof length);
-    values[row] = string_t(take(page, length), length);
+    const bool has_room = page.view.size() >= string_t::INLINE_LENGTH;
+    const char* text = take(page, length);
+    if (has_room) {
+      set_text(values[row], text, length);
+    } else {
+      values[row] = string_t(text, length);
+    }
   }
   duckdb::StringVector::AddBuffer(vector, duckdb::make_buffer<PageReference>(page.owner));
 }

@@ -1,5 +1,6 @@
 #include "execution/exchange/partitioner.hpp"
 
+#include "base/short_copy.hpp"
 #include "execution/exchange/hash_share.hpp"
 #include "execution/exchange/page_codec.hpp"
 #include "plan/recoding.hpp"
@@ -20,6 +21,32 @@ void append_sort_key(DataChunk& chunk, const std::vector<SortKey>& order, DataCh
   for (auto& column : chunk.data) keyed.data.emplace_back(column);
   keyed.data.push_back(sort_keys_of(chunk, order));
   keyed.SetCardinality(chunk);
+}
+
+// DuckDB would allocate for each text by itself. Gives false if they are too long to lie together.
+bool copy_texts(const duckdb::UnifiedVectorFormat& source, const duckdb::SelectionVector& rows,
+                idx_t first, idx_t count, Vector& to, idx_t place) {
+  using duckdb::string_t;
+  const auto* texts = duckdb::UnifiedVectorFormat::GetData<string_t>(source);
+  const std::span copies(duckdb::FlatVector::GetData<string_t>(to) + place, count);
+  size_t bytes = 0;
+  for (idx_t i = 0; i < count; ++i) {
+    const idx_t row = source.sel->get_index(rows.get_index(first + i));
+    if (source.validity.RowIsValid(row)) {
+      std::memcpy(&copies[i], &texts[row], sizeof(string_t));
+      bytes += texts[row].IsInlined() ? 0 : texts[row].GetSize();
+    } else {
+      duckdb::FlatVector::Validity(to).SetInvalid(place + i);
+      copies[i] = string_t(0U);
+    }
+  }
+  if (bytes == 0 || bytes > kMostOpenBytes) return bytes == 0;
+  char* next = duckdb::StringVector::EmptyString(to, bytes).GetPointer();
+  for (string_t& copy : copies) {
+    if (copy.IsInlined()) continue;
+    copy.SetPointer(std::exchange(next, copy_bytes(next, copy.GetPointer(), copy.GetSize())));
+  }
+  return true;
 }
 
 }  // namespace
@@ -104,6 +131,11 @@ void Partitioner::append(Open& partition, DataChunk& chunk, duckdb::SelectionVec
     const idx_t part = std::min<idx_t>(count - done, chunk_rows_ - open.size());
     // For an array, DuckDB copies up to the end that it is given, whatever the count.
     for (size_t column = 0; column < types_.size(); ++column) {
+      if (types_[column].InternalType() == duckdb::PhysicalType::VARCHAR) {
+        duckdb::UnifiedVectorFormat texts;
+        chunk.data[column].ToUnifiedFormat(chunk.size(), texts);
+        if (copy_texts(texts, selection, done, part, open.data[column], open.size())) continue;
+      }
       duckdb::VectorOperations::Copy(chunk.data[column], open.data[column], selection, done + part,
                                      done, open.size());
     }

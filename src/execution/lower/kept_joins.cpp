@@ -29,7 +29,9 @@ class BuildingJoin final : public duckdb::PhysicalHashJoin {
       : PhysicalHashJoin(plan, op, left, right, std::move(op.conditions), op.join_type,
                          op.left_projection_map, op.right_projection_map, {},
                          op.estimated_cardinality, std::move(op.filter_pushdown)),
-        is_whole_(is_whole) {}
+        is_whole_(is_whole) {
+    join_stats = std::move(op.join_stats);
+  }
 
  protected:
   // After the probe, DuckDB frees a table that fits in memory, and goes on with one that doesn't.

@@ -302,6 +302,22 @@ class Builder {
                         fresh_index());
   }
 
+  // DuckDB looks keys up in an array, but those that fill their range only if it knows beforehand.
+  void tell_range_of_keys(duckdb::LogicalComparisonJoin& op, const Node& built, size_t key) const {
+    constexpr double kMostRows = 1 << 20U;
+    const auto from = broadcast_column(built, key);
+    if (!from || !lowering_.broadcast_keys || op.join_type != JoinType::INNER ||
+        built.rows > kMostRows || !built.types[key].IsIntegral())
+      return;
+    const KeySummary& keys = lowering_.broadcast_keys(*from->read, from->column).summary;
+    if (!keys.fills_its_range()) return;
+    auto range = duckdb::NumericStats::CreateUnknown(built.types[key]);
+    duckdb::NumericStats::SetMin(range, Value::Numeric(built.types[key], keys.least));
+    duckdb::NumericStats::SetMax(range, Value::Numeric(built.types[key], keys.most));
+    op.join_stats.push_back(range.ToUnique());
+    op.join_stats.push_back(range.ToUnique());
+  }
+
   OwnedOperator make(const Join& join, const Node& node, Inputs& inputs) {
     if (join.form == Join::Form::cross) {
       return make_uniq<duckdb::LogicalCrossProduct>(std::move(inputs[0].op),
@@ -344,6 +360,8 @@ class Builder {
     }
     if (join.form == Join::Form::comparison && is_alike_in_all_tasks(*node.inputs[1]))
       lowering_.broadcast_joins.push_back(op.get());
+    if (op->conditions.size() == 1)
+      tell_range_of_keys(*op, *node.inputs[1], join.conditions[0].right);
     if (join.build_filtered) filtered_builds_.push_back(op.get());
     return op;
   }

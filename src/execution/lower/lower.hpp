@@ -1,6 +1,6 @@
 #pragma once
 
-#include "execution/key_summary.hpp"
+#include "execution/lower/join_tuning.hpp"
 #include "execution/splitters.hpp"
 #include "plugins/registry.hpp"
 #include "scoter/plan.hpp"
@@ -32,6 +32,7 @@ struct Lowering {
   std::vector<std::string> staged;
   /// What a key filter goes by, which must outlive the plan.
   std::function<const FilterKeys&(const KeyFilter&)> keys;
+  BroadcastKeys broadcast_keys;  // null unless the task may look at them
   size_t task = 0;
   double position = 0;  // of the task among those of its stage, from 0 to 1
   /// By the stage that was sampled. They must outlive the plan.

@@ -69,6 +69,7 @@ OwnedExpression in_range(OwnedExpression key, const KeySummary& keys) {
 
 OwnedExpression test_of(OwnedExpression column, const KeyFilter& filter, const FilterKeys& keys) {
   OwnedExpression key = recode(std::move(column), filter.recoding);
+  if (keys.exact) return keys.exact->condition_on(std::move(key));
   if (!keys.bloom) return in_range(std::move(key), keys.summary);
   duckdb::vector<OwnedExpression> arguments;
   arguments.push_back(std::move(key));

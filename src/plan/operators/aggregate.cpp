@@ -10,7 +10,7 @@ bool is_sound(const Aggregate& aggregate) {
   const auto names_groups = [&](const Columns& set) {
     return std::ranges::all_of(set, [&](size_t group) { return group < aggregate.groups.size(); });
   };
-  return aggregate.step <= Aggregate::Step::final &&
+  return aggregate.step <= Aggregate::Step::meeting &&
          std::ranges::all_of(aggregate.sets, names_groups) &&
          std::ranges::all_of(aggregate.groupings, names_groups);
 }
@@ -61,7 +61,7 @@ bool ignores_order(const Expr& expression) {
 Line aggregate_line(const Node& node, const std::vector<Names>& inputs) {
   const auto& aggregate = std::get<Aggregate>(node.op);
   using Step = Aggregate::Step;
-  constexpr std::array kSteps{"", " (partial)", " (merge)", " (final)"};
+  constexpr std::array kSteps{"", " (partial)", " (merge)", " (final)", " (meeting)"};
   Line line;
   for (const size_t group : aggregate.groups) line.names.push_back(inputs[0][group]);
   Names functions;
@@ -98,6 +98,7 @@ Answers answers_of(const Aggregate& op, const Node& node) {
   require_expressions(op.aggregates, duckdb::ExpressionClass::BOUND_AGGREGATE);
   if (!is_sound(op))
     throw duckdb::InvalidInputException("an aggregate names a step or a group that doesn't exist");
+  const bool is_local = gives_states(op) && op.step != Aggregate::Step::meeting;
   return {
       .types = aggregate_types(op, input.types),
       .lineage = aggregate_lineage,
@@ -105,9 +106,9 @@ Answers answers_of(const Aggregate& op, const Node& node) {
       .rows = op.groups.empty() ? Rows::exactly(1) : Rows::at_most(input.rows),
       .filtered = input.filtered,
       .order = RowOrder::none,
-      .missing = gives_states(op) ? Missing(1) : equal_rows_meet(node, groups_in_every_set(op)),
+      .missing = is_local ? Missing(1) : equal_rows_meet(node, groups_in_every_set(op)),
       .distribution = keys_follow_columns,
-      .takes_any_rows = gives_states(op),
+      .takes_any_rows = is_local,
       .works_by_bytes = true,
       .determinism =
           std::ranges::all_of(op.aggregates, ignores_order) ? Determinism::rows : Determinism::none,

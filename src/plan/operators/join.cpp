@@ -169,6 +169,18 @@ std::vector<Join::Condition> hash_conditions(const Join& join) {
   return conditions;
 }
 
+Columns equal_columns(const Node& node, size_t side, size_t column) {
+  const auto* join = node.as<Join>();
+  if (!join || join->type != JoinType::INNER || join->form != Join::Form::comparison) return {};
+  Columns equal;
+  for (const auto& [left, right, comparison] : hash_conditions(*join)) {
+    if (column == (side == 0 ? left : right) &&
+        node.inputs[0]->types[left] == node.inputs[1]->types[right])
+      equal.push_back(side == 0 ? right : left);
+  }
+  return equal;
+}
+
 Answers answers_of(const Join& op, const Node& node) {
   require_inputs(node, 2);
   if (op.form > Join::Form::any) throw duckdb::InvalidInputException("a join has an unknown form");

@@ -64,13 +64,8 @@ std::optional<double> most_values(ClientContext& context, LogicalOperator& op, s
   const auto known =
       is_integer_key(type) ? of_column(context, op, op.GetColumnBindings()[column]) : nullptr;
   if (!known || known->GetType() != type || !NumericStats::HasMinMax(*known)) return std::nullopt;
-  const auto number = [](const Value& value) {
-    Vector one(value);
-    int64_t result = 0;
-    read_integers(one, {&result, 1});
-    return static_cast<double>(result);
-  };
-  return number(NumericStats::Max(*known)) - number(NumericStats::Min(*known)) + 1;
+  return IntegerRange{integer_of(NumericStats::Min(*known)), integer_of(NumericStats::Max(*known))}
+      .size();
 }
 
 }  // namespace scoter

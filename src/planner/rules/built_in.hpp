@@ -32,7 +32,12 @@ inline bool is_large(double bytes, size_t tasks, const Snapshot& snapshot) {
          bytes >= static_cast<double>(tasks) * static_cast<double>(snapshot.min_task_bytes);
 }
 
+/// The value of each GROUPING() in one set.
+std::vector<Expr> groupings_in(const Aggregate& aggregate, const Columns& set);
+
 // In the folders below.
+Plan aggregate_below_joins(const Plan& plan, const Snapshot& snapshot);
+Plan roll_up_from_finest(const Plan& plan, const Snapshot& snapshot);
 Plan append_totals(const Plan& plan, const Snapshot& snapshot);
 Plan windows_in_ranges(const Plan& plan, const Snapshot& snapshot);
 Plan share_lopsided_windows(const Plan& plan, const Snapshot& snapshot);

@@ -26,16 +26,22 @@ Plan aggregate_one_set(const Node& node, const Columns& set, const Plan& input) 
   }
   while (next < grouped->types.size())
     project.expressions.push_back(column(grouped->types, next++));
-  for (const auto& arguments : whole.groupings) {
-    uint64_t left_out = 0;
-    for (const size_t group : arguments)
-      left_out = (left_out << 1U) | (contains(set, group) ? 0U : 1U);
-    project.expressions.push_back(constant(Value::BIGINT(static_cast<int64_t>(left_out))));
-  }
+  std::ranges::copy(groupings_in(whole, set), std::back_inserter(project.expressions));
   return make_node(std::move(project), {grouped});
 }
 
 }  // namespace
+
+std::vector<Expr> groupings_in(const Aggregate& aggregate, const Columns& set) {
+  std::vector<Expr> groupings;
+  for (const auto& arguments : aggregate.groupings) {
+    uint64_t left_out = 0;
+    for (const size_t group : arguments)
+      left_out = (left_out << 1U) | (contains(set, group) ? 0U : 1U);
+    groupings.push_back(constant(Value::BIGINT(static_cast<int64_t>(left_out))));
+  }
+  return groupings;
+}
 
 Plan split_grouping_sets(const Plan& plan, const Snapshot&) {
   return transform_up(plan, [](const Plan& node) {

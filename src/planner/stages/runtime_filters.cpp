@@ -94,7 +94,11 @@ class Placement {
     if (from.input && from.takes_filters && !node->on_head()) {
       filter.column = from.column;
       if (from.step) filter.recoding.insert(filter.recoding.begin(), *from.step);
-      inputs[*from.input] = push(inputs[*from.input], std::move(filter), key_rows, stage);
+      inputs[*from.input] = push(inputs[*from.input], filter, key_rows, stage);
+      for (const size_t equal : equal_columns(*node, *from.input, from.column)) {
+        filter.column = equal;
+        inputs[1 - *from.input] = push(inputs[1 - *from.input], filter, key_rows, stage);
+      }
       return with_inputs(node, std::move(inputs));
     }
     if (!stage || node->rows <= key_rows) return node;

@@ -1,12 +1,9 @@
 #include "sources/files/parquet/column_filter.hpp"
 
 #include <duckdb/planner/filter/conjunction_filter.hpp>
-#include <duckdb/planner/filter/constant_filter.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/filter/selectivity_optional_filter.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
-
-#include "plan/plain_keys.hpp"
 
 namespace scoter {
 namespace {
@@ -20,12 +17,16 @@ void in_vectors(size_t count, const Use& use) {
 }
 
 template <class Passes>
-uint32_t* keep_rows(Places rows, uint32_t* kept, const Passes& passes) {
-  for (size_t i = 0; i < rows.size(); ++i) {
-    *kept = rows[i];
-    kept += passes(i);
+uint32_t* keep_rows(Places rows, uint32_t* kept, Passes passes) {
+  size_t count = 0;
+  const size_t all = rows.size();
+#pragma GCC unroll 4
+  for (size_t i = 0; i < all; ++i) {
+    const size_t step = passes(i);
+    kept[count] = rows[i];
+    count += step;
   }
-  return kept;
+  return kept + count;
 }
 
 }  // namespace
@@ -48,45 +49,18 @@ void ColumnFilter::add(ClientContext& context, const duckdb::TableFilter& filter
       add(context, *of_join->child_filter, /*is_optional=*/true);
     return;
   }
-  is_optional_ &= is_optional;
-  is_volatile_ |= filter.filter_type == TableFilterType::EXPRESSION_FILTER &&
-                  filter.Cast<duckdb::ExpressionFilter>().expr->IsVolatile();
-  if (!narrow_range(filter))
+  const Expression* condition = filter.filter_type == TableFilterType::EXPRESSION_FILTER
+                                    ? filter.Cast<duckdb::ExpressionFilter>().expr.get()
+                                    : nullptr;
+  const KeySet* keys = condition ? KeySet::tested_by(*condition) : nullptr;
+  is_optional_ &= is_optional || keys != nullptr;
+  is_volatile_ |= condition != nullptr && condition->IsVolatile();
+  if (const auto own = keys ? IntegerRange() : as_range(filter, type_)) {
+    range_ = own->within(range_.value_or(IntegerRange()));
+    if (keys) key_sets_.push_back(keys);
+  } else {
     parts_.push_back({&filter, duckdb::TableFilterState::Initialize(context, filter)});
-}
-
-bool ColumnFilter::narrow_range(const duckdb::TableFilter& filter) {
-  if (filter.filter_type != TableFilterType::CONSTANT_COMPARISON || !is_integer_key(type_))
-    return false;
-  const auto& compared = filter.Cast<duckdb::ConstantFilter>();
-  if (compared.constant.IsNull() || compared.constant.type() != type_) return false;
-  int64_t bound = 0;
-  Vector one(compared.constant);
-  read_integers(one, {&bound, 1});
-  if (bound == INT64_MIN || bound == INT64_MAX) return false;
-  std::pair<int64_t, int64_t> own{INT64_MIN, INT64_MAX};
-  switch (compared.comparison_type) {
-    case ExpressionType::COMPARE_EQUAL:
-      own = {bound, bound};
-      break;
-    case ExpressionType::COMPARE_LESSTHAN:
-      own.second = bound - 1;
-      break;
-    case ExpressionType::COMPARE_LESSTHANOREQUALTO:
-      own.second = bound;
-      break;
-    case ExpressionType::COMPARE_GREATERTHAN:
-      own.first = bound + 1;
-      break;
-    case ExpressionType::COMPARE_GREATERTHANOREQUALTO:
-      own.first = bound;
-      break;
-    default:
-      return false;
   }
-  const auto [least, most] = range_.value_or(own);
-  range_ = {std::max(least, own.first), std::min(most, own.second)};
-  return true;
 }
 
 double ColumnFilter::cost() const {
@@ -109,6 +83,7 @@ void ColumnFilter::test(Vector& values, std::span<uint8_t> passes) {
     for (size_t i = 0; i < count; ++i)
       own[i] =
           static_cast<uint8_t>((numbers[i] >= least ? 1U : 0U) & (numbers[i] <= most ? 1U : 0U));
+    for (const KeySet* keys : key_sets_) keys->test(std::span(numbers).first(count), own);
     const auto& validity = duckdb::FlatVector::Validity(values);
     if (!validity.CheckAllValid(count)) {
       for (size_t i = 0; i < count; ++i)
@@ -156,8 +131,8 @@ Places ColumnFilter::apply(const FlatColumn& column, Places rows, uint32_t* kept
   std::array<uint32_t, STANDARD_VECTOR_SIZE> numbers{};
   in_vectors(rows.size(), [&](size_t first, size_t count) {
     column.find_entries(rows.subspan(first, count), numbers.data());
-    next =
-        keep_rows(rows.subspan(first, count), next, [&](size_t i) { return passes[numbers[i]]; });
+    next = keep_rows(rows.subspan(first, count), next,
+                     [own = passes.data(), &numbers](size_t i) { return own[numbers[i]]; });
   });
   return {kept, next};
 }

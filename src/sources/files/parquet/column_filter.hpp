@@ -3,6 +3,7 @@
 
 #include <duckdb/planner/table_filter_state.hpp>
 
+#include "plan/key_set.hpp"
 #include "sources/files/parquet/flat_column.hpp"
 
 namespace scoter {
@@ -28,12 +29,12 @@ class ColumnFilter {
   };
 
   void add(ClientContext& context, const duckdb::TableFilter& filter, bool is_optional);
-  bool narrow_range(const duckdb::TableFilter& filter);
   void test(Vector& values, std::span<uint8_t> passes);
 
   LogicalType type_;
-  std::optional<std::pair<int64_t, int64_t>> range_;  // of an integer, with both ends
-  std::vector<Part> parts_;                           // the rest, which DuckDB tests
+  std::optional<IntegerRange> range_;  // set if there are key sets
+  std::vector<const KeySet*> key_sets_;
+  std::vector<Part> parts_;  // the rest, which DuckDB tests
   bool is_optional_ = true;
   bool is_volatile_ = false;
 };

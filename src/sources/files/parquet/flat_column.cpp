@@ -4,7 +4,10 @@ namespace scoter {
 namespace {
 
 using duckdb::FlatVector;
-using VectorOfNumbers = std::array<uint32_t, STANDARD_VECTOR_SIZE>;
+using VectorOfNumbers = std::array<uint32_t, STANDARD_VECTOR_SIZE + kPadding>;
+
+// A product with it has the low bits of a word's eight bytes in its top byte.
+constexpr uint64_t kBytesToBits = 0x0102'0408'1020'4080;
 
 // Only a derived class may name what converts a page.
 struct Converter : duckdb::ColumnReader {
@@ -83,11 +86,7 @@ void FlatColumn::find_entries(Places rows, uint32_t* __restrict numbers) const {
   if (are_all) {
     const uint32_t first = presence_.values_before(rows[0]);
     numbers_.read(first, std::span(values).first(presence_.values_before(rows.back()) - first + 1));
-    for (uint32_t i = 0, next = 0; i < rows.size(); ++i) {
-      const uint32_t is_present = presence_.has(rows[0] + i);
-      numbers[i] = or_null(values[next], is_present);
-      next += is_present;
-    }
+    presence_.spread(rows[0], values.data(), null_entry_, {numbers, rows.size()});
     return;
   }
   for (size_t i = 0; i < rows.size(); ++i) values[i] = presence_.values_before(rows[i]);
@@ -109,9 +108,13 @@ void FlatColumn::copy(Places rows, Vector& values) const {
   validity.Initialize(STANDARD_VECTOR_SIZE);
   constexpr size_t kBits = duckdb::ValidityMask::BITS_PER_VALUE;
   for (size_t first = 0; first < numbers.size(); first += kBits) {
+    std::array<uint8_t, kBits> are_null{};
+    const auto own = numbers.subspan(first, std::min(kBits, numbers.size() - first));
+    std::ranges::transform(own, are_null.begin(),
+                           [null = null_entry_](uint32_t number) { return number == null; });
     uint64_t nulls = 0;
-    for (size_t i = std::min(first + kBits, numbers.size()); i > first; --i)
-      nulls = (2 * nulls) + (numbers[i - 1] == null_entry_ ? 1 : 0);
+    for (size_t i = 0; i < kBits; i += 8)
+      nulls |= ((load<uint64_t>(&are_null[i]) * kBytesToBits) >> (kBits - 8)) << i;
     validity.GetData()[first / kBits] = ~nulls;
   }
 }

@@ -56,6 +56,40 @@ void unpack(const uint8_t* packed, uint32_t width, uint32_t first, std::span<uin
   for (i += groups * kGroup; i < count; ++i) numbers[i] = packed_at(packed, first + i, width);
 }
 
+constexpr uint32_t kQuad = 4;
+using Quad [[gnu::vector_size(16)]] = uint32_t;
+using QuadBytes [[gnu::vector_size(16)]] = uint8_t;
+
+QuadBytes shuffled(QuadBytes bytes, QuadBytes places) {
+#ifdef __clang__
+  QuadBytes moved{};
+  for (size_t i = 0; i < sizeof bytes; ++i) moved[i] = bytes[places[i]];
+  return moved;
+#else
+  return __builtin_shuffle(bytes, places);
+#endif
+}
+
+// For each way in which four rows have values: where their bytes lie, and which are NULL.
+struct Spread {
+  std::array<uint8_t, sizeof(Quad)> places;
+  std::array<uint32_t, kQuad> nulls;
+};
+
+constexpr auto kSpreads = [] {
+  std::array<Spread, 1U << kQuad> all{};
+  for (unsigned bits = 0; bits < all.size(); ++bits) {
+    for (unsigned byte = 0; byte < sizeof(Quad); ++byte) {
+      const unsigned row = byte / sizeof(uint32_t);
+      const auto before = static_cast<unsigned>(std::popcount(bits & ((1U << row) - 1)));
+      all.at(bits).places.at(byte) =
+          static_cast<uint8_t>(byte - ((row - before) * sizeof(uint32_t)));
+      all.at(bits).nulls.at(row) = ((bits >> row) & 1U) - 1;
+    }
+  }
+  return all;
+}();
+
 }  // namespace
 
 void EntryNumbers::clear() {
@@ -185,6 +219,27 @@ void Presence::add_present(uint32_t rows) {
   Appender(*this).add(nullptr, UINT64_MAX, rows);
   rows_ += rows;
   present_ += rows;
+}
+
+void Presence::spread(uint32_t first, const uint32_t* values, uint32_t none,
+                      std::span<uint32_t> rows) const {
+  size_t i = 0;
+  const auto one_by_one = [&](size_t end) {
+    for (; i < end; ++i) rows[i] = has(first + static_cast<uint32_t>(i)) != 0 ? *values++ : none;
+  };
+  one_by_one(std::min<size_t>((kQuad - (first % kQuad)) % kQuad, rows.size()));
+  const uint64_t* words = words_.data();
+  for (size_t row = first + i; i + kQuad <= rows.size(); i += kQuad, row += kQuad) {
+    const auto bits = static_cast<unsigned>(words[row / kBits] >> (row % kBits)) & 15U;
+    const auto& [places, nulls] = kSpreads[bits];
+    const auto moved = load<Quad>(reinterpret_cast<const uint8_t*>(values));
+    const auto own = std::bit_cast<Quad>(
+        shuffled(std::bit_cast<QuadBytes>(moved), std::bit_cast<QuadBytes>(places)));
+    const Quad all = (own & ~std::bit_cast<Quad>(nulls)) | (none & std::bit_cast<Quad>(nulls));
+    std::memcpy(&rows[i], &all, sizeof all);
+    values += std::popcount(bits);
+  }
+  one_by_one(rows.size());
 }
 
 void Presence::finish() {

@@ -54,6 +54,10 @@ class Presence {
   bool has_nulls() const { return present_ < rows_; }
   uint32_t has(uint32_t row) const { return (words_[row / kBits] >> (row % kBits)) & 1U; }
   uint32_t values_before(uint32_t row) const;
+  /// For the rows from `first` on: the next of `values` for each that has one, and `none` if not.
+  /// It may load four values past the last.
+  void spread(uint32_t first, const uint32_t* values, uint32_t none,
+              std::span<uint32_t> rows) const;
 
  private:
   static constexpr uint32_t kBits = 64;

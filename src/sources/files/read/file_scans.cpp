@@ -112,6 +112,7 @@ ScanVerdict examine(ClientContext& context, duckdb::LogicalGet& get) {
     const ScanShape shape = shape_of(context, *format, get, unfiltered);
     FileOutline outline{Outline::of(get, shape, unfiltered), pieces_of(get, *format, splits),
                         likely_pieces_of(get, *format, splits), footers};
+    outline.statistics = ScanStatistics::of(context, get, shape);
     return table_of_files(shape, std::move(splits), std::move(outline));
   };
   return verdict;

@@ -52,6 +52,10 @@ class FileTable final : public LaidOutTable {
   Types types() const override { return outline_.types; }
   uint64_t bytes() const override { return bytes_; }
   bool is_filtered() const override { return !outline_.filters.empty(); }
+  std::optional<double> stored_rows() const override { return outline_.statistics.rows; }
+  std::optional<double> likely_values(size_t column) const override {
+    return stored_rows() ? outline_.statistics.values.at(column) : std::nullopt;
+  }
   std::optional<size_t> most_splits() const override {
     return layout_ ? layout_->bounds.size() + 1 : outline_.pieces;
   }

@@ -23,6 +23,7 @@ struct FileOutline : Outline {
   std::weak_ptr<const Footers> footers;   // gone once the query is planned
   std::string name;                       // by default, that of its files
   std::shared_ptr<SplitDetails> details;  // may be null
+  ScanStatistics statistics;
 };
 
 std::shared_ptr<const Table> table_of_files(ScanShape shape, std::vector<Split> splits,

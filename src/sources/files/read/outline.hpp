@@ -4,6 +4,15 @@
 
 namespace scoter {
 
+/// What DuckDB knows of a scan's values without reading any.
+struct ScanStatistics {
+  std::optional<double> rows;
+  std::vector<std::optional<double>> values;  // of each column, for Table::likely_values
+
+  static ScanStatistics of(ClientContext& context, const duckdb::LogicalGet& get,
+                           const ScanShape& shape);
+};
+
 /// What the planner shows of a scan. A worker needs only the types.
 struct Outline {
   Types types;

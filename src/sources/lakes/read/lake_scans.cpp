@@ -142,6 +142,7 @@ ScanVerdict examine_lake(ClientContext& context, const duckdb::LogicalGet& get, 
     FileOutline outline{outline_of(get, unfiltered), {}, 0, footers, name_of_lake(get), files};
     for (const Split& split : splits)
       outline.likely_pieces += std::max<size_t>(files->resolved(split).groups.size(), 1);
+    outline.statistics = ScanStatistics::of(context, get, ScanShape::of(get, unfiltered));
     if (splits.size() == 1) outline.pieces = outline.likely_pieces;
     return table_of_files(shape_of_lake(context, get, unfiltered), std::move(splits),
                           std::move(outline));
