@@ -4,9 +4,14 @@ from pathlib import Path
 
 from engine import Cost
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 TITLES = {
-    "duckdb": "DuckDB, in one process",
+    "duckdb": "DuckDB 1.5",
+    "duckdb2": "DuckDB 2.0",
+    "hyper": "Hyper",
+    "polars": "Polars",
+    "chdb": "chDB",
     "scoter": "Scoter",
     "ballista": "Ballista",
     "daft": "Daft on Ray",
@@ -14,7 +19,10 @@ TITLES = {
     "spark": "Spark",
     "vane": "Vane",
 }
-COLOURS = {"scoter": "#d9660b", "duckdb": "#b9bec4"}
+DISTRIBUTED = "#55708c"
+COLOURS = {
+    "scoter": "#d9660b",
+} | dict.fromkeys(["duckdb", "duckdb2", "hyper", "polars", "chdb"], "#b9bec4")
 
 
 def common_seconds(costs: dict[str, Cost], others: dict[str, Cost]) -> tuple[float, float]:
@@ -38,7 +46,7 @@ def draw(results: dict[str, dict[str, Cost]], data: str, count: int, path: Path)
     bars = axes.barh(
         [TITLES[name] for name in names],
         [ratios[name] for name in names],
-        color=[COLOURS.get(name, "#55708c") for name in names],
+        color=[COLOURS.get(name, DISTRIBUTED) for name in names],
     )
     axes.bar_label(bars, [label(name) for name in names], padding=4)
     suite, scale = data.split("-")
@@ -46,6 +54,8 @@ def draw(results: dict[str, dict[str, Cost]], data: str, count: int, path: Path)
         f"TPC-{suite[3:].upper()} at scale factor {scale}, on the same cores", loc="left"
     )
     axes.set_xlabel("time as a multiple of Scoter's, on the queries that both got right")
+    kinds = {"in one process": COLOURS["duckdb"], "distributed": DISTRIBUTED}
+    axes.legend([Patch(color=colour) for colour in kinds.values()], kinds, frameon=False)
     axes.margins(x=0.45)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130, metadata={"Software": None})

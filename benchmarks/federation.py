@@ -10,12 +10,13 @@ from pathlib import Path
 import duckdb
 
 from harness import suites
-from harness.answers import ask, difference
+from harness.answers import Answer, ask, difference
 from harness.servers import Database, Servers
 from harness.tpch_sources import spread_tpch
 
 RUNS = 3
 MOST_RATIO = 1.5
+NOISE, NOISE_SECONDS = 1.1, 0.05
 PUSHDOWN = "push_down, push_into_unions, regroup_unions, send_join_keys"
 
 
@@ -40,22 +41,39 @@ def read_whole_table(head: duckdb.DuckDBPyConnection, postgres: Database) -> boo
     return ratio <= MOST_RATIO
 
 
+def is_slower(pushed: float, unpushed: float) -> bool:
+    return pushed > NOISE * unpushed + NOISE_SECONDS
+
+
+def run_once(head: duckdb.DuckDBPyConnection, sql: str, disabled: str) -> tuple[float, int, Answer]:
+    """The seconds, the rows that came from sources, and the answer."""
+    head.execute(f"SET scoter_disabled_rules = '{disabled}'")
+    start = time.perf_counter()
+    answer = ask(head, sql)
+    seconds = time.perf_counter() - start
+    ((rows,),) = head.execute(
+        "SELECT coalesce(sum(rows), 0) FROM scoter_remote_queries()"
+    ).fetchall()
+    return seconds, rows, answer
+
+
 def run_queries(head: duckdb.DuckDBPyConnection, folder: Path) -> bool:
     plain = duckdb.connect().execute(suites.views(folder))
     print(f"{'':6}{'pushdown on':>27}{'pushdown off':>27}")
-    wrong, totals = 0, {"": (0.0, 0), PUSHDOWN: (0.0, 0)}
+    wrong, slower, totals = 0, [], {"": (0.0, 0), PUSHDOWN: (0.0, 0)}
     for name, sql in suites.queries(folder).items():
         line = f"{name:6}"
         expected = ask(plain, sql)
-        for disabled, (all_seconds, all_rows) in totals.items():
-            head.execute(f"SET scoter_disabled_rules = '{disabled}'")
-            start = time.perf_counter()
-            actual = ask(head, sql)
-            seconds = time.perf_counter() - start
-            ((rows,),) = head.execute(
-                "SELECT coalesce(sum(rows), 0) FROM scoter_remote_queries()"
-            ).fetchall()
-            totals[disabled] = (all_seconds + seconds, all_rows + rows)
+        runs = {disabled: [run_once(head, sql, disabled)] for disabled in totals}
+        # A close race is decided by the best of several runs.
+        for _ in range(RUNS - 1 if runs[""][0][0] > runs[PUSHDOWN][0][0] else 0):
+            for disabled, own in runs.items():
+                own.append(run_once(head, sql, disabled))
+        best = {disabled: min(own, key=lambda run: run[0]) for disabled, own in runs.items()}
+        if is_slower(best[""][0], best[PUSHDOWN][0]):
+            slower.append(name)
+        for disabled, (seconds, rows, actual) in best.items():
+            totals[disabled] = (totals[disabled][0] + seconds, totals[disabled][1] + rows)
             line += f"{seconds:8.2f} s{rows:12,} rows"
             if problem := difference(expected, actual, ordered=False):
                 wrong += 1
@@ -64,8 +82,8 @@ def run_queries(head: duckdb.DuckDBPyConnection, folder: Path) -> bool:
     print(
         "total " + "".join(f"{seconds:8.2f} s{rows:12,} rows" for seconds, rows in totals.values())
     )
-    print(f"{wrong} wrong answers")
-    return wrong == 0
+    print(f"{wrong} wrong answers; slower with pushdown: {', '.join(slower) or 'none'}")
+    return wrong == 0 and not slower
 
 
 def main() -> bool:

@@ -1,4 +1,4 @@
-"""Runs TPC-H or TPC-DS on DuckDB, Scoter and other distributed engines, and checks the answers."""
+"""Runs TPC-H or TPC-DS on DuckDB, Scoter and other engines, and checks the answers."""
 
 import argparse
 import json
@@ -50,7 +50,7 @@ def measure(
     """The cost of each query that the engine gets right. The first engine's answers are right."""
     queries = suites.queries(options.data)
     waiting, costs = list(queries), dict[str, Cost]()
-    tolerance = PEER_TOLERANCE if name in LEADS else 1e-9
+    tolerance = 1e-9 if name in ("duckdb", "scoter") else PEER_TOLERANCE
     for path in options.data.glob("*.parquet"):  # so that no engine waits for the disk
         with path.open("rb") as file:
             while file.read(1 << 24):

@@ -25,7 +25,7 @@ finish_peer() {
 }
 
 peers=()
-for name in ${SCOTER_PEERS-ballista daft datafusion spark vane}; do
+for name in ${SCOTER_PEERS-duckdb2 hyper polars chdb ballista daft datafusion spark vane}; do
   file=benchmarks/engines/$name.yml
   [[ -e $root/$file ]] || die "SCOTER_PEERS names $name, but there is no $file"
   prefix=$(prefix_for "$file")

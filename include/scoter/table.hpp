@@ -132,6 +132,8 @@ class ComputingTable : public Table {
   /// A scan with the rows of `node`, whose inputs have those of `scans`. The first is a scan of
   /// this table, and another is null where no system computes that input.
   virtual Pushed take_over(const Plan& node, std::span<const Plan> scans) const = 0;
+  /// Whether it can read the rows in the order of this column.
+  virtual bool is_indexed(size_t /*column*/) const { return false; }
   /// How many tables of its size one union there can have.
   virtual size_t most_in_a_union() const { return SIZE_MAX; }
   /// The same table for a scan whose input has one more column of keys, or null.

@@ -46,6 +46,9 @@ std::optional<int> digits_in(const Expression& value) {
     if (digits && scale(type) < scale(type_of(from))) ++*digits;  // it may round up
   } else if (value.GetExpressionClass() == Class::BOUND_FUNCTION && !as_recode(value)) {
     digits = digits_of_call(value.Cast<duckdb::BoundFunctionExpression>());
+  } else if (const Value* known = digits_of(type) ? constant_of(value) : nullptr) {
+    const std::string text = known->ToString();
+    return static_cast<int>(std::min(text.find('.'), text.size()));
   } else {
     return never_fails(value) ? digits_of(type) : std::nullopt;
   }

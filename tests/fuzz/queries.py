@@ -158,7 +158,7 @@ class Generator:
             return self.pick(self.ctes if self.ctes and self.chance(0.6) else tables)
         forms = [self.join] * 4 + [self.aggregate] * 3 + [self.subquery] * 3 + [self.window] * 2
         forms += [self.filter, self.set_operation, self.set_operation, self.top, self.distinct]
-        forms += [self.lateral, self.as_of, self.unnest]
+        forms += [self.lateral, self.as_of, self.unnest, self.star, self.star]
         forms += [self.recursion] if self.columns is COLUMNS else []
         return self.pick(forms)(depth - 1)
 
@@ -264,6 +264,27 @@ class Generator:
             grouping = self.pick([f"ROLLUP ({grouping})", f"CUBE ({grouping})", sets])
         having = "HAVING count(*) > 1" if self.chance(0.15) else ""
         return self.select(values, f"{sql} GROUP BY {grouping} {having}")
+
+    def star(self, depth):
+        """Plain aggregates of one side of a join, mostly by the columns of the other."""
+        (facts_sql, facts), (names_sql, names) = (
+            self.source(depth * self.pick([0, 0, 1])),
+            self.source(0),
+        )
+        groups = self.some(names, 1, 2) + self.some(facts, 0, 1)
+        calls = []
+        for _ in range(self.pick([1, 2, 3])):
+            value = self.value(facts, "number").name
+            if self.chance(0.3):
+                value = f"CASE WHEN {self.predicate(names)} THEN {value} END"
+            forms = ["count(*)", f"count({value})", f"min({value})", f"max({value})"]
+            call = self.pick([*forms, f"sum({value})::BIGINT", f"floor(avg({value}))"])
+            calls.append(Column(call, "number"))
+        grouping = self.pick(["{}", "{}", "ROLLUP ({})", "CUBE ({})"]).format(listed(groups))
+        keys = self.comparison(facts, names, ["=", "=", "IS NOT DISTINCT FROM"])
+        return self.select(
+            groups + calls, f"{facts_sql} JOIN {names_sql} ON {keys} GROUP BY {grouping}"
+        )
 
     def window_call(self, columns):
         # DuckDB itself may go wrong if a key is named twice.

@@ -21,6 +21,9 @@ FEATURES = [
     "finer_tasks",
     "keep_hash_tables",
     "whole_groups",
+    "decode_pages",
+    "broadcast_keys",
+    "swap_builds",
 ]
 
 

@@ -51,6 +51,7 @@ Plan spread_rows(const Plan& plan, const Snapshot& snapshot);
 Plan regroup_unions(const Plan& plan, const Snapshot& snapshot);
 Plan push_into_unions(const Plan& plan, const Snapshot& snapshot);
 Plan bound_date_casts(const Plan& plan, const Snapshot& snapshot);
+Plan weigh_pushdown(const Plan& plan, const Snapshot& snapshot);
 Plan push_down(const Plan& plan, const Snapshot& snapshot);
 Plan send_join_keys(const Plan& plan, const Snapshot& snapshot);
 Plan split_source_scans(const Plan& plan, const Snapshot& snapshot);

@@ -51,6 +51,8 @@ Rules::Rules()
            inline_single_reader},
           {"regroup_unions", "Brings together the inputs of a union that one source has",
            regroup_unions},
+          {"weigh_pushdown", "Keeps an aggregate of very many small groups out of its source",
+           weigh_pushdown},
           {"push_into_unions",
            "Lets each source of a union aggregate its rows, or keep the top ones",
            push_into_unions},

@@ -29,7 +29,9 @@ EVERYWHERE = [
 NEEDS = {"write_sorted_ranges": "sort_in_ranges"}
 SMALL_SOURCE = "CREATE TABLE few (id BIGINT, s TEXT); INSERT INTO few VALUES (1, 'a'), (2, 'b');"
 SOURCE = f"""{SMALL_SOURCE} CREATE TABLE many AS SELECT i::bigint AS id, i % 7 AS g
-    FROM generate_series(1, 9000) AS i; CREATE TABLE events (id int, made timestamptz); ANALYZE;"""
+    FROM generate_series(1, 9000) AS i; CREATE TABLE events (id int, made timestamptz);
+    CREATE TABLE pairs AS SELECT i AS id, i / 2 AS pair FROM generate_series(1, 300000) AS i;
+    CREATE INDEX ON pairs (id); ANALYZE;"""
 TABLES = {
     "big": "SELECT i AS id, i % 5000 AS k, i % 7 AS g FROM range(20000) AS r(i)",
     "peer": "SELECT i AS id, i % 4000 AS k, i % 9 AS g FROM range(18000) AS r(i)",

@@ -1,6 +1,8 @@
 """Workers make the files of a change, and the lake's extension commits them."""
 
 import signal
+import subprocess
+import sys
 
 import duckdb
 import fsspec
@@ -192,3 +194,25 @@ def test_killed_workers_files_are_not_committed(twins, cluster, steps):
             victim.strike(signal.SIGKILL, steps)
             twins.change(sql)
             assert victim.struck
+
+
+def test_killed_head_leaves_the_table(iceberg, tmp_path):
+    lake = iceberg.lakes[1]
+    iceberg.create("t", "(i BIGINT, k INT, s TEXT, day DATE, n STRUCT(a BIGINT, b BIGINT[]))")
+    iceberg.change(INSERT)
+    before = iceberg.stored("SELECT count(*), sum(hash(t)) FROM t")
+    rows = f"FROM '{tmp_path}/more.parquet'"
+    iceberg.plain.execute(f"COPY memory.rows TO '{tmp_path}/more.parquet' (ROW_GROUP_SIZE 2048)")
+    with watched("--threads", 1) as worker:
+        worker.strike(signal.SIGSTOP, after_steps=3)
+        statements = f"{lakes.LOAD}; {lake.attaching}; INSERT INTO {lake.table('t')} {rows}"
+        code = f"""from harness import processes
+processes.head({worker.address!r}, stage_tasks=64).execute({statements!r})"""
+        with subprocess.Popen([sys.executable, "-c", code]) as head:
+            assert processes.eventually(lambda: worker.struck)
+            assert head.poll() is None
+            head.kill()
+        worker.process.send_signal(signal.SIGCONT)
+        assert processes.eventually(lambda: worker.metrics()["scoter_worker_queries"] == 0)
+    assert iceberg.stored("SELECT count(*), sum(hash(t)) FROM t") == before
+    iceberg.change(INSERT)

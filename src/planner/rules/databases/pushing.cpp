@@ -7,7 +7,7 @@ const Pushed& Pushing::of(const Plan& node) {
   Pushed& answer = entry->second;
   if (!is_new) return answer;
   if (node->inputs.empty()) return answer = {scanned<ComputingTable>(*node) ? node : nullptr};
-  if (node->as<Scan>() || node->as<Head>()) return answer;
+  if (node->as<Scan>() || node->as<Head>() || node->annotation<DearInSource>()) return answer;
   const Plan& first = of(node->inputs[0]).scan;
   const auto* table = first ? scanned<ComputingTable>(*first) : nullptr;
   if (!table) return answer;

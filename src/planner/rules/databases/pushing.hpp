@@ -4,6 +4,9 @@
 
 namespace scoter {
 
+/// An annotation that keeps a node out of its source.
+struct DearInSource {};
+
 /// Asks tables which subtrees they would take over, and remembers each answer.
 class Pushing {
  public:

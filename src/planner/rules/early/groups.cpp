@@ -28,6 +28,7 @@ double listed_by(const Expression& condition, size_t column) {
 // Gives false if the column doesn't follow from those of tables.
 bool add_origins(const Node& node, size_t column, double most, Origins& origins) {
   if (const auto* scan = node.as<Scan>()) {
+    if (node.types[column] == LogicalTypeId::BOOLEAN) most = std::min(most, 2.0);
     origins[scan->table.get()][column] =
         std::min(most, scan->table->likely_values(column).value_or(kUnknown));
     return true;

@@ -48,6 +48,10 @@ class Remote final : public ComputingTable, public std::enable_shared_from_this<
   Types types() const override;
   uint64_t bytes() const override { return 0; }
   bool is_filtered() const override { return !select_.table || !select_.where.empty(); }
+  std::optional<double> stored_rows() const override { return select_.most_rows; }
+  std::optional<double> likely_values(size_t column) const override {
+    return select_.columns[column].distinct;
+  }
   bool is_sorted() const override { return !select_.order.empty(); }
   std::optional<size_t> most_splits() const override { return 1; }
   std::string format() const override { return kSourceFormat; }
@@ -60,6 +64,7 @@ class Remote final : public ComputingTable, public std::enable_shared_from_this<
   const void* system() const override { return select_.source.pool.get(); }
   /// In translate/translator.cpp.
   Pushed take_over(const Plan& node, std::span<const Plan> scans) const override;
+  bool is_indexed(size_t column) const override { return select_.columns[column].is_indexed; }
   size_t most_in_a_union() const override;
   std::shared_ptr<const Table> with_keys(const KeyTest& test) const override;
   /// In split_table.cpp.

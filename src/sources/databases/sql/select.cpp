@@ -42,6 +42,7 @@ Term term_of(const SourceColumn& column, const std::string& stored) {
           .lookup = column.lookup,
           .is_indexed = column.is_indexed && !reads_now,
           .nullable = column.nullable,
+          .distinct = column.distinct > 0 ? std::optional(column.distinct) : std::nullopt,
           .is_sent_as_text = column.is_sent_as_text,
           .origin = column.name};
 }

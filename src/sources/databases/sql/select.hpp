@@ -19,6 +19,7 @@ struct Term {
   Lookup lookup;
   bool is_indexed = false;
   bool nullable = true;
+  std::optional<double> distinct;  // in its table, where the source has counted
   bool is_sent_as_text = false;
   std::string origin;                  // the table's column that errors name
   std::shared_ptr<const Term> day_of;  // the timestamp whose date it is
