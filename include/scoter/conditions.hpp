@@ -5,6 +5,8 @@
 
 namespace scoter {
 
+struct Node;
+
 /// Holds if all of its comparisons do. An equality holds for any of its values, and the others
 /// have one. No value is NULL.
 struct ConstantTest {
@@ -22,6 +24,8 @@ bool is_inequality(ExpressionType comparison);
 /// Whether it is known to give no error, and the same value, for any row. Only then may a rule
 /// compute it for more rows than DuckDB would, or for fewer.
 bool never_fails(const Expression& expression);
+/// The same for all that the node itself computes.
+bool never_fails(const Node& node);
 
 /// The column, if `expression` is the cast of a timestamp to its date.
 std::optional<size_t> as_day_of_column(const Expression& expression);

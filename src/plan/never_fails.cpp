@@ -1,8 +1,12 @@
 // DuckDB's own flag is missing on many functions that fail, and set on all arithmetic.
+#include "plan/never_fails.hpp"
+
 #include <duckdb/common/types/decimal.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/expression_filter.hpp>
 
 #include "plan/recoding.hpp"
-#include "scoter/conditions.hpp"
+#include "scoter/plan.hpp"
 
 namespace scoter {
 namespace {
@@ -75,7 +79,29 @@ bool call_never_fails(const duckdb::BoundFunctionExpression& call) {
   return (is_harmless && !call.IsVolatile() && no_part_fails(call)) || digits_in(call);
 }
 
+bool filter_may_fail(const duckdb::TableFilter& filter) {
+  if (filter.filter_type == duckdb::TableFilterType::CONJUNCTION_AND) {
+    return std::ranges::any_of(filter.Cast<duckdb::ConjunctionAndFilter>().child_filters,
+                               [](const auto& part) { return filter_may_fail(*part); });
+  }
+  if (filter.filter_type != duckdb::TableFilterType::EXPRESSION_FILTER) return false;
+  const Expression& condition = *filter.Cast<duckdb::ExpressionFilter>().expr;
+  return condition.CanThrow() && !never_fails(condition);
+}
+
 }  // namespace
+
+bool may_fail(const duckdb::TableFilterSet& filters) {
+  return std::ranges::any_of(filters.filters,
+                             [](const auto& own) { return filter_may_fail(*own.second); });
+}
+
+bool never_fails(const Node& node) {
+  const auto* join = node.as<Join>();
+  return !node.on_head() && (!join || join->type != JoinType::SINGLE) &&
+         std::ranges::all_of(expressions_of(node.op),
+                             [](const Expr& own) { return never_fails(*own); });
+}
 
 bool never_fails(const Expression& expression) {
   switch (expression.GetExpressionClass()) {

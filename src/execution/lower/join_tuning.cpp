@@ -62,20 +62,12 @@ Plan with_smaller_build(const Plan& node, double worker_share) {
   return select(rows, output);
 }
 
-// A row that never gets there mustn't be one that would have failed the query.
-bool may_get_fewer_rows(const Node& node) {
-  const auto* join = node.as<Join>();
-  return !node.on_head() && (!join || join->type != JoinType::SINGLE) &&
-         std::ranges::all_of(expressions_of(node.op),
-                             [](const Expr& own) { return never_fails(*own); });
-}
-
 // `node`, with the filter on each scan that the column comes from.
 Plan filtered_at_scans(const Plan& node, KeyFilter filter,
                        const std::function<bool()>& has_exact_keys) {
   if (node->as<Scan>())
     return has_exact_keys() ? make_node(std::move(filter), {node}, node->rows) : node;
-  if (!may_get_fewer_rows(*node)) return node;
+  if (!never_fails(*node)) return node;
   auto inputs = node->inputs;
   const auto pass_on = [&](size_t input, size_t column) {
     filter.column = column;

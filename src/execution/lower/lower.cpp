@@ -358,8 +358,9 @@ class Builder {
       for (const size_t side : {0U, 1U})
         inputs[side].op->SetEstimatedCardinality(std::max(few, estimate(*node.inputs[side])));
     }
-    if (join.form == Join::Form::comparison && is_alike_in_all_tasks(*node.inputs[1]))
-      lowering_.broadcast_joins.push_back(op.get());
+    const bool is_alike =
+        join.form == Join::Form::comparison && is_alike_in_all_tasks(*node.inputs[1]);
+    lowering_.broadcast_joins.push_back(is_alike ? op.get() : nullptr);
     if (op->conditions.size() == 1)
       tell_range_of_keys(*op, *node.inputs[1], join.conditions[0].right);
     if (join.build_filtered) filtered_builds_.push_back(op.get());

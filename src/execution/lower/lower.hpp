@@ -37,7 +37,8 @@ struct Lowering {
   double position = 0;  // of the task among those of its stage, from 0 to 1
   /// By the stage that was sampled. They must outlive the plan.
   const std::map<size_t, std::vector<Splitter>>* splitters = nullptr;
-  /// Gets the joins whose right side is the same in every task.
+  /// Gets the joins whose right side is the same in every task. The others are null, so that each
+  /// has its place also in a task that has swapped the sides of one.
   std::vector<duckdb::LogicalComparisonJoin*> broadcast_joins;
 };
 

@@ -6,6 +6,7 @@
 #include <duckdb/planner/filter/in_filter.hpp>
 #include <duckdb/planner/filter/optional_filter.hpp>
 
+#include "plan/never_fails.hpp"
 #include "plan/plain_keys.hpp"
 #include "plan/recoding.hpp"
 
@@ -108,7 +109,9 @@ std::pair<duckdb::LogicalGet*, const duckdb::ColumnIndex*> scan_of(LogicalOperat
   if (op.type == LogicalOperatorType::LOGICAL_FILTER) return scan_of(*op.children[0], name);
   if (op.type != LogicalOperatorType::LOGICAL_GET || !op.children.empty()) return {};
   auto& get = op.Cast<duckdb::LogicalGet>();
-  if (!get.function.filter_pushdown || get.function.name != "read_parquet") return {};
+  if (!get.function.filter_pushdown || get.function.name != "read_parquet" ||
+      may_fail(get.table_filters))
+    return {};
   const auto& column = get.GetColumnIds().at(name.column_index);
   if (column.HasChildren() || column.GetPrimaryIndex() >= get.returned_types.size()) return {};
   return {&get, &column};

@@ -3,6 +3,7 @@
 #include "plan/plain_keys.hpp"
 #include "plan/requirements.hpp"
 #include "planner/stages/repeatability.hpp"
+#include "scoter/conditions.hpp"
 
 namespace scoter {
 namespace {
@@ -45,6 +46,14 @@ class Placement {
     if (const auto* read = node.as<Read>()) return is_filtered_[read->stage];
     return node.filtered ||
            std::ranges::any_of(node.inputs, [&](const Plan& input) { return is_filtered(*input); });
+  }
+
+  bool fails_nowhere(const Node& node) const {
+    if (const auto* read = node.as<Read>())
+      return !takes_filters(*read) || fails_nowhere(*stages_[read->stage].fragment);
+    return never_fails(node) && std::ranges::all_of(node.inputs, [&](const Plan& input) {
+             return fails_nowhere(*input);
+           });
   }
 
   // The stage that has written all values of a column.
@@ -96,6 +105,7 @@ class Placement {
       if (from.step) filter.recoding.insert(filter.recoding.begin(), *from.step);
       inputs[*from.input] = push(inputs[*from.input], filter, key_rows, stage);
       for (const size_t equal : equal_columns(*node, *from.input, from.column)) {
+        if (!fails_nowhere(*inputs[1 - *from.input])) continue;
         filter.column = equal;
         inputs[1 - *from.input] = push(inputs[1 - *from.input], filter, key_rows, stage);
       }

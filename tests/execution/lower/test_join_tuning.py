@@ -1,10 +1,11 @@
 """What a worker does to its joins saves work, and changes neither an answer nor an error."""
 
 import re
+from contextlib import closing
 
 import pytest
 
-from harness.pair import analyzed
+from harness.pair import Pair, analyzed
 from harness.processes import configure
 
 
@@ -64,8 +65,33 @@ def test_keys_at_the_ends_of_their_types(pair, key, step):
     assert pair.same("SELECT count(*), sum(i) FROM a JOIN b USING (k)")[0][0] > 0
 
 
-def test_a_row_that_the_join_would_drop_still_fails(t):
-    t.same_error("SELECT sum(v) FROM (FROM big WHERE s::INTEGER + i > 0) JOIN few USING (k)")
+@pytest.mark.parametrize("condition", ["s::INTEGER + i > 0", "s::INTEGER > 0"])
+def test_a_row_that_the_join_would_drop_still_fails(t, condition):
+    t.same_error(f"SELECT sum(v) FROM (FROM big WHERE {condition}) JOIN few USING (k)")
+
+
+def test_keys_pass_to_no_equal_column_that_may_fail(t):
+    t.execute("SET disabled_optimizers = 'join_order, build_side_probe_side'")
+    configure(t.head, broadcast_bytes=0)
+    t.same_error(
+        """SELECT sum(x) FROM big a JOIN (SELECT k, sum(s::INTEGER) AS x FROM big GROUP BY k) b
+        ON a.k = b.k JOIN (FROM few WHERE v % 2 = 1) d ON d.k = a.k"""
+    )
+
+
+def test_only_some_tasks_swap_a_join_below_a_kept_one(tmp_path):
+    with closing(Pair("in-process:1", tmp_path, stage_tasks=4)) as pair:
+        pair.execute("SET disabled_optimizers = 'join_order, build_side_probe_side'")
+        rows = "SELECT i AS k, i % 1000 AS g FROM range(600000) r(i)"
+        pair.table("many", rows, 4)
+        pair.table("odd", "SELECT 2 * i + 1 AS k FROM range(20000) r(i)", 1)
+        pair.table("names", "SELECT 3 * i AS g FROM range(300) r(i)", 1)
+        for dropped in ("k < 100000", "k > 500000"):
+            pair.same(
+                f"""WITH a AS MATERIALIZED (FROM many WHERE NOT ({dropped} AND g > 100))
+                SELECT count(*) FROM odd JOIN a USING (k) JOIN names USING (g)
+                UNION ALL SELECT sum(k + g) FROM a"""
+            )
 
 
 @pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])

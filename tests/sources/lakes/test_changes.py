@@ -206,7 +206,9 @@ def test_killed_head_leaves_the_table(iceberg, tmp_path):
     with watched("--threads", 1) as worker:
         worker.strike(signal.SIGSTOP, after_steps=3)
         statements = f"{lakes.LOAD}; {lake.attaching}; INSERT INTO {lake.table('t')} {rows}"
-        code = f"""from harness import processes
+        code = f"""import os; token = os.environ["SCOTER_TOKEN"]
+from harness import processes
+os.environ["SCOTER_TOKEN"] = token
 processes.head({worker.address!r}, stage_tasks=64).execute({statements!r})"""
         with subprocess.Popen([sys.executable, "-c", code]) as head:
             assert processes.eventually(lambda: worker.struck)

@@ -36,6 +36,7 @@ struct OverJoin {
 // In sum(CASE WHEN condition THEN x END), the condition may be about the other side. So may a
 // FILTER.
 Expr take_condition(Expr& call) {
+  if (type_of(*call).IsNested()) return nullptr;  // CASE takes no array
   auto own = copy_aggregate(*call);
   OwnedExpression condition = std::move(own->filter);
   if (!condition && own->children.size() == 1 &&

@@ -3,6 +3,7 @@
 #include <reader/struct_column_reader.hpp>
 #include <thrift_tools.hpp>
 
+#include "plan/never_fails.hpp"
 #include "sources/files/parquet/column_filter.hpp"
 
 namespace scoter {
@@ -122,7 +123,8 @@ bool GroupDecoder::begin(ClientContext& context, duckdb::ParquetReader& file,
   for (Column& column : columns_) column.values.release();
   const auto& group = file.GetFileMetadata()->row_groups[state.group_idx_list[0]];
   if (std::cmp_greater_equal(state.offset_in_group, group.num_rows) ||
-      file.parquet_options.encryption_config || !find_columns(context, file, group))
+      file.parquet_options.encryption_config || (file.filters && may_fail(*file.filters)) ||
+      !find_columns(context, file, group))
     return false;
   group_rows_ = static_cast<uint32_t>(group.num_rows);
   if (all_.size() < group_rows_) {

@@ -56,6 +56,11 @@ def test_rows_that_the_join_drops_cause_no_error(star, value):
     star.same(sql)
 
 
+def test_filter_of_an_array(star):
+    rows = "(SELECT k, array_value(x, g) AS a FROM facts) JOIN names USING (k)"
+    star.same(f"SELECT name, min(a) FILTER (name <> 'name 1') FROM {rows} GROUP BY name")
+
+
 @pytest.mark.parametrize("kind", ["SEMI", "ANTI"])
 def test_semi_join_loses_its_duplicates(star, kind):
     sql = (
