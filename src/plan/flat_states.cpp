@@ -83,34 +83,74 @@ void write_states(Vector& states, AggregateInputData& outer, Vector& result, idx
   }
 }
 
+// The size of the value that may stand for the state of its one row, or 0. Such a value fits into a
+// string_t, and the state doesn't.
+idx_t size_of_lone_value(const Wrapped& wrapped) {
+  const auto& arguments = wrapped.inner->children;
+  if (arguments.size() != 1 || wrapped.state_size <= string_t::INLINE_LENGTH) return 0;
+  const auto type = type_of(*arguments[0]).InternalType();
+  const idx_t size = duckdb::TypeIsConstantSize(type) ? duckdb::GetTypeIdSize(type) : 0;
+  return size == sizeof(uint32_t) || size == sizeof(uint64_t) ? size : 0;
+}
+
+// Some rows of a chunk, each with the state that it is added to.
+struct Additions {
+  Additions(idx_t size_of_each, idx_t most)
+      : stride(size_of_each),
+        bytes(duckdb::make_unsafe_uniq_array_uninitialized<uint8_t>(stride * most)),
+        targets(LogicalTypeId::POINTER, most) {}
+
+  void add(const string_t& blob, data_ptr_t target) {
+    copy_bytes(duckdb::char_ptr_cast(at(count)), blob.GetData(), blob.GetSize());
+    FlatVector::GetData<data_ptr_t>(targets)[count++] = target;
+  }
+  data_ptr_t at(idx_t place) const { return bytes.get() + (place * stride); }
+
+  idx_t stride;
+  duckdb::unsafe_unique_array<uint8_t> bytes;  // aligned, as those of a BLOB aren't
+  Vector targets;
+  idx_t count = 0;
+};
+
+// NULL stands for no rows.
 void read_states(Vector* inputs, AggregateInputData& outer, idx_t /*width*/, Vector& targets,
                  idx_t count) {
   Call call(outer);
-  const idx_t size = call.wrapped.state_size;
-  const idx_t stride = duckdb::AlignValue(size);
+  const idx_t lone = size_of_lone_value(call.wrapped);
   duckdb::UnifiedVectorFormat format;
   inputs[0].ToUnifiedFormat(count, format);
   const auto* blobs = duckdb::UnifiedVectorFormat::GetData<string_t>(format);
-
-  // A BLOB's bytes aren't aligned as a state's must be.
-  const auto aligned = duckdb::make_unsafe_uniq_array_uninitialized<uint8_t>(stride * count);
-  Vector sources(LogicalTypeId::POINTER, count);
-  auto* pointers = FlatVector::GetData<data_ptr_t>(sources);
-  for (idx_t row = 0; row < count; ++row) {
-    pointers[row] = aligned.get() + (row * stride);
-    // NULL stands for no rows.
-    if (!format.validity.RowIsValid(format.sel->get_index(row))) {
-      call.function.initialize(call.function, pointers[row]);
-      continue;
-    }
-    const auto& blob = blobs[format.sel->get_index(row)];
-    if (blob.GetSize() != size) {
-      throw duckdb::IOException("a state of %s has the wrong size", call.function.name);
-    }
-    copy_bytes(duckdb::char_ptr_cast(pointers[row]), blob.GetData(), size);
-  }
   targets.Flatten(count);
-  call.function.combine(sources, targets, call.input, count);
+  Additions states(duckdb::AlignValue(call.wrapped.state_size), count);
+  Additions values(lone, count);
+  for (idx_t row = 0; row < count; ++row) {
+    if (!format.validity.RowIsValid(format.sel->get_index(row))) continue;
+    const auto& blob = blobs[format.sel->get_index(row)];
+    const bool is_state = blob.GetSize() == call.wrapped.state_size;
+    if (!is_state && (lone == 0 || blob.GetSize() != lone))
+      throw duckdb::IOException("a state of %s has the wrong size", call.function.name);
+    (is_state ? states : values).add(blob, FlatVector::GetData<data_ptr_t>(targets)[row]);
+  }
+  if (values.count > 0) {
+    Vector arguments(type_of(*call.wrapped.inner->children[0]), values.at(0));
+    call.function.update(&arguments, call.input, 1, values.targets, values.count);
+  }
+  Vector sources(LogicalTypeId::POINTER, count);
+  for (idx_t i = 0; i < states.count; ++i)
+    FlatVector::GetData<data_ptr_t>(sources)[i] = states.at(i);
+  call.function.combine(sources, states.targets, call.input, states.count);
+}
+
+template <class Word>
+void write_lone_values(const duckdb::UnifiedVectorFormat& values, idx_t count, Vector& result) {
+  auto* blobs = FlatVector::GetData(result);
+  for (idx_t row = 0; row < count; ++row, blobs += sizeof(string_t)) {
+    const idx_t place = values.sel->get_index(row);
+    if (!values.validity.RowIsValid(place)) FlatVector::SetNull(result, row, true);
+    const uint64_t value = duckdb::Load<Word>(values.data + (place * sizeof(Word)));
+    duckdb::Store<uint64_t>(sizeof(Word) | (value << 32U), blobs);
+    duckdb::Store<uint64_t>(value >> 32U, blobs + sizeof(uint64_t));
+  }
 }
 
 void read_states_into_one(Vector* inputs, AggregateInputData& outer, idx_t width, data_ptr_t state,
@@ -157,6 +197,18 @@ duckdb::unique_ptr<BoundAggregateExpression> merge_states(const BoundAggregateEx
   merge->function.simple_update = read_states_into_one;
   read_only_states(*merge, std::move(states));
   return merge;
+}
+
+bool write_rows_as_states(const BoundAggregateExpression& partial, Vector* arguments, idx_t count,
+                          Vector& result) {
+  const auto* wrapped = dynamic_cast<const Wrapped*>(partial.bind_info.get());
+  const idx_t size = wrapped ? size_of_lone_value(*wrapped) : 0;
+  if (size == 0) return false;
+  duckdb::UnifiedVectorFormat values;
+  arguments[0].ToUnifiedFormat(count, values);
+  (size == sizeof(uint32_t) ? write_lone_values<uint32_t>
+                            : write_lone_values<uint64_t>)(values, count, result);
+  return true;
 }
 
 void read_only_states(BoundAggregateExpression& merge, OwnedExpression states) {

@@ -21,4 +21,9 @@ duckdb::unique_ptr<BoundAggregateExpression> merge_states(const BoundAggregateEx
 /// Makes the call read `states`, a BLOB, in place of its arguments and its FILTER.
 void read_only_states(BoundAggregateExpression& merge, OwnedExpression states);
 
+/// Gives each row's own state for a call of `export_state`, in a short form: its argument as it is.
+/// False, and nothing done, if it has no such form.
+bool write_rows_as_states(const BoundAggregateExpression& partial, Vector* arguments, idx_t count,
+                          Vector& result);
+
 }  // namespace scoter

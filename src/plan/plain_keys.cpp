@@ -114,7 +114,7 @@ void Ranges::assign(Vector& keys, size_t partitions, std::span<uint32_t> targets
     const auto* texts = FlatVector::GetData<duckdb::string_t>(keys);
     place([&](size_t row) {
       const std::string_view key(texts[row].GetData(), texts[row].GetSize());
-      return std::upper_bound(texts_.begin(), texts_.end(), key) - texts_.begin();
+      return std::ranges::upper_bound(texts_, key, std::less{}) - texts_.begin();
     });
   } else {
     std::vector<int64_t> numbers(targets.size());

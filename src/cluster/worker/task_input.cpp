@@ -132,11 +132,11 @@ const FilterKeys& TaskInputs::keys_for(const KeyFilter& filter) {
 }
 
 const FilterKeys& TaskInputs::broadcast_keys(const Read& broadcast, size_t column) {
-  static const FilterKeys kNone;
+  static const FilterKeys none;
   const TaskInput& input = input_for(broadcast, order_);
   if (!stage_.features.prefetch || broadcast.merges || input.limited || !input.ranges.empty() ||
       input.size.rows > KeySummary::kMostHashes || input.size.bytes > kMostLookedAtBytes)
-    return kNone;
+    return none;
   const Broadcast from{broadcast.stage, column};
   kept_.insert(broadcast.stage);
   return *(looked_at_[from] = &held_.keys_in_rows_of(from).get(

@@ -2,6 +2,8 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "plan/flat_states.hpp"
+
 namespace scoter {
 namespace {
 
@@ -32,6 +34,7 @@ double estimate_groups(std::span<const duckdb::hash_t> sample) {
 
 void states_of(const BoundAggregateExpression& aggregate, Vector* arguments, idx_t count,
                Vector& result) {
+  if (write_rows_as_states(aggregate, arguments, count, result)) return;
   const auto& function = aggregate.function;
   const idx_t stride = duckdb::AlignValue(function.state_size(function));
   duckdb::ArenaAllocator arena(duckdb::Allocator::DefaultAllocator());

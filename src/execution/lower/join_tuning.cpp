@@ -55,7 +55,7 @@ Plan with_smaller_build(const Plan& node, double worker_share) {
   if (!is_better_swapped(*left, *right, worker_share)) return node;
   Join swapped{.type = *type, .conditions = join->conditions, .build_filtered = left->filtered};
   for (auto& condition : swapped.conditions) std::swap(condition.left, condition.right);
-  const Plan rows = make_node(std::move(swapped), {right, left}, node->rows);
+  Plan rows = make_node(std::move(swapped), {right, left}, node->rows);
   if (!keeps_left_columns(*type) || !keeps_right_columns(*type)) return rows;
   Columns output = column_range(right->types.size(), left->types.size());
   std::ranges::copy(column_range(0, right->types.size()), std::back_inserter(output));

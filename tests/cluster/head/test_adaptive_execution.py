@@ -146,7 +146,8 @@ def test_hot_key_is_split(pair, kind, hot):
 @pytest.mark.parametrize(("key", "bypassed"), [("k", True), ("k % 20000", False)])
 def test_partial_aggregate_that_does_not_reduce_is_bypassed(t, key, bypassed):
     sql = f"""SELECT count(*), sum(hash(r)) FROM (SELECT {key}, count(*), avg(g), min(g::TEXT),
-        max([g]), sum(g::DECIMAL(20, 2)) FROM big GROUP BY 1) AS r"""
+        max([g]), sum(g::DECIMAL(20, 2)), sum(nullif(-g, -7)::INTEGER), avg(nullif(g, 7) / 4),
+        approx_count_distinct(g), var_pop(g % 2) > 0.1 FROM big GROUP BY 1) AS r"""
     on_and_off(t, "bypass_aggregate", sql, lambda: None)
     text = explain(configure(t.head, disabled_features=""), f"ANALYZE {sql}")
     kept = sum(int(n.replace(",", "")) for n in re.findall(r"BYPASS.*?([\d,]+) rows", text))

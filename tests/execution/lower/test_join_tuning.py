@@ -11,7 +11,7 @@ from harness.processes import configure
 
 @pytest.fixture
 def t(pair):
-    big = "SELECT nullif(i * 7919 % 5000, 9) - 100 AS k, i, if(i = 1, 'x', '1') AS s"
+    big = "SELECT nullif(i * 7919 % 5000, 9) - 100 AS k, i, if(i = 1, 'x', i::TEXT) AS s"
     pair.table("big", f"{big} FROM range(60000) r(i)", 4)
     pair.table("few", "SELECT nullif(i * 100, 200) - 100 AS k, i AS v FROM range(50) r(i)", 1)
     return pair

@@ -1,5 +1,7 @@
 """Workers read a lake's table as its extension does."""
 
+from pathlib import Path
+
 import duckdb
 import pytest
 
@@ -143,3 +145,11 @@ def test_large_table_with_a_schema_that_the_sample_misses(ducklake):
     assert len(ducklake.same("FROM t")) == 5988
     retried = ducklake.head.execute("SELECT error FROM scoter_tasks() WHERE error IS NOT NULL")
     assert ["has other columns" in error for (error,) in retried.fetchall()] == [True]
+
+
+def test_head_knows_this_build_of_iceberg(iceberg):
+    """With another, it falls back to asking about each row, which no answer would show."""
+    sql = "SELECT extension_version FROM duckdb_extensions() WHERE extension_name = 'iceberg'"
+    ((build,),) = iceberg.head.execute(sql).fetchall()
+    source = Path(__file__).parents[3] / "src/sources/lakes/read/iceberg_positions.cpp"
+    assert f'kKnownBuild = "{build}"' in source.read_text()

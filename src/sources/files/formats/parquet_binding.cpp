@@ -10,6 +10,9 @@
 namespace scoter {
 namespace {
 
+// A smaller one is parsed in well under a millisecond, so a query's first file isn't worth keeping.
+constexpr idx_t kLeastKeptFooterBytes = 16'384;
+
 // Each database may have its own copy of DuckDB's code.
 struct ParquetBinding final : duckdb::ObjectCacheEntry {
   ParquetBinding(duckdb::table_function_bind_t own, bool (*wanted)(ClientContext&))

@@ -32,8 +32,8 @@ uint32_t* keep_rows(Places rows, uint32_t* kept, Passes passes) {
 }  // namespace
 
 ColumnFilter::ColumnFilter(ClientContext& context, const duckdb::TableFilter& filter,
-                           const LogicalType& type)
-    : type_(type) {
+                           LogicalType type)
+    : type_(std::move(type)) {
   add(context, filter, /*is_optional=*/false);
 }
 

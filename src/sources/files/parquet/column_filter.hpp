@@ -10,7 +10,7 @@ namespace scoter {
 
 class ColumnFilter {
  public:
-  ColumnFilter(ClientContext& context, const duckdb::TableFilter& filter, const LogicalType& type);
+  ColumnFilter(ClientContext& context, const duckdb::TableFilter& filter, LogicalType type);
 
   /// Whether it only rules out row groups.
   bool is_idle() const { return !range_ && parts_.empty(); }

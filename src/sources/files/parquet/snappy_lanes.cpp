@@ -82,7 +82,8 @@ void any_element(Lane& lane) {
   const size_t length = tag.length;
   const size_t size = tag.size;
   const size_t distance = (load<uint16_t>(in + 1) & size_t{tag.distance_mask}) | tag.far_bits;
-  if (distance < tag.least_distance || distance > static_cast<size_t>(out - out_start)) [[unlikely]]
+  const auto written = static_cast<size_t>(out - out_start);
+  if (distance < tag.least_distance || distance > written) [[unlikely]]
     return false;
   const uint8_t* from =
       __builtin_expect_with_probability(distance == 0, 1, 0.5) != 0 ? in + 1 : out - distance;

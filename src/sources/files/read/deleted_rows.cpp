@@ -21,15 +21,12 @@ void add_run(Edges& edges, uint64_t from, uint64_t to) {
 }
 
 std::string as_differences(const Edges& edges) {
-  std::string bytes;
-  std::array<duckdb::data_t, kMostVarintBytes> digits{};
+  std::vector<duckdb::data_t> bytes(edges.size() * kMostVarintBytes);
+  duckdb::data_t* end = bytes.data();
   uint64_t last = 0;
-  for (const uint64_t edge : edges) {
-    const uint64_t difference = edge - std::exchange(last, edge);
-    bytes.append(duckdb::char_ptr_cast(digits.data()),
-                 duckdb::EncodingUtil::EncodeUnsignedLEB128(digits.data(), difference));
-  }
-  return bytes;
+  for (const uint64_t edge : edges)
+    end += duckdb::EncodingUtil::EncodeUnsignedLEB128(end, edge - std::exchange(last, edge));
+  return {bytes.data(), end};
 }
 
 // A string's closing zero ends the last number, whatever its bytes are.

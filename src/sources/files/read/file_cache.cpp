@@ -205,8 +205,7 @@ duckdb::shared_ptr<duckdb::ParquetReader> open_footer(ClientContext& head, const
     if (known->footer->IsValid(reader->GetHandle())) return reader;
   }
   auto reader = duckdb::make_shared_ptr<duckdb::ParquetReader>(head, file, options);
-  if (keeps && reader->metadata->footer_size >= kLeastKeptFooterBytes)
-    cache_footer(head, split, reader->metadata);
+  if (keeps) cache_footer(head, split, reader->metadata);
   return reader;
 }
 

@@ -52,9 +52,6 @@ duckdb::shared_ptr<CachedFooter> cached_footer(ClientContext& context, const Spl
 /// Keeps it while there is room.
 void cache_footer(ClientContext& context, const Split& split, Footer footer);
 
-/// A smaller one is parsed in well under a millisecond, so the head doesn't keep it.
-constexpr idx_t kLeastKeptFooterBytes = 16'384;
-
 /// Opens a split's file on the head, by way of those footers.
 duckdb::shared_ptr<duckdb::ParquetReader> open_footer(ClientContext& head, const Split& split,
                                                       const duckdb::OpenFileInfo& file,

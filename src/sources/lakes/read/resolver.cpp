@@ -32,6 +32,14 @@ class Unopened final : public duckdb::BaseFileReader {
   }
 };
 
+bool is_same_column(const duckdb::MultiFileColumnDefinition& one,
+                    const duckdb::MultiFileColumnDefinition& other) {
+  return one.name == other.name && one.type == other.type &&
+         one.identifier.type() == other.identifier.type() &&
+         Value::NotDistinctFrom(one.identifier, other.identifier) &&
+         std::ranges::equal(one.children, other.children, is_same_column);
+}
+
 void note_deleted(ClientContext& context, duckdb::DeleteFilter& filter,
                   std::vector<RowGroup>& groups) {
   uint64_t rows = 0;
@@ -126,11 +134,12 @@ bool Resolver::drops_rows_by_value(const duckdb::MultiFileReaderData& data) cons
 }
 
 std::shared_ptr<const FileSchema> Resolver::schema_of(const duckdb::BaseFileReader& reader) const {
-  const std::string digest = digest_of_schema(reader.columns);
   const std::scoped_lock lock(mutex_);
-  auto& schema = schemas_[digest];
-  if (!schema) schema = std::make_shared<const FileSchema>(digest, reader.columns);
-  return schema;
+  for (const auto& known : schemas_) {
+    if (std::ranges::equal(known->columns, reader.columns, is_same_column)) return known;
+  }
+  return schemas_.emplace_back(
+      std::make_shared<const FileSchema>(digest_of_schema(reader.columns), reader.columns));
 }
 
 }  // namespace scoter

@@ -54,7 +54,7 @@ class Resolver {
   duckdb::ParquetOptions options_;
   duckdb::unique_ptr<duckdb::MultiFileGlobalState> state_;
   mutable std::mutex mutex_;
-  mutable std::map<std::string, std::shared_ptr<const FileSchema>> schemas_;
+  mutable std::vector<std::shared_ptr<const FileSchema>> schemas_;
 };
 
 }  // namespace scoter
