@@ -63,8 +63,8 @@ def test_own_source():
 def test_forced_broadcast():
     shown = example("forced_broadcast")
     assert shown.index("After mark_customers") < shown.index("After broadcast_marked")
-    assert re.search(r"Join inner.*\n.*Scan orders.*\n.*Broadcast from stage 1", shown)
-    assert re.search(r"Stage 1 .*\n(.*Project.*\n)?.*Scan customer.* \[known small\]", shown)
+    assert re.search(r"Join inner.*\n.*by o_custkey.*\n.*\n.*Broadcast from stage 2", shown)
+    assert re.search(r"Stage 2 .*\n(.*Project.*\n)?.*Scan customer.* \[known small\]", shown)
     counts = plain_rows(
         """SELECT c_mktsegment, count(*) FROM 'orders.parquet'
         JOIN 'customer.parquet' ON o_custkey = c_custkey GROUP BY 1 ORDER BY 1"""

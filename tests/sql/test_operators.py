@@ -47,7 +47,7 @@ OPERATORS = {
     ),
     "ordered aggregate": ("Aggregate by g", "SELECT g, list(s ORDER BY id) FROM a GROUP BY g"),
     "holistic aggregate": ("Aggregate by g: .*median", "SELECT g, median(d) FROM a GROUP BY g"),
-    "grouping sets": ("in 4 sets", "SELECT g, k, sum(d), grouping(g) FROM a GROUP BY CUBE (g, k)"),
+    "grouping sets": ("in 4 sets", "SELECT g, k, avg(d), grouping(g) FROM a GROUP BY CUBE (g, k)"),
     "holistic grouping sets": (
         "Aggregate by g: .*median",
         "SELECT g, k, median(d) FROM a GROUP BY ROLLUP (g, k)",

@@ -136,7 +136,7 @@ def test_counts_that_users_ask_for_hold(t):
 def test_hot_key_is_split(pair, kind, hot):
     pair.table("a", f"SELECT if({hot}, 7, {SCATTERED}) AS k, i FROM range({ROWS}) r(i)", 8)
     pair.table("b", f"SELECT {SCATTERED} AS k FROM range({ROWS // 10}) r(i) UNION SELECT 7")
-    configure(pair.head, broadcast_bytes=0, stage_tasks=8)
+    configure(pair.head, broadcast_bytes=0, stage_tasks=8, disabled_rules="aggregate_below_joins")
     sql = f"SELECT count(*), sum(i) FROM a {kind} JOIN b USING (k)"
     share = "SELECT max(rows_in) / sum(rows_in) FROM scoter_tasks() WHERE stage = 3"
     on, off = on_and_off(pair, "split_skew", sql, lambda: pair.head.execute(share).fetchone()[0])

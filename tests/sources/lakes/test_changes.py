@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import duckdb
 import fsspec
@@ -210,7 +211,7 @@ def test_killed_head_leaves_the_table(iceberg, tmp_path):
 from harness import processes
 os.environ["SCOTER_TOKEN"] = token
 processes.head({worker.address!r}, stage_tasks=64).execute({statements!r})"""
-        with subprocess.Popen([sys.executable, "-c", code]) as head:
+        with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) as head:
             assert processes.eventually(lambda: worker.struck)
             assert head.poll() is None
             head.kill()

@@ -144,9 +144,11 @@ class Early {
       size_t& own = side_ == 0 ? condition.left : condition.right;
       own = place_of(own);
     }
-    const Plan joined = make_node(
-        std::move(moved), side_ == 0 ? std::vector{states, other_} : std::vector{other_, states},
-        states->rows);
+    Plan joined = make_node(std::move(moved),
+                            side_ == 0 ? std::vector{states, other_} : std::vector{other_, states},
+                            states->rows);
+    for (const auto& own : over_.join->annotations)
+      joined = annotate(joined, own->value, own->text);
     const auto in_joined = [&](const auto& read) {
       const size_t of_other =
           side_ == 0 ? read.index - rows_->types.size() + states->types.size() : read.index;

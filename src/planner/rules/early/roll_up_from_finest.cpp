@@ -54,16 +54,18 @@ class Levels {
     Aggregate rest = whole_;
     Plan rows = node_->inputs[0];
     std::vector<Plan> parts;
+    std::optional<Columns> last;
     for (size_t level = 0; level < kMostLevels && pays(rest, *rows); ++level) {
       const Columns finest = groups_in_any_set(rest);
       const auto is_finest = [&](const Columns& set) { return set.size() == finest.size(); };
+      if (finest == last) break;
+      last = finest;
       const bool is_wanted = std::erase_if(rest.sets, is_finest) > 0;
       rows = grouped_by(rest, finest, rows);
       if (is_wanted) parts.push_back(with_groupings(rows = shared(rows), finest));
       rest.groups = column_range(0, rest.groups.size());
       rest.aggregates = again_;
       rest.group_statistics.clear();
-      if (!is_wanted) break;
     }
     if (rows == node_->inputs[0]) return node_;
     const Plan coarse = make_node(rest, {rows});
