@@ -147,7 +147,7 @@ void write_lone_values(const duckdb::UnifiedVectorFormat& values, idx_t count, V
   for (idx_t row = 0; row < count; ++row, blobs += sizeof(string_t)) {
     const idx_t place = values.sel->get_index(row);
     if (!values.validity.RowIsValid(place)) FlatVector::SetNull(result, row, true);
-    const uint64_t value = duckdb::Load<Word>(values.data + (place * sizeof(Word)));
+    const auto value = uint64_t{duckdb::Load<Word>(values.data + (place * sizeof(Word)))};
     duckdb::Store<uint64_t>(sizeof(Word) | (value << 32U), blobs);
     duckdb::Store<uint64_t>(value >> 32U, blobs + sizeof(uint64_t));
   }
