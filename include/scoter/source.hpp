@@ -37,6 +37,14 @@ struct SourceColumn {
     other,        // so a query that orders them fails
   };
 
+  /// How a built-in source takes its values.
+  struct Stored {
+    std::string type;        // as CREATE TABLE declares it
+    Wrapper write;           // the reverse of `read`; may be null
+    std::string preset;      // the SQL that gives it its default, if it has one
+    bool is_native = false;  // whether the source's type has the very values of DuckDB's
+  };
+
   std::string name;
   LogicalType type;
   Use use = Use::compute;
@@ -48,6 +56,7 @@ struct SourceColumn {
   bool is_indexed = false;  // whether an index finds the few rows that have one value
   Order order = Order::same;
   bool is_sent_as_text = false;  // with `Use::read`: it arrives as VARCHAR, which Scoter casts
+  Stored stored;
 };
 
 /// A table or view of a source.
@@ -60,6 +69,11 @@ struct SourceTable {
   /// The share of `pages` that each of its partitions has, or the table itself.
   std::vector<uint64_t> partition_pages;
   std::string why_no_ranges;  // for EXPLAIN, if tables of this source usually have them
+  /// What finds a row again, in a built-in source. One without a name is what its `read` gives.
+  std::vector<SourceColumn> row_id;
+  bool row_ids_repeat = false;  // for rows with the same values
+  bool takes_loads = true;      // if not, the bulk path would pass over its rules
+  std::string why_read_only;
 };
 
 /// The tables that a statement reads.

@@ -38,8 +38,11 @@ class Transactions final : public duckdb::TransactionManager {
     const Transaction* address = lookups.get();
     return *(open_[address] = std::move(lookups));
   }
-  duckdb::ErrorData CommitTransaction(ClientContext&, Transaction& transaction) override {
+  duckdb::ErrorData CommitTransaction(ClientContext& context, Transaction& transaction) override {
+    const bool may_have_changes = !transaction.IsReadOnly();
     RollbackTransaction(transaction);
+    if (const auto source = source_of(db.GetCatalog()); source && may_have_changes)
+      SourceTransactions::of(context).commit(*source->pool);
     return {};
   }
   void RollbackTransaction(Transaction& transaction) override {
@@ -61,6 +64,8 @@ class SourceCatalog final : public duckdb::Catalog {
         type_(std::move(type)),
         pool_(std::move(pool)),
         types_(std::move(types)) {}
+
+  Attachment source() const { return {GetName(), pool_}; }
 
   using Catalog::Initialize;
   void Initialize(bool) override {}
@@ -141,9 +146,9 @@ class SourceCatalog final : public duckdb::Catalog {
 
   std::vector<std::string> schema_names(ClientContext& context, bool with_system) {
     std::vector<std::string> names;
-    SourceTransactions::look_up(context, {GetName(), pool_}, [&](SourceConnection& source) {
-      names = source.schemas();
-      if (with_system) std::ranges::copy(source.system_schemas(), std::back_inserter(names));
+    SourceTransactions::look_up(context, source(), [&](SourceConnection& own) {
+      names = own.schemas();
+      if (with_system) std::ranges::copy(own.system_schemas(), std::back_inserter(names));
     });
     return names;
   }
@@ -167,6 +172,11 @@ duckdb::unique_ptr<duckdb::Catalog> make_catalog(duckdb::AttachedDatabase& datab
                                                  std::string type, std::shared_ptr<Pool> pool,
                                                  ColumnTypes types) {
   return make_uniq<SourceCatalog>(database, std::move(type), std::move(pool), std::move(types));
+}
+
+std::optional<Attachment> source_of(const duckdb::Catalog& catalog) {
+  const auto* own = dynamic_cast<const SourceCatalog*>(&catalog);
+  return own ? std::optional(own->source()) : std::nullopt;
 }
 
 duckdb::unique_ptr<duckdb::TransactionManager> make_transactions(

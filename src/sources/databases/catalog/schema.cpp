@@ -3,13 +3,19 @@
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/catalog/similar_catalog_entry.hpp>
 #include <duckdb/parser/constraints/not_null_constraint.hpp>
+#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
+#include <duckdb/parser/parsed_data/drop_info.hpp>
+#include <duckdb/planner/parsed_data/bound_create_table_info.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
+#include "sources/databases/catalog/catalog.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/connections/transactions.hpp"
+#include "sources/databases/sql/select.hpp"
+#include "sources/databases/write/new_table.hpp"
 
 namespace scoter {
 namespace {
@@ -25,7 +31,13 @@ duckdb::unique_ptr<duckdb::CreateTableInfo> definition_of(const SourceTable& tab
   for (const auto& column : table.columns) names.push_back(column.name);
   duckdb::QueryResult::DeduplicateColumns(names);  // of those that differ only in case
   for (size_t i = 0; i < names.size(); ++i) {
-    info->columns.AddColumn({names[i], table.columns[i].type});
+    duckdb::ColumnDefinition column(names[i], table.columns[i].type);
+    if (!table.columns[i].stored.preset.empty()) {
+      auto mark = make_uniq<duckdb::ConstantExpression>(Value());
+      mark->SetAlias(kSourceDefault);
+      column.SetDefaultValue(std::move(mark));
+    }
+    info->columns.AddColumn(std::move(column));
     if (table.columns[i].nullable) continue;
     info->constraints.push_back(make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(i)));
   }
@@ -53,8 +65,21 @@ class TableEntry final : public duckdb::TableCatalogEntry {
   duckdb::virtual_column_map_t GetVirtualColumns() const override {
     auto all = TableCatalogEntry::GetVirtualColumns();
     all.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalTypeId::BOOLEAN));
+    for (size_t i = 0; const duckdb::column_t part : GetRowIdColumns()) {
+      const LogicalType type =
+          table_->row_id.empty() ? LogicalTypeId::BOOLEAN : table_->row_id[i].type;
+      all.emplace(part, duckdb::TableColumn(std::format("scoter_id_{}", i++), type));
+    }
     return all;
   }
+  // DuckDB's binder needs one. Where the table has none, it reads as NULL.
+  duckdb::vector<duckdb::column_t> GetRowIdColumns() const override {
+    const Columns parts = column_range(kFirstRowId, std::max<size_t>(table_->row_id.size(), 1));
+    return {parts.begin(), parts.end()};
+  }
+  // DuckDB's own tables would have it set more columns than the statement names.
+  void BindUpdateConstraints(duckdb::Binder&, duckdb::LogicalGet&, duckdb::LogicalProjection&,
+                             duckdb::LogicalUpdate&, ClientContext&) override {}
   duckdb::unique_ptr<duckdb::BaseStatistics> GetStatistics(ClientContext&,
                                                            duckdb::column_t) override {
     return nullptr;
@@ -89,8 +114,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
     if (std::exchange(statement_, statement) != statement || statement == duckdb::MAXIMUM_QUERY_ID)
       found_.clear();
     if (const auto known = found_.find(wanted); known != found_.end()) return known->second;
-    const auto tables = describe(context, wanted);
-    const auto* table = find_named(tables, wanted, &SourceTable::name);
+    const auto table = find(context, wanted);
     return found_[wanted] = table ? &add(*table) : nullptr;
   }
 
@@ -108,8 +132,21 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   Entry CreateFunction(CatalogTransaction, duckdb::CreateFunctionInfo&) override {
     refuse_to_write(catalog);
   }
-  Entry CreateTable(CatalogTransaction, duckdb::BoundCreateTableInfo&) override {
-    refuse_to_write(catalog);
+  Entry CreateTable(CatalogTransaction transaction, duckdb::BoundCreateTableInfo& bound) override {
+    using enum duckdb::OnCreateConflict;
+    const auto& info = bound.Base();
+    const WritingDialect& dialect = writing_dialect(catalog);
+    const auto old = find(transaction.GetContext(), info.table);
+    if (old && info.on_conflict == IGNORE_ON_CONFLICT) return nullptr;
+    if (old && info.on_conflict != REPLACE_ON_CONFLICT)
+      throw duckdb::CatalogException::EntryAlreadyExists(info.type, info.table);
+    const NewTable table = new_table(info, name, dialect);
+    SourceTransactions::change(transaction.GetContext(), {catalog.GetName(), pool_},
+                               [&](WritingConnection& source) {
+                                 if (old) source.drop(*old, /*cascades=*/false);
+                                 source.create(table);
+                               });
+    return nullptr;
   }
   Entry CreateView(CatalogTransaction, duckdb::CreateViewInfo&) override {
     refuse_to_write(catalog);
@@ -136,7 +173,15 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
                     duckdb::TableCatalogEntry&) override {
     refuse_to_write(catalog);
   }
-  void DropEntry(ClientContext&, duckdb::DropInfo&) override { refuse_to_write(catalog); }
+  void DropEntry(ClientContext& context, duckdb::DropInfo& info) override {
+    if (info.type != duckdb::CatalogType::TABLE_ENTRY) refuse_to_write(catalog);
+    writing_dialect(catalog);
+    const auto table = find(context, info.name);
+    if (!table) throw duckdb::CatalogException("Table with name %s does not exist!", info.name);
+    SourceTransactions::change(context, {catalog.GetName(), pool_}, [&](WritingConnection& source) {
+      source.drop(*table, info.cascade);
+    });
+  }
   void Alter(CatalogTransaction, duckdb::AlterInfo&) override { refuse_to_write(catalog); }
 
  private:
@@ -149,6 +194,12 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
     std::erase_if(tables, [](const SourceTable& own) { return own.columns.empty(); });
     for (SourceTable& own : tables) types_.apply(own, pool_->source().dialect());
     return tables;
+  }
+
+  std::optional<SourceTable> find(ClientContext& context, const std::string& wanted) {
+    const auto tables = describe(context, wanted);
+    const auto* table = find_named(tables, wanted, &SourceTable::name);
+    return table ? std::optional(*table) : std::nullopt;
   }
 
   duckdb::CatalogEntry& add(const SourceTable& table) {
@@ -174,9 +225,20 @@ std::unique_ptr<duckdb::SchemaCatalogEntry> make_schema(duckdb::Catalog& catalog
   return std::make_unique<SchemaEntry>(catalog, info, std::move(pool), types);
 }
 
-void refuse_to_write(const duckdb::Catalog& catalog) {
+const WritingDialect& writing_dialect(const duckdb::Catalog& catalog) {
+  const auto source = source_of(catalog);
+  const auto* dialect = source ? dynamic_cast<const WritingDialect*>(&source->dialect()) : nullptr;
+  if (dialect) return *dialect;
   throw duckdb::PermissionException("The source \"%s\" is read-only. Change it with its own client",
                                     catalog.GetName());
+}
+
+void refuse_to_write(const duckdb::Catalog& catalog) {
+  writing_dialect(catalog);
+  throw duckdb::NotImplementedException(
+      "The source \"%s\" takes INSERT, UPDATE and DELETE without RETURNING, CREATE TABLE and DROP "
+      "TABLE. Send other changes in its own SQL, with scoter_query",
+      catalog.GetName());
 }
 
 }  // namespace scoter

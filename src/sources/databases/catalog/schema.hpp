@@ -4,6 +4,7 @@
 
 #include "sources/databases/connections/pool.hpp"
 #include "sources/databases/driver/column_types.hpp"
+#include "sources/databases/driver/writing.hpp"
 
 namespace scoter {
 
@@ -30,6 +31,12 @@ const Item* find_named(const std::vector<Item>& items, const std::string& wanted
   return found == items.end() ? nullptr : &*found;
 }
 
+/// The alias of the NULL that stands for a default which only the source knows.
+constexpr const char* kSourceDefault = "scoter_default";
+
+/// Throws if the catalog is that of a source which takes no changes.
+const WritingDialect& writing_dialect(const duckdb::Catalog& catalog);
+/// For the changes that no source takes.
 [[noreturn]] void refuse_to_write(const duckdb::Catalog& catalog);
 
 }  // namespace scoter

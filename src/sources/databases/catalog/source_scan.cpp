@@ -83,7 +83,7 @@ duckdb::unique_ptr<FunctionData> deserialize(duckdb::Deserializer& in, duckdb::T
 }
 
 bool may_read_unclaimed(const LogicalOperator& root) {
-  return root.type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE || source_table_of(root) ||
+  return root.type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE || source_read_by(root) ||
          std::ranges::any_of(root.children,
                              [](const auto& child) { return may_read_unclaimed(*child); });
 }
@@ -116,6 +116,13 @@ const SourceTable* source_table_of(const LogicalOperator& op) {
   if (op.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
   const auto& get = op.Cast<duckdb::LogicalGet>();
   return get.function.name == kName ? get.bind_data->Cast<BoundTable>().table.get() : nullptr;
+}
+
+const Attachment* source_read_by(const LogicalOperator& op) {
+  if (op.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
+  const auto* bound =
+      dynamic_cast<const BoundToSource*>(op.Cast<duckdb::LogicalGet>().bind_data.get());
+  return bound ? &bound->source : nullptr;
 }
 
 bool reads_sources(const LogicalOperator& root) {

@@ -5,10 +5,19 @@
 
 namespace scoter {
 
-struct BoundTable final : duckdb::TableFunctionData {
+/// Of a table function that uses a source.
+struct BoundToSource : duckdb::TableFunctionData {
+  explicit BoundToSource(Attachment own) : source(std::move(own)) {}
+
+  bool SupportStatementCache() const override { return false; }  // its tables may change
+
+  Attachment source;
+};
+
+struct BoundTable final : BoundToSource {
   BoundTable(Attachment own_source, std::shared_ptr<const SourceTable> own_table,
              duckdb::TableCatalogEntry& own_entry)
-      : source(std::move(own_source)), table(std::move(own_table)), entry(own_entry) {}
+      : BoundToSource(std::move(own_source)), table(std::move(own_table)), entry(own_entry) {}
 
   duckdb::unique_ptr<FunctionData> Copy() const override {
     return make_uniq<BoundTable>(source, table, entry);
@@ -16,9 +25,7 @@ struct BoundTable final : duckdb::TableFunctionData {
   bool Equals(const FunctionData& other) const override {
     return table == other.Cast<BoundTable>().table;
   }
-  bool SupportStatementCache() const override { return false; }  // the table may change
 
-  Attachment source;
   std::shared_ptr<const SourceTable> table;
   duckdb::TableCatalogEntry& entry;
 };
@@ -29,6 +36,8 @@ duckdb::TableFunction source_scan();
 
 /// Null unless the operator is such a scan.
 const SourceTable* source_table_of(const LogicalOperator& op);
+/// Null unless it is such a scan, or passes a statement through.
+const Attachment* source_read_by(const LogicalOperator& op);
 bool reads_sources(const LogicalOperator& root);
 /// A verdict for each such scan of a plan. Their sources' transactions then begin together.
 ScanVerdicts examine_sources(ClientContext& context, LogicalOperator& root);

@@ -89,7 +89,9 @@ void throw_from_source(const std::string& name, const std::exception& exception)
   if (dynamic_cast<const Rejection*>(&exception)) throw Rejection(prefix + exception.what());
   const duckdb::ErrorData error(exception);
   if (error.Type() == duckdb::ExceptionType::INTERRUPT) throw duckdb::InterruptException();
-  if (error.Type() == duckdb::ExceptionType::CONVERSION) error.Throw(prefix);
+  using enum duckdb::ExceptionType;
+  if (error.Type() == CONVERSION || error.Type() == CONSTRAINT || error.Type() == TRANSACTION)
+    error.Throw(prefix);
   throw duckdb::IOException(error.ExtraInfo(), prefix + error.RawMessage());
 }
 

@@ -27,6 +27,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
     /// Connects, unless it has a connection that works.
     SourceConnection& connect(const Condition& is_cancelled);
     bool is_connected() const { return connection_ != nullptr; }
+    void disconnect() { connection_ = nullptr; }
     /// An error or a cancel ends the source's statement, and closes the connection. Once
     /// `is_unwanted`, only the statement is stopped.
     void use(const Condition& is_cancelled, const Act& act, const Condition& is_unwanted = {});

@@ -13,6 +13,9 @@ constexpr std::chrono::seconds kJoinPatience{2};
 // Ending a transaction takes one round trip. A source that needs longer loses its connection.
 constexpr std::chrono::seconds kEndPatience{1};
 
+// Breaking off a commit leaves open how it went, so an interrupt counts only after this.
+constexpr std::chrono::seconds kCommitPatience{5};
+
 // How long a statement that ignores stops may go on, for the sake of the transaction.
 constexpr std::chrono::seconds kStopPatience{60};
 
@@ -20,16 +23,17 @@ SnapshotConnection& snapshots_of(SourceConnection& connection) {
   return dynamic_cast<SnapshotConnection&>(connection);
 }
 
-void end_on(std::unique_ptr<Pool::Place> place) {
+}  // namespace
+
+void SourceTransaction::end_on(Place place) const {
   if (!place || !place->is_connected()) return;
   try {
     place->use([deadline = Clock::now() + kEndPatience] { return Clock::now() > deadline; },
                [](SourceConnection& connection) { snapshots_of(connection).end(); });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): closing it has ended it too
   }
+  if (closes_) place->disconnect();
 }
-
-}  // namespace
 
 SourceTransaction::Claim SourceTransaction::claim() {
   ++claims_;
@@ -43,8 +47,12 @@ void SourceTransaction::begin(const Condition& is_cancelled) {
   Place place = source_.pool->enter(source_.name, is_cancelled);
   std::string snapshot;
   if (dynamic_cast<SnapshotConnection*>(&place->connect(is_cancelled))) {
-    place->use(is_cancelled,
-               [&](SourceConnection& connection) { snapshot = snapshots_of(connection).begin(); });
+    place->use(is_cancelled, [&](SourceConnection& connection) {
+      auto* writing = dynamic_cast<WritingConnection*>(&connection);
+      snapshot = writing && changes_ != Changes::never
+                     ? writing->begin_for_changes(changes_ == Changes::certainly)
+                     : snapshots_of(connection).begin();
+    });
     if (!place->is_connected()) throw duckdb::InterruptException();
   } else {
     place.reset();
@@ -65,7 +73,7 @@ bool SourceTransaction::has_begun() {
 
 std::string SourceTransaction::snapshot() {
   const std::scoped_lock lock(mutex_);
-  return snapshot_;
+  return has_changes_ ? "" : snapshot_;
 }
 
 void SourceTransaction::run(const Condition& is_unwanted, const Act& act) {
@@ -99,6 +107,47 @@ void SourceTransaction::run(const Condition& is_unwanted, const Act& act) {
   lock.unlock();
   const std::shared_ptr<void> turn(nullptr, [&](void*) { give_back(std::move(pinned)); });
   run_on(*pinned, is_unwanted, act);
+}
+
+void SourceTransaction::change(const Condition& is_unwanted,
+                               const std::function<void(WritingConnection&)>& act) {
+  has_changes_ = true;
+  run(is_unwanted, [&](SourceConnection& connection) {
+    auto& writing = dynamic_cast<WritingConnection&>(connection);
+    writing.open_change();
+    act(writing);
+    writing.keep_change();
+  });
+}
+
+void SourceTransaction::commit() {
+  if (!has_changes_) return;
+  std::unique_lock lock(mutex_);
+  // A read that a limit has ended may still be on its way out.
+  freed_.wait_for(lock, kStopPatience, [&] { return pinned_ || is_lost_; });
+  const Place place = std::move(pinned_);
+  has_ended_ = true;
+  lock.unlock();
+  if (!place) {
+    throw duckdb::IOException(
+        "Source \"%s\": the connection that held this transaction has closed, so nothing changed",
+        source_.name);
+  }
+  const auto start = Clock::now();
+  try {
+    place->use([&] { return interrupted_ && Clock::now() > start + kCommitPatience; },
+               [](SourceConnection& own) { dynamic_cast<WritingConnection&>(own).commit(); });
+  } catch (const Rejection& rejection) {
+    throw duckdb::IOException(rejection.what());
+  } catch (const std::exception& exception) {
+    const duckdb::ErrorData error(exception);
+    using enum duckdb::ExceptionType;
+    if (error.Type() != IO && error.Type() != INTERRUPT) throw;
+    throw duckdb::IOException(
+        "%s. The commit broke off, so the source \"%s\" has either all of the changes or none",
+        error.RawMessage(), source_.name);
+  }
+  if (closes_) place->disconnect();
 }
 
 SourceTransaction::Place SourceTransaction::try_to_join(const Condition& is_cancelled) {

@@ -13,7 +13,9 @@ SourceTransactions& SourceTransactions::of(ClientContext& context) {
 SourceTransactions::Entry& SourceTransactions::entry_for(const Attachment& source) {
   Entry& entry = entries_[source.pool.get()];
   if (!entry.transaction) {
-    entry.transaction = std::make_shared<SourceTransaction>(source, interrupted_);
+    using enum SourceTransaction::Changes;
+    entry.transaction = std::make_shared<SourceTransaction>(
+        source, context_.transaction.IsAutoCommit() ? never : perhaps, context_.interrupted);
     entry.claim = entry.transaction->claim();
   }
   return entry;
@@ -23,6 +25,12 @@ void SourceTransactions::expect(const Attachment& source) {
   const std::scoped_lock lock(mutex_);
   if (entry_for(source).transaction->has_ended()) entries_.erase(source.pool.get());
   entry_for(source);
+}
+
+void SourceTransactions::expect_changes(const Attachment& source) {
+  expect(source);
+  const std::scoped_lock lock(mutex_);
+  entry_for(source).transaction->expect_changes();
 }
 
 SourceTransaction::Claim SourceTransactions::claim(const Attachment& source) {
@@ -66,6 +74,25 @@ void SourceTransactions::look_up(ClientContext& context, const Attachment& sourc
       source.use(interruption_of(context), act);
     }
   });
+}
+
+void SourceTransactions::change(ClientContext& context, const Attachment& source,
+                                const std::function<void(WritingConnection&)>& act) try {
+  auto& own = of(context);
+  own.expect_changes(source);
+  const auto claim = own.claim(source);
+  within_timeout(context, [&] {
+    own.begin(source, interruption_of(context))->change(interruption_of(context), act);
+  });
+} catch (const Rejection& rejection) {
+  throw duckdb::IOException(rejection.what());
+}
+
+void SourceTransactions::commit(const Pool& pool) {
+  std::unique_lock lock(mutex_);
+  const auto entry = entries_.extract(&pool);
+  lock.unlock();
+  if (entry) entry.mapped().transaction->commit();
 }
 
 // What was planned and never ran needs no transaction.

@@ -9,7 +9,7 @@ class SourceTransactions final : public duckdb::ClientContextState {
  public:
   static SourceTransactions& of(ClientContext& context);
 
-  explicit SourceTransactions(const ClientContext& context) : interrupted_(context.interrupted) {}
+  explicit SourceTransactions(const ClientContext& context) : context_(context) {}
   ~SourceTransactions() override { end_all(); }
 
   /// For a nested query, which must see what the one that it serves does.
@@ -17,6 +17,8 @@ class SourceTransactions final : public duckdb::ClientContextState {
 
   /// Notes that the query being planned reads this source.
   void expect(const Attachment& source);
+  /// The same for one that changes it.
+  void expect_changes(const Attachment& source);
   /// For one who is going to read the source.
   SourceTransaction::Claim claim(const Attachment& source);
   /// Says that all who will read have their claims. A result that nobody fetches to its end then
@@ -29,6 +31,12 @@ class SourceTransactions final : public duckdb::ClientContextState {
   /// Asks about schemas and tables, until the statement's interrupt or its timeout. That happens in
   /// the transaction if there is one, but begins none.
   static void look_up(ClientContext& context, const Attachment& source, const Act& act);
+
+  /// Changes the source from the statement's own thread, until its interrupt or its timeout.
+  static void change(ClientContext& context, const Attachment& source,
+                     const std::function<void(WritingConnection&)>& act);
+  /// Throws unless the source has taken all of this transaction's changes.
+  void commit(const Pool& pool);
 
   void QueryBegin(ClientContext&) override;
   void TransactionCommit(duckdb::MetaTransaction&, ClientContext&) override { end_all(); }
@@ -44,7 +52,7 @@ class SourceTransactions final : public duckdb::ClientContextState {
   Entry& entry_for(const Attachment& source);
   void end_all();
 
-  const std::atomic<bool>& interrupted_;
+  const ClientContext& context_;
   SourceTransactions* outer_ = nullptr;
   std::timed_mutex beginning_;
   std::mutex mutex_;

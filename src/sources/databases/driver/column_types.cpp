@@ -29,15 +29,21 @@ void give_type(SourceColumn& column, const LogicalType& type, const Dialect& dia
   }
   // A source's own spelling of a time is better text than the number that it is read as.
   const Wrapper read = column.type.IsTemporal() ? nullptr : column.read;
+  // Bytes would be taken for their own spelling, so without a type such a column isn't written.
+  const bool is_other = as_bytes && column.type.id() != LogicalTypeId::BLOB;
+  SourceColumn::Stored stored{.type = is_other ? "" : column.stored.type,
+                              .write = column.type.IsTemporal() ? nullptr : column.stored.write,
+                              .preset = column.stored.preset};
   column = {.name = column.name,
             .type = type,
             .use = SourceColumn::Use::read,
             .read =
-                [=](const std::string& stored) {
-                  return convert(read ? read(stored) : stored).value_or(stored);
+                [=](const std::string& value) {
+                  return convert(read ? read(value) : value).value_or(value);
                 },
             .nullable = column.nullable,
-            .is_sent_as_text = !as_bytes && type != LogicalTypeId::VARCHAR};
+            .is_sent_as_text = !as_bytes && type != LogicalTypeId::VARCHAR,
+            .stored = std::move(stored)};
 }
 
 }  // namespace

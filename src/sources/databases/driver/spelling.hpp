@@ -9,6 +9,13 @@ namespace scoter {
 /// A wider decimal keeps a declared scale up to this, which leaves 20 digits before the point.
 constexpr int kMostKeptScale = 18;
 
+/// Of terms, or of pieces of SQL.
+Types types_of(const auto& columns) {
+  Types types;
+  for (const auto& column : columns) types.push_back(column.type);
+  return types;
+}
+
 LogicalType decimal(int width, int scale);
 LogicalType enum_of(const std::vector<std::string>& labels);
 /// Of any type but a list, or of a list's innermost values.

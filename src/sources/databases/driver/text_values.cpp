@@ -3,6 +3,7 @@
 #include <duckdb/common/exception/conversion_exception.hpp>
 
 #include "sources/databases/driver/column_types.hpp"
+#include "sources/databases/driver/spelling.hpp"
 
 namespace scoter {
 
@@ -21,6 +22,20 @@ void store_text(const Sql& column, Vector& vector, idx_t row, std::string_view t
     refuse_value(column, "text that isn't UTF-8", "BLOB");
   duckdb::FlatVector::GetData<duckdb::string_t>(vector)[row] =
       duckdb::StringVector::AddStringOrBlob(vector, text.data(), text.size());
+}
+
+std::string_view within_scale(const Sql& column, std::string_view text) {
+  if (column.type.id() != LogicalTypeId::DECIMAL) return text;
+  const size_t point = text.find('.');
+  if (point == std::string_view::npos) return text;
+  const size_t end = point + 1 + static_cast<size_t>(scale_of(column.type));
+  if (text.find_first_not_of('0', end) != std::string_view::npos)
+    refuse_value(column, "a number with too many digits");
+  return text.substr(0, end);
+}
+
+void refuse_other_columns() {
+  throw duckdb::IOException("the statement has given other columns than when it was described");
 }
 
 void parse_texts(const Sql& column, Vector& texts, Vector& result, idx_t count) {

@@ -1,4 +1,5 @@
 // The tables of MySQL and MariaDB.
+#include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/mysql/mysql.hpp"
 
 namespace scoter {
@@ -11,7 +12,33 @@ double rows_of(const std::string& counted, const std::string& bytes) {
   return bytes.empty() || bytes == "0" ? SourceTable().rows : std::stod(bytes) / kRowBytes;
 }
 
+// Not all of a float's digits show in its text, and a long value wouldn't fit a message.
+std::string fingerprint(const SourceColumn& column) {
+  std::string value = "t." + quoted(column.name, '`');
+  const std::string& declared = column.stored.type;
+  if (column.type.IsFloating()) value = std::format("CAST({} AS DOUBLE)", value);
+  if (declared.starts_with("timestamp")) value = std::format("UNIX_TIMESTAMP({})", value);
+  value = std::format("CAST({} AS BINARY)", value);
+  const bool is_short = column.type.InternalType() != duckdb::PhysicalType::VARCHAR ||
+                        declared.starts_with("varchar") || declared.starts_with("char");
+  return std::format("coalesce({}, '-')",
+                     is_short ? "HEX(" + value + ")" : "SHA2(" + value + ", 256)");
+}
+
 }  // namespace
+
+void add_mysql_row_id(SourceTable& table, const std::vector<std::string>& key) {
+  for (const SourceColumn& column : table.columns) {
+    if (std::ranges::count(key, column.name) > 0) table.row_id.push_back(column);
+  }
+  table.row_ids_repeat = table.row_id.empty();
+  table.row_id.push_back(
+      {.type = LogicalTypeId::BLOB,
+       .read = [digest = std::format("UNHEX(LEFT(SHA2(CONCAT_WS(',', {}), 256), 32))",
+                                     join(table.columns, ", ", fingerprint))](
+                   const std::string&) { return digest; },
+       .stored = {"binary(16)"}});
+}
 
 std::vector<SourceTable> mysql_tables(bool is_mariadb,
                                       const std::function<MySqlRows(const std::string&)>& ask,
@@ -27,7 +54,10 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
     return ask(std::format("SELECT table_name, {} WHERE table_schema = {} AND {} {}", what,
                            literal(schema), filter, rest));
   };
-  constexpr auto kTables = "table_type, table_rows, data_length FROM information_schema.tables";
+  constexpr auto kTables =
+      "table_type, table_rows, data_length, engine, (SELECT e.transactions FROM "
+      "information_schema.engines AS e WHERE e.engine = t.engine) FROM information_schema.tables "
+      "AS t";
   MySqlRows listed = select(kTables);
   if (listed.empty() && name) {
     filter = std::format("lower(CONVERT(table_name USING utf8mb4)) = lower({})", literal(*name));
@@ -38,14 +68,21 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
   std::set<std::string> views;
   for (const auto& row : listed) {
     tables[row[0]] = {.schema = schema, .name = row[0], .rows = rows_of(row[2], row[3])};
-    if (row[1] == "VIEW") views.insert(row[0]);
+    if (row[1] == "VIEW") {
+      views.insert(row[0]);
+      tables[row[0]].why_read_only = "it is a view";
+    } else if (row[5] != "YES") {
+      tables[row[0]].why_read_only = std::format("its engine {} can't roll back", row[4]);
+    }
   }
   const MySqlRows indexed = name ? select("column_name FROM information_schema.statistics",
                                           "AND seq_in_index = 1 AND index_type = 'BTREE'")
                                  : MySqlRows();
+  std::map<std::string, std::vector<std::string>> keys;
   for (const auto& row :
        select("column_name, is_nullable, data_type, column_type, numeric_precision, "
-              "coalesce(numeric_scale, 30), character_set_name, collation_name "
+              "coalesce(numeric_scale, 30), character_set_name, collation_name, "
+              "column_key, coalesce(column_default, 'NULL') <> 'NULL', extra "
               "FROM information_schema.columns",
               "ORDER BY ordinal_position")) {
     if (!tables.contains(row[0])) continue;
@@ -58,8 +95,11 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
     column.is_indexed =
         row[3] != "timestamp" &&
         (is_view ? !is_mariadb : std::ranges::count(indexed, std::vector{row[0], row[1]}) > 0);
+    if (row[9] == "PRI") keys[row[0]].push_back(row[1]);
+    if (row[10] == "1" || !row[11].empty()) column.stored.preset = "DEFAULT";
     tables.at(row[0]).columns.push_back(std::move(column));
   }
+  for (auto& [own, table] : tables) add_mysql_row_id(table, keys[own]);
   const auto found = std::views::values(tables);
   return {found.begin(), found.end()};
 }

@@ -16,7 +16,42 @@ std::string folder_of_client_plugins() {
   return std::filesystem::path(library.dli_fname).replace_filename("plugin");
 }
 
+// The library's own functions would send any file that the server names.
+void offer_only(MYSQL* handle, std::string_view& upload) {
+  mysql_set_local_infile_handler(
+      handle,
+      [](void** state, const char*, void* given) {
+        *state = given;
+        return static_cast<std::string_view*>(given)->empty() ? 1 : 0;
+      },
+      [](void* state, char* buffer, unsigned room) {
+        auto& rest = *static_cast<std::string_view*>(state);
+        const size_t size = rest.copy(buffer, room);
+        rest.remove_prefix(size);
+        return static_cast<int>(size);
+      },
+      [](void*) {},
+      [](void*, char* message, unsigned room) {
+        message[std::string_view("Scoter sends no files").copy(message, room - 1)] = '\0';
+        return CR_UNKNOWN_ERROR;
+      },
+      &upload);
+}
+
 }  // namespace
+
+bool is_mysql_constraint(unsigned code) {
+  constexpr unsigned kCheckViolated = 3819;  // MySQL's, which this library doesn't name
+  constexpr std::array<unsigned, 8> kCodes{ER_DUP_ENTRY,
+                                           ER_BAD_NULL_ERROR,
+                                           ER_WARN_NULL_TO_NOTNULL,
+                                           kCheckViolated,
+                                           ER_ROW_IS_REFERENCED_2,
+                                           ER_NO_REFERENCED_ROW_2,
+                                           ER_NO_DEFAULT_FOR_FIELD,
+                                           ER_CONSTRAINT_FAILED};
+  return std::ranges::count(kCodes, code) > 0;
+}
 
 MySqlClient::MySqlClient(const MySqlOptions& options, bool is_brief) {
   constexpr unsigned kPatienceSeconds = 10;
@@ -29,10 +64,11 @@ MySqlClient::MySqlClient(const MySqlOptions& options, bool is_brief) {
   const std::string& mode = options.at("ssl_mode");
   const auto encrypts = static_cast<my_bool>(mode != "disabled");
   const auto verifies = static_cast<my_bool>(mode.starts_with("verify"));
-  const unsigned off = 0;
+  const unsigned on = 1;
   mysql_options(handle(), MYSQL_OPT_CONNECT_TIMEOUT, &kPatienceSeconds);
   if (is_brief) mysql_options(handle(), MYSQL_OPT_READ_TIMEOUT, &kPatienceSeconds);
-  mysql_options(handle(), MYSQL_OPT_LOCAL_INFILE, &off);  // or the server could ask for our files
+  mysql_options(handle(), MYSQL_OPT_LOCAL_INFILE, &on);
+  offer_only(handle(), upload_);
   mysql_options(handle(), MYSQL_PLUGIN_DIR, folder_of_client_plugins().c_str());
   mysql_options(handle(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_options(handle(), MYSQL_OPT_SSL_ENFORCE, &encrypts);
@@ -44,7 +80,7 @@ MySqlClient::MySqlClient(const MySqlOptions& options, bool is_brief) {
   }
   const auto port = static_cast<unsigned>(text("port") ? std::stoi(text("port")) : 0);
   if (!mysql_real_connect(handle(), text("host"), text("user"), text("password"), text("database"),
-                          port, text("socket"), 0)) {
+                          port, text("socket"), CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS)) {
     throw duckdb::IOException(mysql_error(handle()));
   }
   if (encrypts && mode != "preferred" && !mysql_get_ssl_cipher(handle()))
@@ -73,6 +109,22 @@ MySqlRows MySqlClient::ask(const std::string& statement) const {
       row.emplace_back(std::string_view(values[i], lengths[i]));
   }
   return rows;
+}
+
+uint64_t MySqlClient::execute(const std::string& statement, std::string_view upload) const {
+  upload_ = upload;
+  const int status = mysql_real_query(handle(), statement.data(), statement.size());
+  upload_ = {};
+  if (status != 0) fail_to_change();
+  return mysql_affected_rows(handle());
+}
+
+void MySqlClient::fail_to_change() const {
+  const unsigned code = mysql_errno(handle());
+  const std::string message = mysql_error(handle());
+  if (is_mysql_constraint(code)) throw duckdb::ConstraintException(message);
+  if (code == ER_LOCK_DEADLOCK || code == ER_CHECKREAD) throw duckdb::TransactionException(message);
+  fail();
 }
 
 // A lost connection, a timeout or an operator's order would hit a simpler statement too.

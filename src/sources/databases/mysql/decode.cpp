@@ -18,16 +18,6 @@ bool is_no_date(const Sql& column, std::string_view text) {
          text.find_first_not_of("0-: .") == std::string_view::npos;
 }
 
-// DuckDB's cast would round.
-std::string_view within_scale(const Sql& column, std::string_view text) {
-  const size_t point = text.find('.');
-  if (point == std::string_view::npos) return text;
-  const size_t end = point + 1 + static_cast<size_t>(scale_of(column.type));
-  if (text.find_first_not_of('0', end) != std::string_view::npos)
-    refuse_value(column, "a number with too many digits");
-  return text.substr(0, end);
-}
-
 void parse_seconds(const Sql& column, Vector& texts, Vector& times, idx_t count) {
   // A decimal's integer is then the microseconds.
   Vector seconds(decimal(18, 6));
@@ -57,8 +47,7 @@ void MySqlDecoder::add(char* const* values, const unsigned long* lengths) {
       duckdb::FlatVector::SetNull(texts_[i], rows_, true);
       continue;
     }
-    store_text(column, texts_[i], rows_,
-               column.type.id() == Id::DECIMAL ? within_scale(column, text) : text);
+    store_text(column, texts_[i], rows_, within_scale(column, text));
     bytes_ += text.size();
   }
   ++rows_;

@@ -80,7 +80,7 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments) {
   return std::nullopt;
 }
 
-class MySqlDialect final : public Dialect {
+class MySqlDialect final : public WritingDialect {
  public:
   explicit MySqlDialect(bool is_mariadb) : is_mariadb_(is_mariadb) {}
 
@@ -126,8 +126,7 @@ class MySqlDialect final : public Dialect {
     if (arguments.empty()) return Dialect::spell(operation, arguments, result);
     const auto& [x, type] = arguments[0];
     if (operation == "exact" && (type.id() == Id::VARCHAR || type.id() == Id::ENUM)) {
-      return std::format("(CONVERT({} USING utf8mb4) COLLATE utf8mb4_{}_bin)", x,
-                         is_mariadb_ ? "nopad" : "0900");
+      return std::format("(CONVERT({} USING utf8mb4) COLLATE {})", x, by_bytes());
     }
     if (operation == "text") return std::format("CAST({} AS CHAR)", x);
     if (operation == "bytes") return std::format("CAST({} AS BINARY)", x);
@@ -147,13 +146,36 @@ class MySqlDialect final : public Dialect {
     return Dialect::spell(operation, arguments, result);
   }
 
+  std::optional<SourceColumn> column_for(const std::string& /*name*/, const LogicalType& type,
+                                         bool is_key) const override {
+    return new_mysql_column(type, is_key, by_bytes());
+  }
+  bool assigns_in_turn() const override { return true; }
+  std::string insert_defaults(const std::string& table) const override {
+    return std::format("INSERT INTO {} () VALUES ()", table);
+  }
+  // Only the form for several tables takes an alias in MariaDB.
+  std::string remove(const SourceTable& table) const override {
+    return std::format("DELETE t FROM {} AS t", path(table));
+  }
+  std::string remove_matches(const SourceTable& table, const Match& match) const override {
+    return std::format("{} JOIN {} AS s ON {}", remove(table), match.staging, match.condition());
+  }
+  std::string update_matches(const Match& match, const Assignments& values) const override {
+    return std::format(
+        "UPDATE {} AS t JOIN {} AS s ON {} SET {}", match.table, match.staging, match.condition(),
+        join(values, ", ", [](const auto& own) { return "t." + own.first + " = " + own.second; }));
+  }
+
  private:
+  std::string by_bytes() const { return is_mariadb_ ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin"; }
+
   bool is_mariadb_;
 };
 
 }  // namespace
 
-const Dialect& mysql_dialect(bool is_mariadb) {
+const WritingDialect& mysql_dialect(bool is_mariadb) {
   static const MySqlDialect mysql(false);
   static const MySqlDialect mariadb(true);
   return is_mariadb ? mariadb : mysql;

@@ -1,7 +1,7 @@
 // The source for MySQL and MariaDB, over MariaDB's connector.
 #pragma once
 
-#include "scoter/source.hpp"
+#include "sources/databases/driver/writing.hpp"
 
 namespace scoter {
 
@@ -12,7 +12,7 @@ using MySqlRows = std::vector<std::vector<std::string>>;
 /// Reads `key=value` pairs or a mysql:// URI, over the fields of a secret.
 MySqlOptions parse_mysql_options(const std::string& text, const Credentials& secret);
 /// In it, a TIMESTAMP WITH TIME ZONE is its seconds since 1970, so that no time zone matters.
-const Dialect& mysql_dialect(bool is_mariadb);
+const WritingDialect& mysql_dialect(bool is_mariadb);
 
 /// A row of information_schema.columns.
 struct MySqlColumn {
@@ -27,6 +27,14 @@ struct MySqlColumn {
 
 /// Its type, and how to read and compare it.
 SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect);
+/// A new column, in the type in which it is loaded.
+std::optional<SourceColumn> new_mysql_column(const LogicalType& type, bool is_key,
+                                             const std::string& collation);
+/// Such a column as it is read.
+SourceColumn as_created(const SourceColumn& column, const Dialect& dialect);
+/// The key's columns, and a digest of all values. That finds a row which has no key, and tells
+/// whether another transaction has changed one.
+void add_mysql_row_id(SourceTable& table, const std::vector<std::string>& key);
 /// The tables of a schema, from a function that runs a query.
 std::vector<SourceTable> mysql_tables(bool is_mariadb,
                                       const std::function<MySqlRows(const std::string&)>& ask,

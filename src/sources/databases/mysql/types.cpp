@@ -160,9 +160,32 @@ SourceColumn text_column(const MySqlColumn& column, const Dialect& dialect) {
   return text;
 }
 
-}  // namespace
+bool is_shape(const std::string& type) {
+  return type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
+         type.ends_with("polygon");
+}
 
-SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
+// Where MySQL would store another value without a word, these give one that it refuses.
+Wrapper write_for(const std::string& type) {
+  if (type == "bit") return cast_to("UNSIGNED");
+  if (is_shape(type))
+    return [](const std::string& text) { return "ST_GeomFromText(" + text + ")"; };
+  if (type == "year") {
+    return [](const std::string& year) {
+      return std::format("IF({0} BETWEEN 1 AND 99, 100, {0} + 0)", year);
+    };
+  }
+  if (type != "timestamp") return nullptr;
+  // The connection's time zone may have an hour twice.
+  return [](const std::string& seconds) {
+    return std::format(
+        "IF(UNIX_TIMESTAMP(FROM_UNIXTIME({0})) <=> {0}, FROM_UNIXTIME({0}), TIMESTAMP '1000-01-01 "
+        "00:00:00')",
+        cast_to("DECIMAL(20, 6)")(seconds));
+  };
+}
+
+SourceColumn column_to_read(const MySqlColumn& column, const Dialect& dialect) {
   const std::string& type = column.type;
   if (auto integer = integer_column(column)) return std::move(*integer);
   if (type == "float" || type == "double")
@@ -172,13 +195,63 @@ SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
   if (type == "time") return {.type = Id::INTERVAL, .use = Use::read};
   if (type.ends_with("binary")) return {.type = Id::BLOB};
   if (type.ends_with("blob") || type == "vector") return {.type = Id::BLOB, .use = Use::read};
-  if (type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
-      type.ends_with("polygon")) {
+  if (is_shape(type)) {
     return {.type = Id::VARCHAR, .use = Use::read, .read = [](const std::string& shape) {
               return "ST_AsText(" + shape + ")";
             }};
   }
   return text_column(column, dialect);
+}
+
+}  // namespace
+
+SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
+  SourceColumn own = column_to_read(column, dialect);
+  own.stored = {
+      column.whole_type + (column.collation.empty() ? "" : " COLLATE " + column.collation),
+      write_for(column.type)};
+  return own;
+}
+
+std::optional<SourceColumn> new_mysql_column(const LogicalType& type, bool is_key,
+                                             const std::string& collation) {
+  static const std::map<Id, std::string> types{
+      {Id::BOOLEAN, "bit(1)"},        {Id::TINYINT, "tinyint"},
+      {Id::SMALLINT, "smallint"},     {Id::INTEGER, "int"},
+      {Id::BIGINT, "bigint"},         {Id::UTINYINT, "tinyint unsigned"},
+      {Id::UINTEGER, "int unsigned"}, {Id::USMALLINT, "smallint unsigned"},
+      {Id::FLOAT, "float"},           {Id::UBIGINT, "bigint unsigned"},
+      {Id::DOUBLE, "double"},         {Id::DATE, "date"},
+      {Id::TIME, "time(6)"},          {Id::TIMESTAMP, "datetime(6)"},
+      {Id::INTERVAL, "time(6)"},      {Id::TIMESTAMP_TZ, "timestamp(6)"}};
+  const auto column = [](const LogicalType& own, const std::string& declared) {
+    return SourceColumn{.type = own,
+                        .stored = {declared, write_for(declared.substr(0, declared.find('(')))}};
+  };
+  if (types.contains(type.id())) return column(type, types.at(type.id()));
+  // An index takes only text of a bounded length.
+  if (type.id() == Id::BLOB) return column(type, is_key ? "varbinary(255)" : "longblob");
+  if (type.id() == Id::UUID) return column(Id::VARCHAR, "char(36) COLLATE " + collation);
+  if (type.id() == Id::VARCHAR)
+    return column(Id::VARCHAR,
+                  (is_key ? "varchar(255) COLLATE " : "longtext COLLATE ") + collation);
+  if (type.id() != Id::DECIMAL) return std::nullopt;
+  return column(type,
+                std::format("decimal({},{})", duckdb::DecimalType::GetWidth(type), scale_of(type)));
+}
+
+SourceColumn as_created(const SourceColumn& column, const Dialect& dialect) {
+  const std::string& declared = column.stored.type;
+  MySqlColumn listed{declared.substr(0, declared.find_first_of("( ")), declared, "1"};
+  if (column.type.id() == Id::DECIMAL) {
+    listed.precision = std::to_string(duckdb::DecimalType::GetWidth(column.type));
+    listed.scale = std::to_string(scale_of(column.type));
+  }
+  SourceColumn own = column_to_read(listed, dialect);
+  own.name = column.name;
+  own.nullable = column.nullable;
+  own.stored = column.stored;
+  return own;
 }
 
 }  // namespace scoter

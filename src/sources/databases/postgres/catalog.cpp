@@ -28,7 +28,9 @@ SELECT c.relname, c.oid, c.relkind, a.attname, a.attnotnull,
                        WHERE i.indrelid = c.oid AND i.indkey[0] = a.attnum AND i.indpred IS NULL),
        coalesce((SELECT max(s.n_distinct) FROM pg_catalog.pg_stats AS s
                  WHERE {2} AND s.schemaname = n.nspname AND s.tablename = c.relname AND s.attname = a.attname), 0),
-       c.reltuples
+       c.reltuples, pg_catalog.format_type(a.atttypid, a.atttypmod), pg_catalog.format_type(a.atttypid, -1),
+       a.atthasdef OR a.attidentity <> '' OR leaf.depth > leaf.arrays,
+       c.relkind = 'v' OR c.relhasrules OR c.relrowsecurity
 FROM pg_catalog.pg_class AS c
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
 JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -64,7 +66,11 @@ enum Field : uint8_t {
   kIsReadable,
   kIsIndexed,
   kDistinct,
-  kRows
+  kRows,
+  kDeclared,
+  kBare,
+  kHasDefault,
+  kHasRules
 };
 
 // One row for the table, or for each table that holds some of its rows.
@@ -152,11 +158,23 @@ Labels labels_for(PostgresConnection& server, const PostgresConnection::Rows& de
   return labels;
 }
 
+// Each partition numbers its own pages.
+std::vector<SourceColumn> place_of_a_row() {
+  std::vector<SourceColumn> parts;
+  for (const auto& [name, type] : {std::pair("tableoid", "oid"), std::pair("ctid", "tid")}) {
+    parts.push_back(postgres_column({.type = type, .declared = type, .bare = type}, {}));
+    parts.back().name = name;
+  }
+  return parts;
+}
+
 SourceTable table_of(PostgresConnection& server, const std::string& schema,
                      std::span<const Row> described, Labels& labels, bool measures) {
   SourceTable table{schema, described[0][kTable]};
   if (const double counted = std::stod(described[0][kRows]); counted > 0) table.rows = counted;
   if (measures) measure(server, table, described[0]);
+  table.takes_loads = described[0][kHasRules] != "t";
+  if (described[0][kKind] == "r" || described[0][kKind] == "p") table.row_id = place_of_a_row();
   std::vector<PostgresColumn> columns;
   for (const Row& row : described) {
     columns.push_back({.type = row[kType],
@@ -166,7 +184,9 @@ SourceTable table_of(PostgresConnection& server, const std::string& schema,
                        .has_domain = row[kHasDomain] == "t",
                        .collation = row[kCollation],
                        .labels = labels[row[kEnum]],
-                       .scale = std::stoi(row[kScale])});
+                       .scale = std::stoi(row[kScale]),
+                       .declared = row[kDeclared],
+                       .bare = row[kBare]});
   }
   look_at_first_rows(server, table, described, columns);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -175,6 +195,7 @@ SourceTable table_of(PostgresConnection& server, const std::string& schema,
     column.name = described[i][kName];
     column.nullable = described[i][kNotNull] != "t" || described[i][kKind] == "f";
     column.is_indexed = described[i][kIsIndexed] == "t";
+    if (described[i][kHasDefault] == "t") column.stored.preset = "DEFAULT";
     const double distinct = std::stod(described[i][kDistinct]);  // a negative one is a share
     column.distinct = distinct < 0 ? -distinct * table.rows : distinct;
   }

@@ -3,8 +3,6 @@
 namespace scoter {
 namespace {
 
-using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
-
 std::string trimmed(const char* message) {
   std::string text = message ? message : "";
   duckdb::StringUtil::Trim(text);

@@ -12,10 +12,6 @@ namespace {
 using duckdb::FlatVector;
 using Id = LogicalTypeId;
 
-// PostgreSQL counts from the year 2000.
-constexpr int32_t kEpochDays = 10'957;
-constexpr int64_t kEpochMicros = kEpochDays * duckdb::Interval::MICROS_PER_DAY;
-
 std::string_view take_bytes(std::string_view& bytes, size_t count) {
   if (count > bytes.size()) throw duckdb::IOException("the server sent a row that is cut short");
   const auto taken = bytes.substr(0, count);

@@ -71,7 +71,7 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments,
   return std::nullopt;
 }
 
-class PostgresDialect final : public Dialect {
+class PostgresDialect final : public WritingDialect {
  public:
   explicit PostgresDialect(TextAbilities text) : text_(text) {}
 
@@ -133,6 +133,31 @@ class PostgresDialect final : public Dialect {
     if (auto sql = aggregate(operation, arguments[0], result)) return sql;
     if (auto sql = function(operation, arguments, result)) return sql;
     return Dialect::spell(operation, arguments, result);
+  }
+
+  std::optional<SourceColumn> column_for(const std::string& name, const LogicalType& type,
+                                         bool is_key) const override {
+    if (type.IsJSONType()) {
+      const Wrapper parse = [](const std::string& text) { return "(" + text + ")::json"; };
+      return SourceColumn{.type = Id::VARCHAR, .stored = {"json", parse, "", true}};
+    }
+    if (type.id() == Id::LIST) {
+      const auto inner = column_for(name, duckdb::ListType::GetChildType(type), is_key);
+      if (!inner) return std::nullopt;
+      return SourceColumn{.type = LogicalType::LIST(inner->type),
+                          .stored = {inner->stored.type + "[]"}};
+    }
+    const LogicalType own = type.id() == Id::TINYINT ? Id::SMALLINT : with_a_sign(type);
+    const auto declared = postgres_type(own);
+    if (!declared) return std::nullopt;
+    return SourceColumn{.type = own, .stored = {.type = *declared, .is_native = true}};
+  }
+
+  void check_name(const std::string& text) const override {
+    constexpr size_t kMostBytes = 63;
+    if (text.size() <= kMostBytes) return;
+    throw duckdb::BinderException(
+        "PostgreSQL would cut the name \"%s\" after %d bytes. Give one with AS", text, kMostBytes);
   }
 
  private:
@@ -201,7 +226,7 @@ std::string postgres_literal(const std::string& text) {
   return "E" + duckdb::StringUtil::Replace(quoted(text, '\''), "\\", "\\\\");
 }
 
-const Dialect& postgres_dialect(TextAbilities text) {
+const WritingDialect& postgres_dialect(TextAbilities text) {
   static const PostgresDialect as_utf8({});
   static const PostgresDialect unsorted({.sorts = false});
   static const PostgresDialect as_bytes({.counts_letters = false});

@@ -3,13 +3,17 @@
 
 #include <libpq-fe.h>
 
-#include "scoter/source.hpp"
 #include "sources/databases/driver/socket.hpp"
+#include "sources/databases/driver/writing.hpp"
 
 namespace scoter {
 
 /// libpq's keywords and their values.
 using PostgresOptions = std::map<std::string, std::string>;
+
+// PostgreSQL counts from the year 2000.
+constexpr int32_t kEpochDays = 10'957;
+constexpr int64_t kEpochMicros = kEpochDays * duckdb::Interval::MICROS_PER_DAY;
 
 /// What a database does with text as DuckDB would, which depends on its encoding.
 struct TextAbilities {
@@ -18,7 +22,7 @@ struct TextAbilities {
   bool counts_letters = true;
 };
 
-const Dialect& postgres_dialect(TextAbilities text = {});
+const WritingDialect& postgres_dialect(TextAbilities text = {});
 /// PostgreSQL's name for the type in which values of a DuckDB type travel, if they do.
 std::optional<std::string> postgres_type(const LogicalType& type);
 /// Text as a constant without a type.
@@ -26,6 +30,11 @@ std::string postgres_literal(const std::string& text);
 /// Takes one row of a binary COPY.
 void decode_postgres_row(std::string_view bytes, const std::vector<Sql>& columns, DataChunk& chunk,
                          idx_t row);
+
+/// Adds rows in the binary form of COPY. All columns must be native.
+void encode_postgres_rows(DataChunk& chunk, std::string& bytes);
+/// The same in its text form, for any columns.
+void spell_postgres_rows(DataChunk& chunk, const SourceColumns& columns, std::string& text);
 
 /// What the catalog, and perhaps the first rows, tell about a column.
 struct PostgresColumn {
@@ -38,6 +47,8 @@ struct PostgresColumn {
   std::vector<std::string> labels;  // of an enum
   int whole_digits = 0;             // that a number needs
   int scale = 0;
+  std::string declared;  // as CREATE TABLE would
+  std::string bare;      // the same without a length or digits
 
   /// Whether it is a numeric that no DECIMAL fits as it is declared.
   bool is_unbounded() const;
@@ -47,7 +58,7 @@ struct PostgresColumn {
 SourceColumn postgres_column(const PostgresColumn& column, TextAbilities text);
 
 /// Sets nothing outside its transactions, so a pooler may hand it on between them.
-class PostgresConnection final : public SnapshotConnection {
+class PostgresConnection final : public WritingConnection {
  public:
   using Rows = std::vector<std::vector<std::string>>;
 
@@ -72,6 +83,22 @@ class PostgresConnection final : public SnapshotConnection {
   void recover() override;
   void end() override;
 
+  std::string begin_for_changes(bool is_certain) override;
+  void open_change() override;
+  void keep_change() override;
+  void commit() override;
+  uint64_t execute(const std::string& statement) override;
+  void load(const std::string& table, const SourceColumns& columns, const NextRows& next) override;
+  void create(const NewTable& table) override;
+  void drop(const SourceTable& table, bool cascades) override;
+  std::string make_staging(const std::string& schema, const std::string& definition,
+                           const std::string& key) override;
+  void check_match(const SourceTables& table, const Match& match) override;
+  void drop_staging() override;
+  std::vector<Sql> describe(const std::string& statement) override;
+  uint64_t pass(const std::string& statement, const std::vector<Sql>& columns,
+                const TakeRows& take) override;
+
   /// What the login may do and use. Call it before `begin`.
   struct Login {
     std::string schema;
@@ -88,15 +115,22 @@ class PostgresConnection final : public SnapshotConnection {
   TextAbilities text_abilities() const;
 
  private:
+  using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
   void require(const PGresult* result, ExecStatusType wanted) const;
+  /// For a change, whose errors tell more.
+  void require_done(const PGresult* result) const;
   /// As `ask`, but may throw a Rejection.
   Rows run(const std::string& statements);
   std::string opening() const;
+  std::string take_snapshot();
+  std::string guard() const;
 
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
   Socket socket_{PQsocket(connection_.get())};
   std::unique_ptr<PGcancelConn, decltype(&PQcancelFinish)> cancel_{nullptr, PQcancelFinish};
   bool may_export_ = false;
+  bool may_change_ = false;
   bool notices_hangups_ = false;
   std::string only_snapshot_;
   std::vector<Sql> columns_;

@@ -36,10 +36,10 @@ WHERE c.oid IS NULL OR c.relname::text <> reached.name
 // encoding would refuse a bad byte without naming the column.
 std::string PostgresConnection::opening() const {
   return std::format(
-      "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL client_encoding = '{}';"
+      "BEGIN ISOLATION LEVEL REPEATABLE READ{}; SET LOCAL client_encoding = '{}';"
       "SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';"
       "SET LOCAL extra_float_digits = 3; SET LOCAL idle_in_transaction_session_timeout = 0;{}",
-      text_abilities().counts_letters ? "UTF8" : "SQL_ASCII",
+      may_change_ ? "" : " READ ONLY", text_abilities().counts_letters ? "UTF8" : "SQL_ASCII",
       notices_hangups_ ? "SET LOCAL client_connection_check_interval = 1000;" : "");
 }
 
@@ -48,12 +48,28 @@ std::string PostgresConnection::begin() {
     if (PQtransactionStatus(connection_.get()) == PQTRANS_IDLE) join(only_snapshot_, {});
     return "";
   }
+  may_change_ = false;
+  return take_snapshot();
+}
+
+std::string PostgresConnection::begin_for_changes(bool /*is_certain*/) {
+  may_change_ = true;
+  return take_snapshot();
+}
+
+// A read changes nothing in such a transaction either. This lasts as long as the savepoint.
+std::string PostgresConnection::guard() const {
+  return may_change_ ? "; SET TRANSACTION READ ONLY" : "";
+}
+
+std::string PostgresConnection::take_snapshot() {
   const auto name =
       may_export_ ? std::format("pg_catalog.pg_export_snapshot() || ' ' || {}", kServer) : "''";
-  return ask(std::format("{} SELECT {}; SAVEPOINT scoter", opening(), name)).at(0).at(0);
+  return ask(std::format("{} SELECT {}; SAVEPOINT scoter{}", opening(), name, guard())).at(0).at(0);
 }
 
 void PostgresConnection::join(const std::string& snapshot, std::chrono::seconds patience) {
+  may_change_ = false;
   std::atomic<bool> has_waited = false;
   const size_t gap = snapshot.find(' ');
   try {
@@ -101,7 +117,16 @@ void PostgresConnection::check(const std::string& query, const SourceTables& tab
 
 // No lock lasts beyond a statement. An ALTER TABLE would queue behind it, the workers behind that,
 // and this transaction would wait for them forever.
-void PostgresConnection::recover() { ask("ROLLBACK TO SAVEPOINT scoter"); }
+void PostgresConnection::recover() { ask("ROLLBACK TO SAVEPOINT scoter" + guard()); }
+
+void PostgresConnection::open_change() { ask("ROLLBACK TO SAVEPOINT scoter"); }
+
+void PostgresConnection::keep_change() { ask("RELEASE SAVEPOINT scoter; SAVEPOINT scoter"); }
+
+void PostgresConnection::commit() {
+  open_change();  // deferred triggers may write
+  execute("COMMIT");
+}
 
 void PostgresConnection::end() { ask("ROLLBACK"); }
 

@@ -134,6 +134,23 @@ SourceColumn value_column(const PostgresColumn& column) {
   return other_column(column);
 }
 
+// A cast to text with a length would cut the value, and an assignment makes that one itself.
+SourceColumn::Stored storage_of(const PostgresColumn& column, const LogicalType& type) {
+  const bool is_text = column.type == "text" || column.type == "varchar" || column.type == "bpchar";
+  const bool is_own = is_text || column.type == "numeric" || postgres_type(type) == column.type;
+  SourceColumn::Stored stored{
+      .type = column.declared,
+      .is_native = column.dimensions == 0 && (is_own || !column.labels.empty())};
+  if (column.is_unbounded() && column.dimensions == 0) {
+    stored.write = [](const std::string& value) { return "trim_scale(" + value + ")"; };
+  } else if (!is_own && !column.has_domain) {
+    stored.write = [bare = column.bare](const std::string& value) {
+      return std::format("({})::{}", value, bare);
+    };
+  }
+  return stored;
+}
+
 }  // namespace
 
 bool PostgresColumn::is_unbounded() const {
@@ -145,9 +162,11 @@ SourceColumn postgres_column(const PostgresColumn& column, TextAbilities text) {
   SourceColumn value = value_column(column);
   const bool is_text = value.type.id() == Id::VARCHAR || value.type.id() == Id::ENUM;
   if (is_text && !text.equates) value.use = Use::read;
+  value.stored = storage_of(column, value.type);
   if (column.dimensions == 0) return value;
   // The cast that sends an array also converts its elements.
-  SourceColumn array{.type = value.type, .use = Use::read, .order = value.order};
+  SourceColumn array{
+      .type = value.type, .use = Use::read, .order = value.order, .stored = value.stored};
   if (column.category == 'U' && value.type.IsIntegral()) array.read = casting("::text[]");
   for (int i = 0; i < column.dimensions; ++i) array.type = LogicalType::LIST(array.type);
   return array;

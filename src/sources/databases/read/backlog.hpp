@@ -11,6 +11,7 @@ class Backlog {
       : memory_(duckdb::BufferManager::GetBufferManager(context)) {}
 
   bool is_empty() const { return rows_ == 0; }
+  idx_t rows() const { return rows_; }
 
   void push(DataChunk& chunk) {
     if (!newer_) newer_ = std::make_unique<duckdb::ColumnDataCollection>(memory_, chunk.GetTypes());

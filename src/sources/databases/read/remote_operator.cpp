@@ -71,6 +71,12 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
       duckdb::ExecutionContext&, duckdb::GlobalSourceState&) const override {
     return make_uniq<RemoteScanState>();
   }
+  // A source doesn't tell how many rows are left.
+  duckdb::ProgressData GetProgress(ClientContext&, duckdb::GlobalSourceState&) const override {
+    const auto rows = static_cast<double>(rows_given_.load());
+    const double guess = std::max({static_cast<double>(estimated_cardinality), 1.05 * rows, 1.0});
+    return {.done = has_finished_ ? guess : rows, .total = guess};
+  }
 
  protected:
   SourceResultType GetDataInternal(duckdb::ExecutionContext& context, DataChunk& chunk,
@@ -83,8 +89,10 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
     auto next = reader.prefetch->take(call.interrupt_state);
     if (!next) return SourceResultType::BLOCKED;
     reader.current = std::move(*next);
-    if (!reader.current) return SourceResultType::FINISHED;
+    has_finished_ = !reader.current;
+    if (has_finished_) return SourceResultType::FINISHED;
     chunk.Reference(*reader.current);
+    rows_given_ += chunk.size();
     reading_.meter->rows_scanned += chunk.size();
     return SourceResultType::HAVE_MORE_OUTPUT;
   }
@@ -96,6 +104,8 @@ class PhysicalRemote final : public duckdb::PhysicalOperator {
   }
 
   RemoteReading reading_;
+  mutable std::atomic<uint64_t> rows_given_ = 0;
+  mutable std::atomic<bool> has_finished_ = false;
   mutable SourceTransaction::Claim claim_;  // until the statement has its own
 };
 

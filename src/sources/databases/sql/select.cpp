@@ -127,6 +127,8 @@ std::string Select::inner_text(std::string_view prefix) const {
   return render(*this, &Term::sql, false, prefix);
 }
 
+std::string Select::ordered_text() const { return render(*this, &Term::sql, true); }
+
 std::string Select::text() const {
   const auto output = [&](const Term& term) {
     const Sql value = term.value();
@@ -182,12 +184,14 @@ Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& 
       .tables = {table},
       .most_rows = table->rows};
   for (const size_t position : columns) {
-    if (position >= table->columns.size()) {
+    const bool is_id = position >= kFirstRowId && position - kFirstRowId < table->row_id.size();
+    if (!is_id && position >= table->columns.size()) {
       select.columns.push_back(
           {.sql = "NULL", .type = LogicalTypeId::BOOLEAN, .use = SourceColumn::Use::read});
       continue;
     }
-    const SourceColumn& column = table->columns[position];
+    const SourceColumn& column =
+        is_id ? table->row_id[position - kFirstRowId] : table->columns[position];
     select.columns.push_back(term_of(column, "t." + dialect.name(column.name)));
   }
   return select;

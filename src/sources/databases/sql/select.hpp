@@ -3,6 +3,7 @@
 
 #include "scoter/operators.hpp"
 #include "sources/databases/connections/pool.hpp"
+#include "sources/databases/driver/spelling.hpp"
 
 namespace scoter {
 
@@ -34,13 +35,6 @@ struct Term {
   /// That, or else the exact form.
   Sql comparable(bool in_equality) const;
 };
-
-/// Of terms, or of pieces of SQL.
-Types types_of(const auto& columns) {
-  Types types;
-  for (const auto& column : columns) types.push_back(column.type);
-  return types;
-}
 
 /// Why a source can't compute something.
 class Unpushable : public std::runtime_error {
@@ -91,6 +85,8 @@ struct Select {
 
   /// As a subquery, whose columns are the prefix and a number from 0.
   std::string inner_text(std::string_view prefix = "c") const;
+  /// The same in its order, for INSERT.
+  std::string ordered_text() const;
   /// As a statement, in the types that the source sends.
   std::string text() const;
   /// The same rows and order, selected from this as a subquery with that name.
@@ -102,7 +98,10 @@ struct Select {
   void check_limits() const;
 };
 
-/// Reads these columns of a table. A position past its end gives a NULL.
+/// The position of the first part of a table's row id. DuckDB takes it for a virtual column.
+constexpr size_t kFirstRowId = (size_t{1} << 63U) + 1000;
+
+/// Reads these columns of a table. A position that names none gives a NULL.
 Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& table,
                    const Columns& columns);
 

@@ -13,8 +13,30 @@ SELECT c.name, upper(c.type), c."notnull",
          AND NOT EXISTS (SELECT 1 FROM pragma_index_list({0}) WHERE origin = 'pk'),
        (SELECT min(upper(x.coll)) FROM pragma_index_list({0}) AS i, pragma_index_xinfo(i.name) AS x
         WHERE NOT i.partial AND x.seqno = 0 AND x.cid = c.cid
-          AND upper(x.coll) IN ('BINARY', 'NOCASE', 'RTRIM'))
+          AND upper(x.coll) IN ('BINARY', 'NOCASE', 'RTRIM')),
+       c.dflt_value, c.pk
 FROM pragma_table_xinfo({0}) AS c WHERE c.hidden <> 1 ORDER BY c.cid)";
+
+// A column may hide the names of a row's number. A key may hold a date in any of its forms.
+std::vector<SourceColumn> row_id_of(const SqliteRows& described, bool has_numbers) {
+  const auto given_by = [](LogicalTypeId type, const std::string& sql) {
+    return std::vector{SourceColumn{
+        .type = type, .read = [sql](const std::string&) { return sql; }, .stored = {"BLOB"}}};
+  };
+  if (!has_numbers) {
+    std::vector<std::string> parts;
+    for (const auto& row : described) {
+      if (row[6] != "0")
+        parts.push_back(std::format("quote(t.{0}) || hex(t.{0})", quoted(row[0], '"')));
+    }
+    return given_by(LogicalTypeId::VARCHAR, "(" + join(parts, " || ',' || ") + ")");
+  }
+  for (const std::string name : {"_rowid_", "rowid", "oid"}) {
+    const auto hides = [&](const auto& row) { return duckdb::StringUtil::CIEquals(row[0], name); };
+    if (std::ranges::none_of(described, hides)) return given_by(LogicalTypeId::BIGINT, "t." + name);
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -42,14 +64,18 @@ SourceTable SqliteCatalog::describe(const std::string& name, bool is_view, bool 
   const bool is_utf8 = ask_("PRAGMA encoding").at(0).at(0) == "UTF-8";
   SourceTable table{"main", name};
   for (size_t i = 0; i < columns.size(); ++i) {
-    table.columns.emplace_back(sqlite_column(columns[i], is_utf8)).nullable =
-        described[i][2] == "0" && !columns[i].is_row_id;
+    SourceColumn& column = table.columns.emplace_back(sqlite_column(columns[i], is_utf8));
+    column.nullable = described[i][2] == "0" && !columns[i].is_row_id;
+    if (!described[i][5].empty()) column.stored.preset = "(" + described[i][5] + ")";
   }
   if (!measures || is_view) return table;
   // The numbers of the first and the last row are free to find, but say little where the user
   // chose them.
   constexpr double kMostGuessedRows = 1e9;
-  if (ask_("SELECT wr FROM pragma_table_list(" + quoted(name, '\'') + ")").at(0).at(0) == "0") {
+  const bool has_numbers =
+      ask_("SELECT wr FROM pragma_table_list(" + quoted(name, '\'') + ")").at(0).at(0) == "0";
+  table.row_id = row_id_of(described, has_numbers);
+  if (has_numbers) {
     const auto span = ask_(std::format(
         "SELECT coalesce((SELECT max(_rowid_) FROM {0}) - (SELECT min(_rowid_) FROM {0}) + 1, 1)",
         quoted(name, '"')));
@@ -65,7 +91,10 @@ void SqliteCatalog::look_at_first_rows(const std::string& table,
   std::vector<std::string> names;
   for (const SqliteColumn& column : open) names.push_back(quoted(column.name, '"'));
   if (names.empty()) return;
-  if (SqliteRows version = ask_("PRAGMA data_version"); version != version_) {
+  // The first counts others' changes, and the rest this connection's own.
+  if (SqliteRows version = ask_("SELECT data_version, schema_version, total_changes() FROM "
+                                "pragma_data_version, pragma_schema_version");
+      version != version_) {
     version_ = std::move(version);
     held_.clear();
   }

@@ -17,6 +17,7 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments,
   if (operation == "cast" && result.id() == Id::DOUBLE && is_plain_integer(type))
     return std::format("CAST({} AS REAL)", x);
   if (operation == "cast" && result.id() == Id::HUGEINT && is_plain_integer(type)) return x;
+  if (operation == "cast" && result.id() == Id::BIGINT && type.id() == Id::BOOLEAN) return x;
   constexpr int64_t kDay = duckdb::Interval::MICROS_PER_DAY;
   if (operation == "cast" && type.id() == Id::DATE && result.id() == Id::TIMESTAMP)
     return std::format("no_overflow({} * {})", x, kDay);
@@ -35,7 +36,7 @@ Text function(const std::string& operation, const std::vector<Sql>& arguments,
   return std::nullopt;
 }
 
-class SqliteDialect final : public Dialect {
+class SqliteDialect final : public WritingDialect {
  public:
   // Its full join compares every pair of rows unless the table has an index.
   Limits limits() const override {
@@ -77,11 +78,16 @@ class SqliteDialect final : public Dialect {
     if (auto sql = function(operation, arguments, result)) return sql;
     return Dialect::spell(operation, arguments, result);
   }
+
+  std::optional<SourceColumn> column_for(const std::string& name, const LogicalType& type,
+                                         bool /*is_key*/) const override {
+    return new_sqlite_column(name, type);
+  }
 };
 
 }  // namespace
 
-const Dialect& sqlite_dialect() {
+const WritingDialect& sqlite_dialect() {
   static const SqliteDialect dialect;
   return dialect;
 }

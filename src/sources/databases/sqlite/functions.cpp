@@ -2,6 +2,7 @@
 #include <cmath>
 #include <duckdb/common/types/hugeint.hpp>
 
+#include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/sqlite/sqlite.hpp"
 #include "sources/databases/sqlite/values.hpp"
 
@@ -25,6 +26,16 @@ void checked(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) tr
   sqlite3_result_error_code(call, SQLITE_MISMATCH);
 }
 
+// The reverse of days_in and micros_in. SQLite's own functions know the years 0 to 9999.
+template <bool IsDate>
+std::string iso_of(sqlite3_value* value, std::string_view column) {
+  const int64_t number = sqlite3_value_int64(value);
+  const Value time = IsDate ? Value::DATE(duckdb::date_t(static_cast<int32_t>(number)))
+                            : Value::TIMESTAMP(duckdb::timestamp_t(number));
+  if (auto text = iso_text(time)) return std::move(*text);
+  refuse_to_store(std::string(column), "SQLite has no such year as that of " + time.ToString());
+}
+
 void no_overflow(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
   const int found = sqlite3_value_type(arguments[0]);
   if (found == SQLITE_INTEGER) {
@@ -34,13 +45,9 @@ void no_overflow(sqlite3_context* call, int /*count*/, sqlite3_value** arguments
   }
 }
 
-// SQLite's own cast drops digits of a REAL.
 void as_text(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
-  const int found = sqlite3_value_type(arguments[0]);
-  if (found == SQLITE_NULL) return;
-  const std::string text = found == SQLITE_FLOAT
-                               ? Value::DOUBLE(sqlite3_value_double(arguments[0])).ToString()
-                               : std::string(text_of(arguments[0]));
+  if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) return;
+  const std::string text = whole_text_of(arguments[0]);
   sqlite3_result_text64(call, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
@@ -134,6 +141,8 @@ void add_exact_functions(sqlite3* database) {
   define("only_text", 2, checked<text_in>);
   define("as_days", 2, checked<days_in>);
   define("as_micros", 2, checked<micros_in>);
+  define("day_text", 2, checked<iso_of<true>>);
+  define("time_text", 2, checked<iso_of<false>>);
   define("as_text", 1, as_text);
   define("no_overflow", 1, no_overflow);
   define("exact_real", 1, parse_double);

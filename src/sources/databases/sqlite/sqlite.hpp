@@ -3,14 +3,14 @@
 
 #include <sqlite3.h>
 
-#include "scoter/source.hpp"
+#include "sources/databases/driver/writing.hpp"
 
 namespace scoter {
 
 using SqliteRows = std::vector<std::vector<std::string>>;
 
 /// In it, a DATE is its days since 1970, and a TIMESTAMP its microseconds.
-const Dialect& sqlite_dialect();
+const WritingDialect& sqlite_dialect();
 /// Adds the functions that the dialect uses. A column of SQLite can hold anything, and they fail
 /// where it doesn't hold what it declares, or where SQLite would compute otherwise than DuckDB.
 void add_exact_functions(sqlite3* database);
@@ -29,6 +29,9 @@ struct SqliteColumn {
 
 /// Its type, and how to read and compare it.
 SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8);
+
+/// A new column, in the type in which it is loaded.
+std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type);
 
 /// The tables and views that one connection sees.
 class SqliteCatalog {

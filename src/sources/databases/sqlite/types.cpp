@@ -64,6 +64,7 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
                    .type = type,
                    .use = Use::index,
                    .is_indexed = column.is_row_id || !column.index_collation.empty()};
+  own.stored.type = "BLOB";  // for a copy, which then holds any value as it is
   if (column.is_row_id) {
     own.use = Use::key;
     own.exact = [](const std::string& value) { return "(+" + value + ")"; };
@@ -72,6 +73,7 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
   } else if (type == Id::DATE || type == Id::TIMESTAMP) {
     own.use = Use::compute;
     own.read = call(type == Id::DATE ? "as_days" : "as_micros");
+    own.stored.write = call(type == Id::DATE ? "day_text" : "time_text");
   } else if (type == Id::VARCHAR) {
     // SQLite stores the JSON text 1 as a number.
     if (has(column.declared, {"JSON"})) {
@@ -86,6 +88,26 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
     own.use = Use::read;
   }
   return own;
+}
+
+std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type) {
+  static const std::map<Id, std::string> types{{Id::BOOLEAN, "BOOLEAN"},
+                                               {Id::FLOAT, "REAL"},
+                                               {Id::DOUBLE, "REAL"},
+                                               {Id::DECIMAL, "REAL"},
+                                               {Id::VARCHAR, "TEXT"},
+                                               {Id::UUID, "TEXT"},
+                                               {Id::BLOB, "BLOB"},
+                                               {Id::DATE, "DATE"},
+                                               {Id::TIME, "TIME"},
+                                               {Id::TIMESTAMP, "TIMESTAMP"},
+                                               {Id::TIMESTAMP_TZ, "TIMESTAMP"}};
+  const bool is_whole = type.IsIntegral() || (type.id() == Id::DECIMAL && scale_of(type) == 0);
+  if (!is_whole && !types.contains(type.id())) return std::nullopt;
+  const std::string declared = is_whole ? "INTEGER" : types.at(type.id());
+  SourceColumn column = sqlite_column({name, declared}, true);
+  column.stored.type = declared;
+  return column;
 }
 
 }  // namespace scoter

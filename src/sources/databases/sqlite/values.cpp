@@ -74,6 +74,12 @@ std::string_view text_of(sqlite3_value* value) {
   return {static_cast<const char*>(bytes), static_cast<size_t>(sqlite3_value_bytes(value))};
 }
 
+std::string whole_text_of(sqlite3_value* value) {
+  return sqlite3_value_type(value) == SQLITE_FLOAT
+             ? Value::DOUBLE(sqlite3_value_double(value)).ToString()
+             : std::string(text_of(value));
+}
+
 int64_t integer_in(sqlite3_value* value, std::string_view column) {
   if (sqlite3_value_type(value) != SQLITE_INTEGER)
     refuse(value, column, Id::BIGINT, is_number(value) ? "DOUBLE" : "VARCHAR");

@@ -10,6 +10,8 @@ namespace scoter {
 
 /// The bytes of text or a blob, or the digits of a number.
 std::string_view text_of(sqlite3_value* value);
+/// The same, with all digits of a REAL.
+std::string whole_text_of(sqlite3_value* value);
 
 int64_t integer_in(sqlite3_value* value, std::string_view column);
 double real_in(sqlite3_value* value, std::string_view column);
