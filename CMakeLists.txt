@@ -73,9 +73,15 @@ add_executable(scoter_command ${command_sources})
 set_target_properties(scoter_command PROPERTIES OUTPUT_NAME scoter)
 target_link_libraries(scoter_command PRIVATE scoter CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 compile_by_folder(scoter_command)
-file(READ examples/demo.sql demo)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS examples/demo.sql)
-file(CONFIGURE OUTPUT generated/demo.sql.inc CONTENT "R\"sql(@demo@)sql\"" @ONLY)
+
+# Each of these becomes a string, for #include "NAME.inc".
+foreach(path examples/demo.sql src/session/page/page.html src/session/page/page.css src/session/page/page.js)
+  file(READ ${path} text)
+  cmake_path(GET path FILENAME name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "R\"text(@text@)text\"" @ONLY)
+endforeach()
+set_source_files_properties(src/session/page/page.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
 target_include_directories(scoter_command PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 add_subdirectory(python)

@@ -12,10 +12,11 @@ namespace {
 // thread that started them ends, so they look for themselves.
 constexpr timespec kCheck{.tv_sec = 0, .tv_nsec = 100'000'000};
 
-sigset_t endings() {
+sigset_t awaited(bool with_hangup) {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int ending : {SIGINT, SIGTERM}) sigaddset(&signals, ending);
+  if (with_hangup) sigaddset(&signals, SIGHUP);
   return signals;
 }
 
@@ -33,8 +34,9 @@ void add_listening_options(CLI::App& command, Listening& listening, Ending& endi
   command.add_flag("--trusted-network", listening.trusted_network,
                    "Allow listening beyond loopback without TLS");
   command
-      .add_option("--http", listening.http_address,
-                  "Where to answer /health and /metrics (default: nowhere)")
+      .add_option(
+          "--http", listening.http_address,
+          "Where to answer /health and /metrics, and to show a server's page (default: nowhere)")
       ->type_name("HOST:PORT");
   command.add_option("--log-level", listening.log_level, "debug, info, warning or off")
       ->type_name("LEVEL")
@@ -46,25 +48,30 @@ void add_listening_options(CLI::App& command, Listening& listening, Ending& endi
       ->capture_default_str();
 }
 
-void prepare_signals() {
-  const sigset_t signals = endings();
+void prepare_signals(bool takes_hangup) {
+  const sigset_t signals = awaited(takes_hangup);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   for (const int ignored : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(ignored, SIG_IGN);
 }
 
 void serve_until_stopped(const std::string& address, const Ending& ending,
-                         const std::function<void()>& drain, const std::function<bool()>& is_idle) {
+                         const std::function<void()>& drain, const std::function<bool()>& is_idle,
+                         const std::function<void()>& reload) {
   std::cout << "listening on " << address << '\n' << std::flush;
-  const sigset_t signals = endings();
+  const sigset_t signals = awaited(reload != nullptr);
+  const auto next_ending = [&] {
+    const int signal = sigtimedwait(&signals, nullptr, &kCheck);
+    if (signal == SIGHUP) reload();
+    return signal == SIGHUP ? -1 : signal;
+  };
   int signal = -1;
-  while (signal < 0 && (ending.parent == 0 || getppid() == ending.parent))
-    signal = sigtimedwait(&signals, nullptr, &kCheck);
+  while (signal < 0 && (ending.parent == 0 || getppid() == ending.parent)) signal = next_ending();
   if (signal != SIGTERM) return;
   drain();
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::seconds(ending.drain_seconds);
   while (!is_idle() && std::chrono::steady_clock::now() < deadline) {
-    if (sigtimedwait(&signals, nullptr, &kCheck) > 0) return;
+    if (next_ending() > 0) return;
   }
 }
 

@@ -13,6 +13,7 @@ class Control {
 
   /// Makes those calls throw DuckDB's InterruptException, also such as haven't begun yet.
   void cancel() const;
+  bool is_cancelled() const;
 
   /// How far the running statement has come, from 0 to 1, where that is known.
   std::optional<double> progress() const;

@@ -30,12 +30,18 @@ struct ServerOptions {
   bool unconfined = false;
   /// Past this many sessions, new clients are refused.
   size_t max_sessions = 1024;
-  /// Past this many running statements, new ones are refused.
+  /// Past this many running statements, new ones wait.
   size_t max_queries = 256;
   /// A session without a call for so many seconds ends, and so does a result that isn't read.
   unsigned idle_seconds = 3600;
   /// Files of plug-ins, which are loaded before `init`. No client can load another.
   std::vector<std::string> plugins;
+  /// A JSON file of named users, each with a token and rights of its own. Empty means none.
+  std::string users_file;
+  /// The sources that clients with the token of `listening` may change.
+  std::vector<std::string> writable_sources;
+  /// `host:port` for the live page over TLS. Empty means none.
+  std::string https_address;
 };
 
 /// Answers Flight SQL on threads of its own, from its construction to its destruction. All
@@ -51,6 +57,10 @@ class SqlServer {
 
   /// `host:port`, with the port that was really bound.
   std::string address() const;
+
+  /// Reads the file of users again. Those whose token or rights have changed lose their sessions.
+  /// If the file is wrong, it logs why, and all stays as it was.
+  void reload_users();
 
   /// Refuses new statements, but lets the running ones end.
   void drain();

@@ -1,6 +1,7 @@
 """A connection that makes frames."""
 
 import os
+import webbrowser
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -83,6 +84,16 @@ class Session:
         """Binds one query, with `parameters` as for `execute`. Refuses any other statement."""
         text = query.sql if isinstance(query, Statement) else query
         return DataFrame(self._session.sql(text, self._row(parameters)), self._shows_progress)
+
+    def page(self, show: bool = True) -> str:
+        """Serves a live page of the session's queries and workers, and gives its address.
+
+        Only this machine reaches it, with the token in that address. `show` opens it in a browser.
+        """
+        address = str(self.execute("FROM scoter_page()")["url"][0])
+        if show:
+            webbrowser.open(address)
+        return address
 
     def _row(self, parameters: Parameters) -> _native.DataFrame | None:
         return self.from_arrow(as_row(parameters))._frame if parameters else None

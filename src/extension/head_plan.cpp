@@ -6,6 +6,7 @@
 #include "cluster/head/head_input.hpp"
 #include "execution/exchange/sink.hpp"
 #include "execution/lower/lower.hpp"
+#include "extension/progress_source.hpp"
 #include "plan/print.hpp"
 
 namespace scoter {
@@ -79,8 +80,12 @@ class LogicalHead final : public duckdb::LogicalExtensionOperator {
   bool SupportSerialization() const override { return false; }
   Bindings GetColumnBindings() override { return children[0]->GetColumnBindings(); }
 
-  PhysicalOperator& CreatePlan(ClientContext&, duckdb::PhysicalPlanGenerator& planner) override {
+  PhysicalOperator& CreatePlan(ClientContext& context,
+                               duckdb::PhysicalPlanGenerator& planner) override {
     std::vector<PhysicalOperator*> sinks;
+    if (context.config.enable_progress_bar && query_->coordinator->has_workers())
+      sinks.push_back(
+          &plan_progress(planner, [own = query_->coordinator] { return own->progress(); }));
     for (const auto& sink : children | std::views::drop(1))
       sinks.push_back(&planner.CreatePlan(*sink));
     return planner.Make<PhysicalHead>(planner.CreatePlan(*children[0]), std::move(sinks), query_,

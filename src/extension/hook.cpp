@@ -20,12 +20,14 @@
 #include "planner/lift/lift.hpp"
 #include "planner/lift/repartition.hpp"
 #include "planner/pipeline.hpp"
+#include "planner/rules/databases/pushing.hpp"
 #include "planner/stages/cut.hpp"
 #include "planner/stages/task_counts.hpp"
 #include "scoter/placement.hpp"
 #include "session/settings.hpp"
 #include "sources/databases/catalog/column_orders.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
+#include "sources/databases/write/change_operator.hpp"
 #include "sources/datasets/dataset_scan.hpp"
 #include "sources/datasets/dataset_table.hpp"
 #include "sources/datasets/own_sink.hpp"
@@ -260,6 +262,21 @@ class Planning {
   Decision decision_;
 };
 
+// Whether the change's own source computes all of its rows.
+bool keep_inside_source(ClientContext& context, LogicalChange& change, LogicalOperator& rows) try {
+  const Snapshot snapshot = take_snapshot(context);
+  if (!reads_sources(rows) || snapshot.disabled_rules.contains("push_down")) return false;
+  rows.ResolveOperatorTypes();
+  const Plan lifted =
+      lift(rows, examine_sources(context, rows), Portability(context, nullptr), snapshot);
+  const Plan scan = Pushing().of(lifted).scan;
+  auto inside = inside_its_source(change.change(), scan ? remote_of(*scan) : nullptr);
+  if (inside) change.run_inside(std::move(*inside));
+  return inside.has_value();
+} catch (const duckdb::NotImplementedException&) {
+  return false;
+}
+
 // The query inside EXPLAIN and EXECUTE.
 OwnedOperator& query_in(OwnedOperator& plan) {
   const bool wraps = plan->type == LogicalOperatorType::LOGICAL_EXPLAIN ||
@@ -277,7 +294,13 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   auto& state = ConnectionState::of(input.context);
   if (sets_seed(*plan)) state.note_seed();
   order_columns_for_delta(input.optimizer.binder, *plan);
-  OwnedOperator& query = query_in(plan);
+  auto& binder = input.optimizer.binder;
+  auto* change = LogicalChange::of(*query_in(plan));
+  OwnedOperator& query = change ? change->take_query(binder) : query_in(plan);
+  if (change && keep_inside_source(input.context, *change, *query)) {
+    if (is_plain_explain(*plan)) plan = explain_as(binder, change->describe());
+    return;
+  }
   const WorkerSpec workers = configured_workers(input.context, repartitions(*query));
   // DuckDB plans a statement that reads files or sources anew for each EXECUTE.
   if (query->type == LogicalOperatorType::LOGICAL_PREPARE) return;
@@ -287,7 +310,6 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
                      {workers.kind != WorkerSpec::Kind::none, state.is_running_frame()});
   const bool has_sources = reads_sources(*query);
   if (workers.kind == WorkerSpec::Kind::none && !has_sources) return;
-  auto& binder = input.optimizer.binder;
   const auto additions = state.additions();
   Decision decision;
   within_timeout(input.context,
@@ -300,15 +322,16 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   } else if (explains_as_json(*plan)) {
     plan = explain_as(binder, stages_as_json(coordinator->stages()));
   } else if (is_plain_explain(*plan)) {
-    const std::string drawing = history + draw(coordinator->stages());
+    const std::string drawing =
+        history + (change ? change->describe() : "") + draw(coordinator->stages());
     auto unsaid = coordinator->has_workers() ? std::set<std::string>() : reasons;
     std::erase_if(unsaid, [&](const auto& own) { return drawing.find(own) != std::string::npos; });
     plan = explain_as(binder, drawing + note_on(unsaid));
   } else {
     const auto head = std::make_shared<HeadQuery>(coordinator);
     query = lower_head_stages(std::move(query), binder, additions->registry, head, held);
-    if (has_sources) end_sources_early(input.context, *query);
-    state.adopt(head);
+    if (has_sources && !change) end_sources_early(input.context, *query);
+    state.adopt(input.context, head);
     if (is_analysis(*plan) && coordinator->has_workers())
       plan = analyze_stages(binder, std::move(plan), head);
   }

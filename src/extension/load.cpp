@@ -9,16 +9,20 @@
 #include "execution/python/scalar_call.hpp"
 #include "extension/hook.hpp"
 #include "extension/plugins.hpp"
+#include "extension/query_functions.hpp"
 #include "extension/repartition_function.hpp"
 #include "extension/table_functions.hpp"
 #include "scoter/scoter.hpp"
 #include "service/database.hpp"
 #include "service/installation.hpp"
+#include "session/connection_state.hpp"
 #include "session/frames/frame_scan.hpp"
 #include "session/frames/python_map.hpp"
 #include "session/settings.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/driver/built_in_sources.hpp"
+#include "sources/databases/statements/changes.hpp"
+#include "sources/databases/statements/passed.hpp"
 #include "sources/files/formats/parquet_binding.hpp"
 #include "sources/files/read/consistent_reads.hpp"
 #include "sources/files/write/commit.hpp"
@@ -33,6 +37,7 @@ class LinkedExtension final : public duckdb::Extension {
 };
 
 void set_up(ClientContext& connection, bool is_new) {
+  ConnectionState::of(connection);  // which then sees its first statement begin
   guard_folders(connection, is_new);
   replan_prepared_writes(connection);
 }
@@ -55,6 +60,7 @@ void register_extension(duckdb::ExtensionLoader& loader) {
   allow_python(loader.GetDatabaseInstance());
   register_python_map(config);
   register_table_functions(loader);
+  register_query_functions(loader);
   register_hook(config);
   keep_footers_for_binding(loader, [](ClientContext& context) {
     return !setting_text(context, "scoter_workers").empty() && features_of(context).cache_footers;
@@ -64,6 +70,8 @@ void register_extension(duckdb::ExtensionLoader& loader) {
        duckdb::ConnectionManager::Get(loader.GetDatabaseInstance()).GetConnectionList())
     set_up(*connection, /*is_new=*/false);
   loader.RegisterFunction(source_scan());
+  loader.RegisterFunction(passed_statement());
+  register_source_changes(config);
   for (const auto add : {add_postgres, add_mysql, add_sqlite}) add(loader.GetDatabaseInstance());
 }
 

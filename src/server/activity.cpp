@@ -6,34 +6,42 @@
 
 namespace scoter {
 
-std::shared_ptr<Activity::Run> Activity::begin() {
+void Activity::Run::await_turn() try {
+  queue->enter(ticket, [this] { return control.is_cancelled(); }, [this] { turn(false); });
+  record->start();
+} catch (const std::exception& exception) {
+  error.emplace(exception);
+  throw;
+}
+
+std::shared_ptr<Activity::Run> Activity::begin(std::shared_ptr<const User> user,
+                                               const std::string& sql) {
   if (is_draining_) throw Busy("This server is shutting down");
-  const std::scoped_lock lock(mutex_);
-  const auto is_going = [](const Run* run) { return run->is_listed && run->stall() < kStall; };
-  if (runs_.size() >= most_ &&
-      std::cmp_greater_equal(std::ranges::count_if(runs_, is_going), most_)) {
-    ++refused_;
-    log_.warn("query_refused");
-    throw Busy(std::format(
-        "Too many queries: {} are running already. Try again later, or raise --max-queries",
-        most_));
-  }
-  return add(/*is_listed=*/true);
-}
-
-std::shared_ptr<Activity::Run> Activity::begin_unlisted() {
-  const std::scoped_lock lock(mutex_);
-  return add(/*is_listed=*/false);
-}
-
-std::shared_ptr<Activity::Run> Activity::add(bool is_listed) {
   auto run = std::make_unique<Run>();
-  run->is_listed = is_listed;
+  run->record = queries_->open(user->name, sql, [control = run->control] { control.cancel(); });
+  run->queue = &queue_;
+  run->ticket = {std::move(user), is_urgent(sql),
+                 [own = run.get()] { return own->stall() >= kStall; }};
+  run->awaits_client = true;  // so that its wait isn't taken for a step that is stuck
+  ++running_;
+  return add(std::move(run));
+}
+
+std::shared_ptr<Activity::Run> Activity::begin_unlisted() { return add(std::make_unique<Run>()); }
+
+std::shared_ptr<Activity::Run> Activity::add(std::unique_ptr<Run> run) {
+  const std::scoped_lock lock(mutex_);
   runs_.insert(run.get());
-  running_ += is_listed;
   return {run.release(), [this, start = Clock::now()](Run* ended) {
             end(*std::unique_ptr<Run>(ended), seconds_since(start));
           }};
+}
+
+void Activity::cancel_runs_of(const std::function<bool(const User&)>& is_meant) {
+  const std::scoped_lock lock(mutex_);
+  for (const Run* run : runs_) {
+    if (run->ticket.user && is_meant(*run->ticket.user)) run->control.cancel();
+  }
 }
 
 Activity::Wants Activity::wants() {
@@ -55,7 +63,13 @@ void Activity::end(const Run& run, double seconds) {
       refused_by_worker_ = Clock::now();
   }
   if (run.error && run.error->Type() == duckdb::ExceptionType::FATAL) on_fatal_();
-  if (!run.is_listed) return;
+  if (!run.record) return;
+  queue_.leave(run.ticket);
+  run.record->end(run.error ? &*run.error : nullptr);
+  if (run.error && run.error->RawMessage().starts_with("Too many queries")) {
+    ++refused_;
+    log_.warn("query_refused", {{"user", run.ticket.user->name}});
+  }
   ++ended_;
   failed_ += run.error.has_value();
   rows_ += run.rows;
@@ -63,6 +77,8 @@ void Activity::end(const Run& run, double seconds) {
   log_.info(
       "query_ended",
       {{"query", run.query.empty() ? random_name() : run.query},
+       {"id", run.record->id()},
+       {"user", run.ticket.user->name},
        {"seconds", seconds},
        {"rows", run.rows},
        {"error", run.error ? duckdb::Exception::ExceptionTypeToString(run.error->Type()) : ""}});
@@ -73,9 +89,12 @@ void Activity::drain() {
   if (!is_draining_.exchange(true)) log_.info("draining");
 }
 
-std::vector<Metric> Activity::metrics() const {
+std::vector<Metric> Activity::metrics() {
+  const size_t waiting = queue_.waiting();
   return {
-      {"scoter_server_queries", "Statements that are running", running_.load()},
+      {"scoter_server_queries", "Statements that are running",
+       std::max(running_.load(), waiting) - waiting},
+      {"scoter_server_waiting_queries", "Statements that wait for their turn", waiting},
       {"scoter_server_queries_total", "Statements that ended", ended_.load()},
       {"scoter_server_failed_queries_total", "Statements that failed", failed_.load()},
       {"scoter_server_refused_queries_total", "Statements refused as too many", refused_.load()},

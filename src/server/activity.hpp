@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "scoter/control.hpp"
+#include "server/queue.hpp"
 #include "service/monitor.hpp"
 
 namespace scoter {
@@ -19,12 +20,21 @@ class Activity {
   /// One call's statements, from their start to their last row.
   struct Run {
     Control control;
-    std::string query;  // as the workers log it, if it reached them
-    bool is_listed = true;
+    std::string query;                    // as the workers log it, if it reached them
+    std::shared_ptr<QueryRecord> record;  // null if it isn't listed
+    Queue* queue = nullptr;
+    Queue::Ticket ticket;
     uint64_t rows = 0;
     std::optional<duckdb::ErrorData> error;
     std::atomic<bool> awaits_client = false;
     std::atomic<Clock::time_point> since = Clock::now();  // it does that, or works on one step
+
+    /// Waits until it may run: at first, and after a stall that has cost it its place.
+    void await_turn();
+    void add_rows(uint64_t count) {
+      rows += count;
+      if (record) record->set_rows(rows);
+    }
 
     /// Calls `step`, and notes what it throws.
     template <class Step>
@@ -56,26 +66,28 @@ class Activity {
   };
 
   /// Calls `on_fatal` when DuckDB reports that its storage may be damaged.
-  Activity(size_t most, Log& log, std::function<void()> on_fatal)
-      : most_(most), log_(log), on_fatal_(std::move(on_fatal)) {}
+  Activity(duckdb::DatabaseInstance& database, size_t most, Log& log,
+           std::function<void()> on_fatal)
+      : queries_(QueryLog::of(database)), queue_(most), log_(log), on_fatal_(std::move(on_fatal)) {}
 
-  /// The run lasts as long as the result. Throws Busy if too many run whose clients haven't
-  /// stalled.
-  std::shared_ptr<Run> begin();
-  /// For binding a statement or ending a transaction, which is neither refused nor logged.
+  /// The run lasts as long as the result, and has yet to await its turn.
+  std::shared_ptr<Run> begin(std::shared_ptr<const User> user, const std::string& sql);
+  /// For binding a statement or ending a transaction, which neither waits nor is logged.
   std::shared_ptr<Run> begin_unlisted();
   Wants wants();
+  void cancel_runs_of(const std::function<bool(const User&)>& is_meant);
 
   void drain();
   bool is_draining() const { return is_draining_; }
   bool is_idle() const { return running_ == 0; }
-  std::vector<Metric> metrics() const;
+  std::vector<Metric> metrics();
 
  private:
-  std::shared_ptr<Run> add(bool is_listed);
+  std::shared_ptr<Run> add(std::unique_ptr<Run> run);
   void end(const Run& run, double seconds);
 
-  size_t most_;
+  duckdb::shared_ptr<QueryLog> queries_;
+  Queue queue_;
   Log& log_;
   std::function<void()> on_fatal_;
   std::mutex mutex_;

@@ -47,7 +47,8 @@ Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, ClientContext&
       properties_(context.GetClientProperties()),
       result_(std::move(result)),
       types_(driver.columns(result_->types)),
-      schema_(arrow_schema(context, types_, result_->names)) {}
+      schema_(arrow_schema(context, types_, result_->names)),
+      counts_rows_(!changed_rows(result_->Cast<duckdb::MaterializedQueryResult>())) {}
 
 Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, duckdb::Connection connection,
                duckdb::unique_ptr<duckdb::SQLStatement> query, Arguments arguments)
@@ -66,6 +67,9 @@ Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, duckdb::Connec
 
 // NOLINTNEXTLINE(bugprone-exception-escape): DuckDB keeps the errors of a query that it ends
 Answer::~Answer() {
+  if (run_ && !run_->error && connection_ && !has_ended_)
+    run_->error.emplace(duckdb::ExceptionType::INTERRUPT,
+                        "The client has left before the last row");
   if (connection_) control_.cancel();
   runner_ = {};
   close();
@@ -81,7 +85,9 @@ void Answer::close() {
 
 arrow::Status Answer::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {
   try {
-    if (const auto run = watched_.lock()) run->turn(false);  // which ends the running ahead
+    // Either ends the running ahead.
+    if (const auto run = watched_.lock())
+      connection_ && !has_ended_ ? run->await_turn() : run->turn(false);
     const std::scoped_lock lock(mutex_);
     if (!run_) std::rethrow_exception(error_);
     *batch = run_->watch([&] { return next(); });
@@ -147,7 +153,7 @@ duckdb::unique_ptr<DataChunk> Answer::fetch() {
   if (has_ended_) return nullptr;
   if (!result_) {
     ConnectionState::of(*context_).start_tasks();
-    result_ = Controlled::finish(*pending_);
+    result_ = controlled_.value().finish(*pending_);
   }
   auto chunk = result_->Fetch();
   if (result_->HasError()) result_->ThrowError();
@@ -172,7 +178,7 @@ std::shared_ptr<arrow::RecordBatch> Answer::next() {
   if (batches_.empty()) {
     const auto chunk = next_chunk();
     if (!chunk) return nullptr;
-    run_->rows += chunk->size();
+    if (counts_rows_) run_->add_rows(chunk->size());
     convert(*chunk, types_);
     const auto names = schema_->field_names();
     require_arrow_keeps(*chunk, {names.begin(), names.end()}, properties_);

@@ -28,6 +28,7 @@ class Answer final : public arrow::RecordBatchReader {
 
   /// For how long the client hasn't asked for rows. Zero while it does, and once abandoned.
   Activity::Clock::duration stall() const;
+  bool is_cancelled() const { return control_.is_cancelled(); }
   /// Whether the query is unfinished, and may hold connections of a source or places on workers.
   bool holds_source() const { return reads_source_ && !has_ended_; }
   bool holds_workers() const { return is_distributed_ && !has_ended_; }
@@ -64,6 +65,7 @@ class Answer final : public arrow::RecordBatchReader {
   Types types_;  // as they are sent
   std::shared_ptr<arrow::Schema> schema_;
   std::deque<std::shared_ptr<arrow::RecordBatch>> batches_;
+  bool counts_rows_ = true;  // not the one that tells how many were changed
   bool reads_source_ = false;
   bool is_distributed_ = false;
   std::atomic<bool> has_ended_ = false;

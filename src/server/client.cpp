@@ -36,17 +36,14 @@ Result run_all(duckdb::Connection& connection, const Statements& statements,
   Result result;
   for (const auto& statement : statements) {
     require_sound_transaction(connection, *statement);
+    ConnectionState::of(*connection.context).report_to(run.record);
     const auto pending = controlled.plan(
         statement->Copy(), statement == statements.back() ? arguments : Arguments(), how);
     run.query = ConnectionState::of(*connection.context).query_id();
-    result = materialized(Controlled::finish(*pending));
+    result = materialized(controlled.finish(*pending));
+    if (const auto changed = changed_rows(*result)) run.add_rows(*changed);
   }
   return result;
-}
-
-int64_t changed_rows(duckdb::MaterializedQueryResult& result) {
-  const bool counts = result.properties.return_type == duckdb::StatementReturnType::CHANGED_ROWS;
-  return counts && result.RowCount() == 1 ? result.GetValue(0, 0).GetValue<int64_t>() : 0;
 }
 
 bool controls_transaction(const duckdb::unique_ptr<duckdb::SQLStatement>& statement) {
@@ -59,12 +56,14 @@ bool controls_transaction(const duckdb::unique_ptr<duckdb::SQLStatement>& statem
 
 }  // namespace
 
-Client::Client(duckdb::DuckDB& database, SharedConnection& server, Driver driver)
-    : connection_(database), driver_(driver) {
-  connection_.state()->serve_with(*server.state());
+Client::Client(duckdb::DuckDB& database, SharedConnection& server, const Accounts& accounts,
+               std::shared_ptr<const User> user, Driver driver)
+    : connection_(database), accounts_(accounts), user_(std::move(user)), driver_(driver) {
+  connection_.state()->serve_with(*server.state(), user_->viewer());
   server.take_turn([&](duckdb::Connection& from) {
     connection_.take_turn([&](duckdb::Connection& to) {
       ConnectionSettings::of(*from.context).apply_to(*to.context);
+      accounts_.restrict(*to.context, user_);
     });
   });
 }
@@ -93,25 +92,33 @@ duckdb::Connection Client::open_sibling(ClientContext& like) {
   auto sibling = connection_.open_sibling();
   ConnectionSettings::of(like).apply_to(*sibling.context);
   ConnectionState::of(*sibling.context).serve(connection_.state(), nullptr);
+  accounts_.restrict(*sibling.context, user_);
   return sibling;
+}
+
+void Client::with_connection(const std::string& transaction,
+                             const std::function<void(duckdb::Connection&)>& use) {
+  take_turn([&](duckdb::Connection& connection) {
+    const std::string open = this->transaction().id;
+    if (!transaction.empty() && transaction != open) refuse_transaction();
+    std::optional<duckdb::Connection> outside;
+    if (transaction != open) outside = open_sibling(*connection.context);
+    use(outside ? *outside : connection);
+    if (outside) ConnectionSettings::of(*outside->context).apply_to(*connection.context);
+  });
 }
 
 void Client::with_statements(
     const Command& command,
     const std::function<void(duckdb::Connection&, const Statements&)>& use) {
-  take_turn([&](duckdb::Connection& connection) {
-    const std::string open = transaction().id;
-    if (!command.transaction.empty() && command.transaction != open) refuse_transaction();
-    std::optional<duckdb::Connection> outside;
-    if (command.transaction != open) outside = open_sibling(*connection.context);
-    const Statements statements = parse(outside ? *outside : connection, command.sql);
-    if (!open.empty() && std::ranges::any_of(statements, controls_transaction)) {
+  with_connection(command.transaction, [&](duckdb::Connection& connection) {
+    const Statements statements = parse(connection, command.sql);
+    if (!transaction().id.empty() && std::ranges::any_of(statements, controls_transaction)) {
       throw duckdb::TransactionException(
           "The driver has begun a transaction. End it by the driver's own commit or rollback, or "
           "switch autocommit on");
     }
-    use(outside ? *outside : connection, statements);
-    if (outside) ConnectionSettings::of(*outside->context).apply_to(*connection.context);
+    use(connection, statements);
   });
 }
 
@@ -157,6 +164,7 @@ std::shared_ptr<Answer> Client::query(const Command& command,
       auto& state = ConnectionState::of(*sibling.context);
       // A driver that is cancelled before it has asked for the rows tells the server nothing.
       state.hold_tasks();
+      state.report_to(run->record);
       answer =
           std::make_shared<Answer>(run, driver_, std::move(sibling), statements[0]->Copy(), values);
       if (!state.is_seeded()) return;
@@ -169,14 +177,15 @@ std::shared_ptr<Answer> Client::query(const Command& command,
 
 int64_t Client::update(const Command& command, Activity::Run& run) {
   const size_t times = command.parameters->names.empty() ? 1 : command.parameters->rows.size();
-  int64_t changed = 0;
+  uint64_t changed = 0;
   with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
     const bool needs_transaction = times > 1 && connection.IsAutoCommit();
     if (needs_transaction) connection.BeginTransaction();
     try {
       for (size_t row = 0; row < times; ++row) {
-        changed += changed_rows(
-            *run_all(connection, statements, arguments(command, *statements.back(), row), run));
+        changed += changed_rows(*run_all(connection, statements,
+                                         arguments(command, *statements.back(), row), run))
+                       .value_or(0);
       }
     } catch (const std::exception&) {
       if (times > 1) fail_transaction(connection);
@@ -185,7 +194,24 @@ int64_t Client::update(const Command& command, Activity::Run& run) {
     }
     if (needs_transaction) connection.Commit();
   });
-  return changed;
+  return static_cast<int64_t>(changed);
+}
+
+int64_t Client::update(
+    const std::string& transaction,
+    const std::function<duckdb::unique_ptr<duckdb::SQLStatement>(ClientContext&)>& make,
+    Activity::Run& run) {
+  uint64_t changed = 0;
+  with_connection(transaction, [&](duckdb::Connection& connection) {
+    Statements statements;
+    {
+      const ReadingTransaction reading(*connection.context);
+      connection.context->ClearInterrupt();
+      statements.push_back(make(*connection.context));
+    }
+    changed = changed_rows(*run_all(connection, statements, {}, run)).value_or(0);
+  });
+  return static_cast<int64_t>(changed);
 }
 
 Result Client::ask(const std::string& sql, const std::vector<Value>& values, Activity::Run& run) {

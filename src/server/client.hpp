@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/accounts.hpp"
 #include "server/answer.hpp"
 #include "server/parameters.hpp"
 #include "server/shape.hpp"
@@ -26,8 +27,10 @@ class Client {
   };
 
   /// Starts with the settings and the workers of the server's own connection.
-  Client(duckdb::DuckDB& database, SharedConnection& server, Driver driver);
+  Client(duckdb::DuckDB& database, SharedConnection& server, const Accounts& accounts,
+         std::shared_ptr<const User> user, Driver driver);
 
+  const User& user() const { return *user_; }
   Driver driver() const { return driver_; }
 
   /// Binds a statement without running it.
@@ -39,6 +42,12 @@ class Client {
 
   /// Runs statements once for each row of parameters, all or none. Gives the rows changed.
   int64_t update(const Command& command, Activity::Run& run);
+
+  /// Runs the one statement that `make` gives, in the transaction of that id, if there is one.
+  int64_t update(
+      const std::string& transaction,
+      const std::function<duckdb::unique_ptr<duckdb::SQLStatement>(ClientContext&)>& make,
+      Activity::Run& run);
 
   /// Runs one of the server's own queries, in the open transaction.
   Result ask(const std::string& sql, const std::vector<Value>& values, Activity::Run& run);
@@ -53,6 +62,8 @@ class Client {
   using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
 
   void take_turn(const std::function<void(duckdb::Connection&)>& use);
+  void with_connection(const std::string& transaction,
+                       const std::function<void(duckdb::Connection&)>& use);
   void with_statements(const Command& command,
                        const std::function<void(duckdb::Connection&, const Statements&)>& use);
   duckdb::Connection open_sibling(ClientContext& like);
@@ -60,6 +71,8 @@ class Client {
                       size_t row) const;
 
   SharedConnection connection_;
+  const Accounts& accounts_;
+  std::shared_ptr<const User> user_;
   Driver driver_;
   mutable std::mutex mutex_;
   Transaction transaction_;

@@ -5,8 +5,8 @@
 #include <duckdb/parser/parsed_data/drop_info.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 
-#include "server/file_access.hpp"
 #include "server/passwords.hpp"
+#include "server/rights.hpp"
 #include "service/database.hpp"
 
 namespace scoter {
@@ -94,14 +94,8 @@ void check(ClientContext& context, LogicalOperator& op, const FileAccess& files)
           std::ranges::count(kRefusedFunctions, name) > 0)
         refuse("call " + name);
       break;
-    case Type::LOGICAL_COPY_TO_FILE:
-      files.require_copy(context, op.Cast<duckdb::LogicalCopyToFile>());
-      break;
-    case Type::LOGICAL_EXPORT:
-      files.require_write(op.Cast<duckdb::LogicalExport>().copy_info->file_path);
-      break;
     default:
-      break;
+      files.require_writes_of(context, op);
   }
   for (const auto& child : op.children) check(context, *child, files);
 }
@@ -130,7 +124,8 @@ struct Limits final : duckdb::PlannerExtensionInfo {
 
 }  // namespace
 
-void confine_clients(duckdb::Connection& connection, const ServerOptions& options) {
+std::shared_ptr<const FileAccess> confine_clients(duckdb::Connection& connection,
+                                                  const ServerOptions& options) {
   ClientContext& context = *connection.context;
   auto& config = context.db->config;
   hide_passwords(context);
@@ -153,6 +148,8 @@ void confine_clients(duckdb::Connection& connection, const ServerOptions& option
     if (bound.plan) check(input.context, *bound.plan, *static_cast<Limits&>(*input.info).files);
   };
   duckdb::PlannerExtension::Register(config, std::move(extension));
+  enforce_rights(*context.db);
+  return limits->files;
 }
 
 }  // namespace scoter

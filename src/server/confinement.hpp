@@ -1,12 +1,12 @@
 #pragma once
 
-#include "scoter/duckdb.hpp"
-#include "scoter/server.hpp"
+#include "server/file_access.hpp"
 
 namespace scoter {
 
 /// No later connection to the database can reach files beyond what the options allow, attach, load
 /// extensions, see secrets, or change a setting other than some of its own.
-void confine_clients(duckdb::Connection& connection, const ServerOptions& options);
+std::shared_ptr<const FileAccess> confine_clients(duckdb::Connection& connection,
+                                                  const ServerOptions& options);
 
 }  // namespace scoter

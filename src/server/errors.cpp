@@ -2,8 +2,8 @@
 
 #include <arrow/flight/types.h>
 
+#include "base/passwords.hpp"
 #include "base/text.hpp"
-#include "server/passwords.hpp"
 
 namespace scoter {
 namespace {

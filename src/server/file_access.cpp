@@ -132,10 +132,7 @@ class Enforcement final : public duckdb::ExtensionCallback {
  public:
   explicit Enforcement(std::shared_ptr<const FileAccess> access) : access_(std::move(access)) {}
 
-  void OnConnectionOpened(ClientContext& context) override {
-    auto& files = duckdb::ClientData::Get(context).client_file_system;
-    files = make_uniq<ClientFiles>(std::move(files), access_);
-  }
+  void OnConnectionOpened(ClientContext& context) override { enforce(access_, context); }
 
  private:
   std::shared_ptr<const FileAccess> access_;
@@ -161,6 +158,7 @@ FileAccess::FileAccess(ClientContext& context, const ServerOptions& options)
   }
   for (const auto& file : options.private_files) add(private_, file);
   for (const auto& file : options.plugins) add(private_, file);
+  add(private_, options.users_file);
   add(private_, options.listening.tls_key);
   add(private_, token_folder());
   add(private_, setting_text(context, "secret_directory"));
@@ -169,6 +167,22 @@ FileAccess::FileAccess(ClientContext& context, const ServerOptions& options)
   add(spill_parents_, context.db->config.options.temporary_directory);
   std::error_code ignored;
   add(spill_parents_, fs::temp_directory_path(ignored));
+}
+
+std::shared_ptr<const FileAccess> FileAccess::narrowed(const User& user) const {
+  auto own = std::make_shared<FileAccess>(*this);
+  own->user_ = user.name;
+  if (user.rights.folders) own->readable_.clear();
+  if (user.rights.writable_folders) own->writable_.clear();
+  for (const auto& folder : user.rights.folders.value_or(Rights::Folders())) {
+    require_read(folder);
+    own->readable_.push_back(real(folder));
+  }
+  for (const auto& folder : user.rights.writable_folders.value_or(Rights::Folders())) {
+    require_write(folder);
+    own->readable_.push_back(own->writable_.emplace_back(real(folder)));
+  }
+  return own;
 }
 
 // As the kernel finds it. DuckDB's own way drops `link/..` from a path that doesn't exist yet.
@@ -199,20 +213,32 @@ bool FileAccess::is_private_place(const std::string& place) const {
 bool FileAccess::is_private(const std::string& path) const { return is_private_place(real(path)); }
 
 void FileAccess::require(const std::string& path, const std::vector<std::string>& folders,
-                         const char* flag) const {
+                         bool writes) const {
   const std::string place = real(path);
-  if (!is_below(place, folders))
-    throw PermissionException("No %s of this server covers \"%s\"", flag, path);
+  if (!is_below(place, folders) && !user_.empty())
+    throw PermissionException(R"(The user "%s" may not %s "%s")", user_, writes ? "write" : "read",
+                              path);
+  if (!is_below(place, folders)) {
+    throw PermissionException("No %s of this server covers \"%s\"",
+                              writes ? "--allow-write" : "--allow", path);
+  }
   if (is_private_place(place))
     throw PermissionException("\"%s\" is one of the server's own files", path);
 }
 
 void FileAccess::require_read(const std::string& path) const {
-  require(path, readable_, "--allow");
+  require(path, readable_, /*writes=*/false);
 }
 
 void FileAccess::require_write(const std::string& path) const {
-  require(path, writable_, "--allow-write");
+  require(path, writable_, /*writes=*/true);
+}
+
+void FileAccess::require_writes_of(ClientContext& context, const LogicalOperator& op) const {
+  if (op.type == LogicalOperatorType::LOGICAL_COPY_TO_FILE)
+    require_copy(context, op.Cast<duckdb::LogicalCopyToFile>());
+  if (op.type == LogicalOperatorType::LOGICAL_EXPORT)
+    require_write(op.Cast<duckdb::LogicalExport>().copy_info->file_path);
 }
 
 void FileAccess::require_copy(ClientContext& context, const duckdb::LogicalCopyToFile& copy) const {
@@ -232,6 +258,11 @@ void FileAccess::require_copy(ClientContext& context, const duckdb::LogicalCopyT
     throw PermissionException("\"%s\" holds files of the server's own. Write to a folder inside it",
                               copy.file_path);
   }
+}
+
+void enforce(std::shared_ptr<const FileAccess> access, ClientContext& context) {
+  auto& files = duckdb::ClientData::Get(context).client_file_system;
+  files = make_uniq<ClientFiles>(std::move(files), std::move(access));
 }
 
 void enforce(std::shared_ptr<const FileAccess> access, duckdb::DatabaseInstance& database) {

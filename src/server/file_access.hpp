@@ -8,6 +8,7 @@
 
 #include "scoter/duckdb.hpp"
 #include "scoter/server.hpp"
+#include "server/user.hpp"
 
 namespace scoter {
 
@@ -16,19 +17,23 @@ class FileAccess {
   /// For the databases that are attached now.
   FileAccess(ClientContext& context, const ServerOptions& options);
 
+  /// The same within a user's own folders. Throws if one of those lies outside.
+  std::shared_ptr<const FileAccess> narrowed(const User& user) const;
+
   /// Whether it is one of the files that stay out of reach even below an allowed folder.
   bool is_private(const std::string& path) const;
   void require_read(const std::string& path) const;
   void require_write(const std::string& path) const;
-  /// A commit moves and removes whole folders, so all that a COPY may touch is checked ahead.
-  void require_copy(ClientContext& context, const duckdb::LogicalCopyToFile& copy) const;
+  /// A commit moves and removes whole folders, so all that an operator may touch is checked ahead.
+  void require_writes_of(ClientContext& context, const LogicalOperator& op) const;
 
  private:
+  void require_copy(ClientContext& context, const duckdb::LogicalCopyToFile& copy) const;
   std::string real(const std::string& path) const;
   bool is_private_place(const std::string& place) const;
-  void require(const std::string& path, const std::vector<std::string>& folders,
-               const char* flag) const;
+  void require(const std::string& path, const std::vector<std::string>& folders, bool writes) const;
 
+  std::string user_;  // if it is narrowed
   std::string home_;
   // All are real paths that end in a slash, also those of files.
   std::vector<std::string> readable_;
@@ -39,5 +44,7 @@ class FileAccess {
 
 /// Holds all later connections to it. DuckDB itself still reaches its files, in its own name.
 void enforce(std::shared_ptr<const FileAccess> access, duckdb::DatabaseInstance& database);
+/// Holds one connection to it, besides.
+void enforce(std::shared_ptr<const FileAccess> access, ClientContext& context);
 
 }  // namespace scoter

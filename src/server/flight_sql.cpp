@@ -6,6 +6,7 @@
 #include "server/catalog.hpp"
 #include "server/errors.hpp"
 #include "server/gate.hpp"
+#include "server/ingestion.hpp"
 #include "server/sql_info.hpp"
 
 namespace scoter {
@@ -86,10 +87,10 @@ class FlightSql final : public sql::FlightSqlServerBase {
     return guarded([&] { return sql::ActionBeginTransactionResult{session_of(call).begin()}; });
   }
 
-  arrow::Status EndTransaction(const Call&,
+  arrow::Status EndTransaction(const Call& call,
                                const sql::ActionEndTransactionRequest& request) override {
     return guarded([&] {
-             const auto session = sessions_.owner_of(request.transaction_id);
+             const auto session = owner_of(call, request.transaction_id);
              const auto own = activity_.begin_unlisted();
              own->watch([&] {
                session->client().end(request.transaction_id,
@@ -104,7 +105,7 @@ class FlightSql final : public sql::FlightSqlServerBase {
   arrow::Result<std::unique_ptr<flight::FlightDataStream>> DoGetStatement(
       const Call& call, const sql::StatementQueryTicket& ticket) override {
     return guarded([&]() -> std::unique_ptr<flight::FlightDataStream> {
-      const auto session = sessions_.owner_of(ticket.statement_handle);
+      const auto session = owner_of(call, ticket.statement_handle);
       return std::make_unique<WatchedStream>(call, session->take(ticket.statement_handle), session);
     });
   }
@@ -114,6 +115,15 @@ class FlightSql final : public sql::FlightSqlServerBase {
     return guarded([&] {
       return update(call, *session_for(call, command.transaction_id),
                     {command.query, command.transaction_id});
+    });
+  }
+
+  arrow::Result<int64_t> DoPutCommandStatementIngest(const Call& call,
+                                                     const sql::StatementIngest& command,
+                                                     flight::FlightMessageReader* upload) override {
+    return guarded([&] {
+      return ingest(call, *session_for(call, command.transaction_id.value_or("")),
+                    {command, database_}, *upload);
     });
   }
 
@@ -129,21 +139,22 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
   arrow::Status ClosePreparedStatement(
-      const Call&, const sql::ActionClosePreparedStatementRequest& request) override {
+      const Call& call, const sql::ActionClosePreparedStatementRequest& request) override {
     const auto& handle = request.prepared_statement_handle;
     return guarded([&] {
-             sessions_.owner_of(handle)->unprepare(handle);
+             owner_of(call, handle)->unprepare(handle);
              return true;
            })
         .status();
   }
 
-  arrow::Status DoPutPreparedStatementQuery(const Call&, const sql::PreparedStatementQuery& command,
+  arrow::Status DoPutPreparedStatementQuery(const Call& call,
+                                            const sql::PreparedStatementQuery& command,
                                             flight::FlightMessageReader* upload,
                                             flight::FlightMetadataWriter*) override {
     const auto& handle = command.prepared_statement_handle;
     return guarded([&] {
-             sessions_.owner_of(handle)->bind(handle, Parameters::read(*upload, database_));
+             owner_of(call, handle)->bind(handle, Parameters::read(*upload, database_));
              return true;
            })
         .status();
@@ -152,7 +163,7 @@ class FlightSql final : public sql::FlightSqlServerBase {
   Info GetFlightInfoPreparedStatement(const Call& call, const sql::PreparedStatementQuery& command,
                                       const Descriptor& descriptor) override {
     return guarded([&] {
-      const auto session = sessions_.owner_of(command.prepared_statement_handle);
+      const auto session = owner_of(call, command.prepared_statement_handle);
       return query(call, *session, session->prepared(command.prepared_statement_handle),
                    descriptor);
     });
@@ -162,7 +173,7 @@ class FlightSql final : public sql::FlightSqlServerBase {
                                           const sql::PreparedStatementQuery& command,
                                           const Descriptor&) override {
     return guarded([&] {
-      const auto session = sessions_.owner_of(command.prepared_statement_handle);
+      const auto session = owner_of(call, command.prepared_statement_handle);
       return schema_of(call, *session, session->prepared(command.prepared_statement_handle));
     });
   }
@@ -171,7 +182,7 @@ class FlightSql final : public sql::FlightSqlServerBase {
       const Call& call, const sql::PreparedStatementUpdate& command,
       flight::FlightMessageReader* upload) override {
     return guarded([&] {
-      const auto session = sessions_.owner_of(command.prepared_statement_handle);
+      const auto session = owner_of(call, command.prepared_statement_handle);
       Command prepared = session->prepared(command.prepared_statement_handle);
       prepared.parameters = std::make_shared<Parameters>(Parameters::read(*upload, database_));
       return update(call, *session, prepared);
@@ -211,13 +222,13 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
   arrow::Result<flight::CancelFlightInfoResult> CancelFlightInfo(
-      const Call&, const flight::CancelFlightInfoRequest& request) override {
+      const Call& call, const flight::CancelFlightInfoRequest& request) override {
     return guarded([&] {
       flight::CancelFlightInfoResult result(flight::CancelStatus::kNotCancellable);
       for (const auto& endpoint : request.info->endpoints()) {
         const auto handle =
             take(sql::StatementQueryTicket::Deserialize(endpoint.ticket.ticket)).statement_handle;
-        if (sessions_.owner_of(handle)->cancel(handle))
+        if (owner_of(call, handle)->cancel(handle))
           result.status = flight::CancelStatus::kCancelled;
       }
       return result;
@@ -231,9 +242,13 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
  private:
+  std::shared_ptr<ClientSession> owner_of(const Call& call, const std::string& handle) {
+    return sessions_.owner_of(*user_of(call), handle);
+  }
+
   // A transaction's id leads to its session, also for a client that sends none back.
   std::shared_ptr<ClientSession> session_for(const Call& call, const std::string& transaction) {
-    return sessions_.owner_of(transaction.empty() ? session_of(call).id() : transaction);
+    return owner_of(call, transaction.empty() ? session_of(call).id() : transaction);
   }
 
   Shape describe(const Call& call, ClientSession& session, const Command& command) {
@@ -261,15 +276,16 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
   template <class Step>
-  auto run(const Call& call, const Step& step) {
-    const auto own = activity_.begin();
+  auto run(const Call& call, const std::string& sql, const Step& step) {
+    const auto own = activity_.begin(user_of(call), sql);
     const std::jthread watch = cancel_with(call, own->control);
+    own->await_turn();
     return own->watch([&] { return step(own); });
   }
 
   std::unique_ptr<flight::FlightInfo> query(const Call& call, ClientSession& session,
                                             const Command& command, const Descriptor& descriptor) {
-    return run(call, [&](const std::shared_ptr<Activity::Run>& own) {
+    return run(call, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
       auto rows = session.client().query(command, own);
       if (call.is_cancelled()) throw duckdb::InterruptException();
       stalls_.watch(rows);
@@ -278,8 +294,18 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
   int64_t update(const Call& call, ClientSession& session, const Command& command) {
-    return run(call, [&](const std::shared_ptr<Activity::Run>& own) {
+    return run(call, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
       return session.client().update(command, *own);
+    });
+  }
+
+  int64_t ingest(const Call& call, ClientSession& session, Ingestion ingestion,
+                 flight::FlightMessageReader& upload) {
+    return run(call, ingestion.describe(), [&](const std::shared_ptr<Activity::Run>& own) {
+      ingestion.receive(upload, *own);
+      // An upload that breaks off looks like one that has ended.
+      if (call.is_cancelled()) throw duckdb::InterruptException();
+      return ingestion.store(session.client(), *own);
     });
   }
 
@@ -287,11 +313,13 @@ class FlightSql final : public sql::FlightSqlServerBase {
   Info list(const Call& call, const Descriptor& descriptor, Question question,
             const Details&... details) {
     return guarded([&] {
-      return run(call, [&](const std::shared_ptr<Activity::Run>& own) {
-        ClientSession& session = session_of(call);
-        const auto batch = (CatalogQuestions(session.client(), *own).*question)(details...);
-        return offer(session, {take(arrow::RecordBatchReader::Make({batch}))}, descriptor);
-      });
+      return run(
+          call, "-- a driver's question about the catalog",
+          [&](const std::shared_ptr<Activity::Run>& own) {
+            ClientSession& session = session_of(call);
+            const auto batch = (CatalogQuestions(session.client(), *own).*question)(details...);
+            return offer(session, {take(arrow::RecordBatchReader::Make({batch}))}, descriptor);
+          });
     });
   }
 

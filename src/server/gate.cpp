@@ -4,7 +4,6 @@
 
 #include "server/errors.hpp"
 #include "server/flight_listener.hpp"
-#include "service/connections.hpp"
 
 namespace scoter {
 namespace {
@@ -45,47 +44,49 @@ Presented credentials_of(const flight::CallHeaders& headers) {
 
 class Pass final : public flight::ServerMiddleware {
  public:
-  Pass(std::shared_ptr<ClientSession> session, std::string authorization)
-      : session_(std::move(session)), authorization_(std::move(authorization)) {}
+  Pass(std::shared_ptr<ClientSession> session, std::shared_ptr<const User> user)
+      : session_(std::move(session)), user_(std::move(user)) {}
 
+  const std::shared_ptr<const User>& user() const { return user_; }
   ClientSession& session() const { return *session_; }
 
   std::string name() const override { return kGate; }
   void CallCompleted(const arrow::Status&) override {}
   void SendingHeaders(flight::AddCallHeaders* headers) override {
     headers->AddHeader("authorization",
-                       std::format("{}{}{}", authorization_, kTail, session_->id()));
+                       std::format("Bearer {}{}{}", user_->token, kTail, session_->id()));
     headers->AddHeader("set-cookie", std::format("{}{}", kCookie, session_->id()));
   }
 
  private:
   std::shared_ptr<ClientSession> session_;
-  std::string authorization_;
+  std::shared_ptr<const User> user_;
 };
 
 class Gate final : public flight::ServerMiddlewareFactory {
  public:
-  Gate(const std::string& token, Sessions& sessions, Log& log)
-      : token_(token), authorization_("Bearer " + token), sessions_(sessions), log_(log) {
-    check_token(token);
-  }
+  Gate(const Accounts& accounts, Sessions& sessions, Log& log)
+      : accounts_(accounts), sessions_(sessions), log_(log) {}
 
   arrow::Status StartCall(const flight::CallInfo&, const flight::ServerCallContext& call,
                           std::shared_ptr<flight::ServerMiddleware>* pass) override {
     const auto [token, session] = credentials_of(call.incoming_headers());
-    if (!is_same_secret(token, token_)) {
+    const auto user = accounts_.find(token);
+    if (!user) {
       log_.warn("wrong_token", {{"peer", call.peer()}});
       return flight::MakeFlightError(
           flight::FlightStatusCode::Unauthenticated,
-          "Wrong token. Send the server's as `authorization: Bearer ...`. It is in its "
+          "Wrong token. Send your own or the server's as `authorization: Bearer ...`. That is in "
+          "its "
           "SCOTER_CLIENT_TOKEN, or else in its user's ~/.config/scoter/client-token");
     }
     try {
       const auto agent = call.incoming_headers().find("user-agent");
       const Driver driver(agent == call.incoming_headers().end() ? "" : agent->second);
-      *pass = std::make_shared<Pass>(session.empty() ? sessions_.open(call.peer(), driver)
-                                                     : sessions_.resume(session, call.peer()),
-                                     authorization_);
+      *pass =
+          std::make_shared<Pass>(session.empty() ? sessions_.open(user, call.peer(), driver)
+                                                 : sessions_.resume(*user, session, call.peer()),
+                                 user);
       return arrow::Status::OK();
     } catch (const std::exception& exception) {
       return status_of(exception);
@@ -93,21 +94,24 @@ class Gate final : public flight::ServerMiddlewareFactory {
   }
 
  private:
-  std::string token_;
-  std::string authorization_;
+  const Accounts& accounts_;
   Sessions& sessions_;
   Log& log_;
 };
 
 }  // namespace
 
-std::shared_ptr<flight::ServerMiddlewareFactory> make_gate(const std::string& token,
+std::shared_ptr<flight::ServerMiddlewareFactory> make_gate(const Accounts& accounts,
                                                            Sessions& sessions, Log& log) {
-  return std::make_shared<Gate>(token, sessions, log);
+  return std::make_shared<Gate>(accounts, sessions, log);
 }
 
 ClientSession& session_of(const flight::ServerCallContext& call) {
   return dynamic_cast<Pass&>(*call.GetMiddleware(kGate)).session();
+}
+
+const std::shared_ptr<const User>& user_of(const flight::ServerCallContext& call) {
+  return dynamic_cast<Pass&>(*call.GetMiddleware(kGate)).user();
 }
 
 }  // namespace scoter

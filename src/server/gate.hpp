@@ -11,10 +11,11 @@
 namespace scoter {
 
 /// Checks the token of each call, and finds or opens its session.
-std::shared_ptr<arrow::flight::ServerMiddlewareFactory> make_gate(const std::string& token,
+std::shared_ptr<arrow::flight::ServerMiddlewareFactory> make_gate(const Accounts& accounts,
                                                                   Sessions& sessions, Log& log);
 
 /// Of a call that has passed the gate.
 ClientSession& session_of(const arrow::flight::ServerCallContext& call);
+const std::shared_ptr<const User>& user_of(const arrow::flight::ServerCallContext& call);
 
 }  // namespace scoter

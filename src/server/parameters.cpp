@@ -80,6 +80,15 @@ class Scales {
 
 }  // namespace
 
+// Its buffers lie wherever gRPC put the message.
+std::shared_ptr<arrow::RecordBatch> checked_batch(
+    const std::shared_ptr<arrow::RecordBatch>& received) {
+  auto batch = take(arrow::util::EnsureAlignment(received, arrow::util::kValueAlignment,
+                                                 arrow::default_memory_pool()));
+  require(batch->ValidateFull());
+  return batch;
+}
+
 Parameters Parameters::read(arrow::flight::MetadataRecordBatchReader& upload,
                             duckdb::DuckDB& database) {
   arrow::RecordBatchVector batches;
@@ -87,10 +96,7 @@ Parameters Parameters::read(arrow::flight::MetadataRecordBatchReader& upload,
   Scales unpacked;
   while (const auto received = take(upload.Next()).data) {
     packed.add_bytes(arrow::util::TotalBufferSize(*received));
-    // Its buffers lie wherever gRPC put the message.
-    const auto batch = take(arrow::util::EnsureAlignment(received, arrow::util::kValueAlignment,
-                                                         arrow::default_memory_pool()));
-    require(batch->ValidateFull());
+    const auto batch = checked_batch(received);
     for (const auto& column : batch->columns()) unpacked.add(*column, 0, batch->num_rows());
     if (batch->num_columns() > 0) batches.push_back(batch);
   }

@@ -25,4 +25,8 @@ std::vector<std::vector<Value>> rows_of(duckdb::MaterializedQueryResult& result)
 /// The identifiers of a statement's parameters, in order.
 std::vector<std::string> parameters_of(const duckdb::SQLStatement& statement);
 
+/// A client's batch, fit to be read. Throws if it is damaged.
+std::shared_ptr<arrow::RecordBatch> checked_batch(
+    const std::shared_ptr<arrow::RecordBatch>& received);
+
 }  // namespace scoter

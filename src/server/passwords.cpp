@@ -3,6 +3,7 @@
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/main/secret/secret_manager.hpp>
 
+#include "base/passwords.hpp"
 #include "base/setting.hpp"
 #include "session/connection_snapshot.hpp"
 
@@ -80,21 +81,6 @@ void hide_passwords(ClientContext& context) {
         "Clients could read a password in the path of the database %s. Put it in a secret",
         database->GetName());
   }
-}
-
-// A password may hold a slash or an @, but so may a path. A path follows no colon but a port's.
-std::string without_passwords(std::string text) {
-  constexpr std::string_view kMark = "://";
-  for (size_t start = text.find(kMark); start != std::string::npos;
-       start = text.find(kMark, start)) {
-    start += kMark.size();
-    const std::string url = text.substr(start, text.find_first_of(" \n\"'", start) - start);
-    const size_t colon = url.find_first_of(":/");
-    const size_t at = url.rfind('@');
-    if (at == std::string::npos || colon > at || url[colon] != ':') continue;
-    if (url[url.find_first_not_of("0123456789", colon + 1)] != '/') text.replace(start, at, "***");
-  }
-  return text;
 }
 
 }  // namespace scoter

@@ -9,7 +9,4 @@ namespace scoter {
 /// it.
 void hide_passwords(ClientContext& context);
 
-/// Blanks the user and the password of each URL.
-std::string without_passwords(std::string text);
-
 }  // namespace scoter

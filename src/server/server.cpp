@@ -4,20 +4,30 @@
 
 #include <duckdb/main/valid_checker.hpp>
 
+#include "base/random_name.hpp"
 #include "scoter/scoter.hpp"
 #include "server/confinement.hpp"
 #include "server/flight_listener.hpp"
 #include "server/flight_sql.hpp"
 #include "server/gate.hpp"
 #include "server/transactions.hpp"
+#include "service/connections.hpp"
 #include "service/database.hpp"
 #include "service/recursion.hpp"
+#include "session/page/page.hpp"
 
 namespace scoter {
 namespace {
 
 ServerOptions secured(ServerOptions options) {
+  if (options.unconfined && !options.users_file.empty())
+    throw duckdb::InvalidInputException("--unconfined would lift the rights that --users gives");
+  // Named users need no shared token, so none is made for them.
+  std::string& token = options.listening.token;
+  if (token.empty() && !options.users_file.empty()) token = kClientToken.find();
+  if (token.empty() && !options.users_file.empty()) token = random_name();
   options.listening = secured(options.listening, kClientToken);
+  check_token(token);
   if (options.listening.token == kClusterToken.find()) {
     throw duckdb::InvalidInputException(
         "SCOTER_CLIENT_TOKEN must differ from SCOTER_TOKEN, or clients could call the workers");
@@ -25,7 +35,9 @@ ServerOptions secured(ServerOptions options) {
   return options;
 }
 
-void initialize(duckdb::Connection& connection, const ServerOptions& options) {
+// Gives the files that clients reach, unless that is all.
+std::shared_ptr<const FileAccess> initialize(duckdb::Connection& connection,
+                                             const ServerOptions& options) {
   const Controlled controlled({}, connection);
   const auto run = [&](const std::string& sql) {
     for (auto& statement : connection.ExtractStatements(sql)) controlled.run(std::move(statement));
@@ -45,7 +57,9 @@ void initialize(duckdb::Connection& connection, const ServerOptions& options) {
   limit_wildcards(database);
   refuse_files_in_transactions(database);
   allow_invalidation(database, false);
-  if (!options.unconfined) confine_clients(connection, options);
+  connection.context->config.enable_progress_bar = true;  // for scoter_queries()
+  connection.context->config.print_progress_bar = false;
+  return options.unconfined ? nullptr : confine_clients(connection, options);
 }
 
 }  // namespace
@@ -56,19 +70,29 @@ class SqlServer::Service {
       : log_(options.listening.log_level),
         database_(open(options.database)),
         own_(database_),
-        activity_(options.max_queries, log_,
+        accounts_(set_up(options)),
+        activity_(*database_.instance, options.max_queries, log_,
                   [this] { allow_invalidation(*database_.instance, true); }),
         stalls_(activity_, std::chrono::seconds(options.idle_seconds)),
-        sessions_(database_, own_, options),
+        sessions_(database_, own_, *accounts_, options),
         flight_(make_flight_sql(database_, sessions_, activity_, stalls_)) {
-    for (const auto& plugin : options.plugins) load_plugin(database_, plugin);
-    own_.take_turn([&](duckdb::Connection& connection) { initialize(connection, options); });
+    own_.take_turn([&](duckdb::Connection& connection) {
+      page_.emplace(*connection.context,
+                    [this](const HttpRequest& request) { return log_in(request); });
+    });
+    const HttpHandler page = [own = &page_.value()](const HttpRequest& request) {
+      return own->answer(request);
+    };
     monitor_.emplace(
-        options.listening, log_, [this] { return is_ready(); }, [this] { return metrics(); });
+        options.listening, log_, [this] { return is_ready(); }, [this] { return metrics(); }, page);
+    if (!options.https_address.empty()) {
+      https_.emplace(options.https_address, options.listening, /*with_tls=*/true, page);
+      log_.info("showing_page", {{"address", https_->address()}});
+    }
     // The gate has checked the token of a handshake, like that of any call. A client that stands
     // still, in a debugger say, answers no ping.
     address_ = start(*flight_, options.listening, log_, std::chrono::seconds(options.idle_seconds),
-                     make_gate(options.listening.token, sessions_, log_),
+                     make_gate(*accounts_, sessions_, log_),
                      std::make_shared<arrow::flight::NoOpAuthHandler>());
   }
   Service(const Service&) = delete;
@@ -78,7 +102,33 @@ class SqlServer::Service {
   const std::string& address() const { return address_; }
   Activity& activity() { return activity_; }
 
+  void reload_users() try {
+    accounts_->reload();
+    activity_.cancel_runs_of([&](const User& user) { return !accounts_->has(user); });
+    sessions_.close_outdated();
+    log_.info("users_read");
+  } catch (const duckdb::Exception& error) {
+    log_.warn("users_refused", {{"error", duckdb::ErrorData(error).RawMessage()}});
+  }
+
  private:
+  std::unique_ptr<Accounts> set_up(const ServerOptions& options) {
+    QueryLog::of(*database_.instance)->list_only_reported();
+    for (const auto& plugin : options.plugins) load_plugin(database_, plugin);
+    std::unique_ptr<Accounts> accounts;
+    own_.take_turn([&](duckdb::Connection& connection) {
+      accounts =
+          std::make_unique<Accounts>(*connection.context, options, initialize(connection, options));
+    });
+    return accounts;
+  }
+
+  std::optional<Viewer> log_in(const HttpRequest& request) {
+    if (const auto user = accounts_->find(request.token)) return user->viewer();
+    log_.warn("wrong_token", {{"peer", request.peer}});
+    return std::nullopt;
+  }
+
   bool is_ready() const {
     return !activity_.is_draining() && !duckdb::ValidChecker::IsInvalidated(*database_.instance);
   }
@@ -94,11 +144,14 @@ class SqlServer::Service {
   Log log_;
   duckdb::DuckDB database_;
   SharedConnection own_;
+  std::unique_ptr<Accounts> accounts_;
   Activity activity_;
   Stalls stalls_;
   Sessions sessions_;
   std::unique_ptr<arrow::flight::FlightServerBase> flight_;
+  std::optional<LivePage> page_;
   std::optional<Monitor> monitor_;
+  std::optional<HttpServer> https_;
   std::string address_;
 };
 
@@ -110,6 +163,8 @@ SqlServer::SqlServer(const ServerOptions& options) {
 SqlServer::~SqlServer() = default;
 
 std::string SqlServer::address() const { return service_->address(); }
+
+void SqlServer::reload_users() { service_->reload_users(); }
 
 void SqlServer::drain() { service_->activity().drain(); }
 

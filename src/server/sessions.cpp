@@ -20,8 +20,10 @@ constexpr std::chrono::milliseconds kSweepInterval{500};
 
 }  // namespace
 
-ClientSession::ClientSession(duckdb::DuckDB& database, SharedConnection& server, Driver driver)
-    : id_(random_name()), client_(database, server, driver) {}
+ClientSession::ClientSession(duckdb::DuckDB& database, SharedConnection& server,
+                             const Accounts& accounts, std::shared_ptr<const User> user,
+                             Driver driver)
+    : id_(random_name()), client_(database, server, accounts, std::move(user), driver) {}
 
 std::string ClientSession::begin() {
   std::unique_lock lock(mutex_);
@@ -111,18 +113,21 @@ void ClientSession::tidy() {
   std::erase_if(rows_, [](const auto& entry) { return entry.second.alive.expired(); });
 }
 
-Sessions::Sessions(duckdb::DuckDB& database, SharedConnection& server, const ServerOptions& options)
+Sessions::Sessions(duckdb::DuckDB& database, SharedConnection& server, const Accounts& accounts,
+                   const ServerOptions& options)
     : database_(database),
       server_(server),
+      accounts_(accounts),
       most_(options.max_sessions),
       idle_(options.idle_seconds),
       sweeper_([this](const std::stop_token& stop) {
         while (next_beat(stop, kSweepInterval)) sweep();
       }) {}
 
-std::shared_ptr<ClientSession> Sessions::open(const std::string& peer, Driver driver) {
-  refuse_lost_transaction(peer);
-  auto session = std::make_shared<ClientSession>(database_, server_, driver);
+std::shared_ptr<ClientSession> Sessions::open(const std::shared_ptr<const User>& user,
+                                              const std::string& peer, Driver driver) {
+  refuse_lost_transaction(*user, peer);
+  auto session = std::make_shared<ClientSession>(database_, server_, accounts_, user, driver);
   std::shared_ptr<ClientSession> replaced;  // ends after the lock
   const std::scoped_lock lock(mutex_);
   if (entries_.size() >= most_) replaced = make_room();
@@ -131,10 +136,12 @@ std::shared_ptr<ClientSession> Sessions::open(const std::string& peer, Driver dr
 }
 
 // After its BEGIN, a client that never sends an id back would commit each statement by itself.
-void Sessions::refuse_lost_transaction(const std::string& peer) {
+void Sessions::refuse_lost_transaction(const User& user, const std::string& peer) {
   std::unique_lock lock(mutex_);
   const auto lost = std::ranges::find_if(entries_, [&](const auto& item) {
-    if (item.second.is_resumed || item.second.peer != peer) return false;
+    if (item.second.is_resumed || item.second.peer != peer ||
+        item.second.session->client().user().name != user.name)
+      return false;
     const auto transaction = item.second.session->client().transaction();
     return transaction.is_open && transaction.id.empty();
   });
@@ -166,29 +173,30 @@ std::shared_ptr<ClientSession> Sessions::make_room() {
   return session;
 }
 
-Sessions::Entry& Sessions::find(const std::string& id) {
+Sessions::Entry& Sessions::find(const User& user, const std::string& id) {
   const auto found = entries_.find(id);
-  if (found == entries_.end()) {
+  if (found == entries_.end() || !found->second.session->client().user().is_like(user)) {
     throw duckdb::InvalidInputException(
-        "This session has ended: it was closed, cut off or idle for %d seconds, or the server was "
-        "restarted. Connect again",
+        "This session has ended: it was closed, cut off or idle for %d seconds, its user's rights "
+        "have changed, or the server was restarted. Connect again",
         idle_.count());
   }
   found->second.used = ClientSession::Clock::now();
   return found->second;
 }
 
-std::shared_ptr<ClientSession> Sessions::resume(const std::string& id, const std::string& peer) {
+std::shared_ptr<ClientSession> Sessions::resume(const User& user, const std::string& id,
+                                                const std::string& peer) {
   const std::scoped_lock lock(mutex_);
-  Entry& entry = find(id);
+  Entry& entry = find(user, id);
   entry.is_resumed = true;
   entry.peer = peer;
   return entry.session;
 }
 
-std::shared_ptr<ClientSession> Sessions::owner_of(const std::string& handle) {
+std::shared_ptr<ClientSession> Sessions::owner_of(const User& user, const std::string& handle) {
   const std::scoped_lock lock(mutex_);
-  return find(handle.substr(0, handle.find('-'))).session;
+  return find(user, handle.substr(0, handle.find('-'))).session;
 }
 
 void Sessions::close(const std::string& id) {
@@ -196,6 +204,16 @@ void Sessions::close(const std::string& id) {
   const auto entry = entries_.extract(id);
   lock.unlock();
   if (entry) entry.mapped().session->cancel_all();
+}
+
+void Sessions::close_outdated() {
+  std::vector<std::string> outdated;
+  std::unique_lock lock(mutex_);
+  for (const auto& [id, entry] : entries_) {
+    if (!accounts_.has(entry.session->client().user())) outdated.push_back(id);
+  }
+  lock.unlock();
+  for (const auto& id : outdated) close(id);
 }
 
 size_t Sessions::size() {

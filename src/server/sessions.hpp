@@ -17,7 +17,8 @@ class ClientSession {
     std::weak_ptr<arrow::RecordBatchReader> alive = reader;
   };
 
-  ClientSession(duckdb::DuckDB& database, SharedConnection& server, Driver driver);
+  ClientSession(duckdb::DuckDB& database, SharedConnection& server, const Accounts& accounts,
+                std::shared_ptr<const User> user, Driver driver);
 
   const std::string& id() const { return id_; }
   Client& client() { return client_; }
@@ -56,15 +57,21 @@ class ClientSession {
 /// that have hung up once they are in the way.
 class Sessions {
  public:
-  Sessions(duckdb::DuckDB& database, SharedConnection& server, const ServerOptions& options);
+  Sessions(duckdb::DuckDB& database, SharedConnection& server, const Accounts& accounts,
+           const ServerOptions& options);
 
   /// For a call from `peer` that names no session. Throws Busy if there are too many.
-  std::shared_ptr<ClientSession> open(const std::string& peer, Driver driver);
-  /// For a client that has sent its session's id back. Throws if that has ended.
-  std::shared_ptr<ClientSession> resume(const std::string& id, const std::string& peer);
-  /// The session that gave out a handle. Throws if it has ended.
-  std::shared_ptr<ClientSession> owner_of(const std::string& handle);
+  std::shared_ptr<ClientSession> open(const std::shared_ptr<const User>& user,
+                                      const std::string& peer, Driver driver);
+  /// For a client that has sent its session's id back. Throws if that has ended, or is another
+  /// user's.
+  std::shared_ptr<ClientSession> resume(const User& user, const std::string& id,
+                                        const std::string& peer);
+  /// The session that gave out a handle. Throws alike.
+  std::shared_ptr<ClientSession> owner_of(const User& user, const std::string& handle);
   void close(const std::string& id);
+  /// Ends those of users who are gone, or have other rights now.
+  void close_outdated();
   size_t size();
 
  private:
@@ -75,13 +82,14 @@ class Sessions {
     bool is_resumed = false;
   };
 
-  Entry& find(const std::string& id);
-  void refuse_lost_transaction(const std::string& peer);
+  Entry& find(const User& user, const std::string& id);
+  void refuse_lost_transaction(const User& user, const std::string& peer);
   std::shared_ptr<ClientSession> make_room();
   void sweep();
 
   duckdb::DuckDB& database_;
   SharedConnection& server_;
+  const Accounts& accounts_;
   size_t most_;
   std::chrono::seconds idle_;
   std::mutex mutex_;

@@ -43,7 +43,9 @@ void Stalls::relieve() {
   for (const auto& answer : stalled()) {
     const bool is_in_the_way =
         (wants.source && answer->holds_source()) || (wants.workers && answer->holds_workers());
-    if (answer->stall() > longest_) {
+    if (answer->is_cancelled()) {
+      answer->abandon("their query was cancelled");
+    } else if (answer->stall() > longest_) {
       answer->abandon(std::format("nobody read them for {} seconds", longest_.count()));
     } else if (++count > kMostStalled ||
                (is_in_the_way && !answer->run_ahead() && answer->stall() > kLongestInTheWay)) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "scoter/listening.hpp"
-#include "service/log.hpp"
+#include "service/http_server.hpp"
 
 namespace scoter {
 
@@ -19,16 +18,12 @@ struct Metric {
 /// none.
 class Monitor {
  public:
-  /// Does nothing if there is no HTTP address. Throws if it is taken.
+  /// Does nothing if there is no HTTP address. Throws if it is taken. `rest` answers other paths.
   Monitor(const Listening& listening, Log& log, std::function<bool()> is_ready,
-          std::function<std::vector<Metric>()> metrics);
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
-  ~Monitor();
+          std::function<std::vector<Metric>()> metrics, HttpHandler rest = nullptr);
 
  private:
-  struct Running;
-  std::unique_ptr<Running> running_;
+  std::optional<HttpServer> server_;
 };
 
 }  // namespace scoter

@@ -59,6 +59,7 @@ void RestoredConnection::swap() {
   if (context_.transaction.HasActiveTransaction()) {
     std::swap(duckdb::MetaTransaction::Get(context_).start_timestamp, other_.start_time);
   }
+  std::swap(ConnectionState::of(context_).origin, other_.origin);
   ConnectionState::of(context_).planned = nullptr;
   ConnectionState::of(context_).persists = nullptr;
   ConnectionState::of(context_).keeps_partitions = false;

@@ -28,6 +28,7 @@ struct ConnectionSnapshot {
   duckdb::timestamp_t start_time;
   std::shared_ptr<SessionState> session;
   std::shared_ptr<const Additions> additions;
+  std::string origin = "-- a frame";  // how `scoter_queries()` shows the statements of a frame
 
   /// Of a connection inside a transaction. Global settings become the snapshot's own.
   static ConnectionSnapshot of(ClientContext& context);

@@ -34,7 +34,10 @@ struct PersistRequest {
 class ConnectionState final : public CpuClock {
  public:
   explicit ConnectionState(ClientContext& context)
-      : session_(std::make_shared<SessionState>(*context.db)) {}
+      : session_(std::make_shared<SessionState>(*context.db)), log_(QueryLog::of(*context.db)) {}
+  ConnectionState(const ConnectionState&) = delete;
+  ConnectionState& operator=(const ConnectionState&) = delete;
+  ~ConnectionState() override;
   static ConnectionState& of(ClientContext& context);
 
   const std::shared_ptr<SessionState>& session() const { return session_; }
@@ -57,7 +60,12 @@ class ConnectionState final : public CpuClock {
   /// The id of the last query that it distributed, as workers log it.
   const std::string& query_id() const { return query_id_; }
 
-  void adopt(std::shared_ptr<HeadQuery> query);
+  void adopt(ClientContext& context, std::shared_ptr<HeadQuery> query);
+
+  /// For a server, which keeps its own records: the next statement is part of this query.
+  void report_to(std::shared_ptr<QueryRecord> record) { given_record_ = std::move(record); }
+  /// Of the last statement. DuckDB tells an extension no result.
+  void note_rows(uint64_t rows);
 
   /// DuckDB starts a query as soon as it is planned. Between these two calls, its tasks wait.
   void hold_tasks() { holds_tasks_ = true; }
@@ -68,11 +76,13 @@ class ConnectionState final : public CpuClock {
 
   void QueryBegin(ClientContext& context) override;
   using ClientContextState::QueryEnd;
-  void QueryEnd(ClientContext& context) override;
+  void QueryEnd(ClientContext& context, duckdb::optional_ptr<duckdb::ErrorData> error) override;
 
   /// Set while a frame is bound, whose inputs then stay calls of `scoter_frame`.
   bool is_binding_frame = false;
 
+  /// Set by a frame, whose statements have no text: what it was made from.
+  std::string origin;
   /// Set by a frame. An EXPLAIN fills it in, and any other statement runs its stages.
   std::shared_ptr<PlannedFrame> planned;
   /// Set by a frame, for its next statement.
@@ -81,7 +91,13 @@ class ConnectionState final : public CpuClock {
   bool keeps_partitions = false;
 
  private:
+  void end_record(const HeadQuery* query, double own_cpu_seconds);
+
   std::shared_ptr<SessionState> session_;
+  duckdb::shared_ptr<QueryLog> log_;
+  std::shared_ptr<QueryRecord> given_record_;
+  std::shared_ptr<QueryRecord> record_;
+  bool owns_record_ = false;
   std::shared_ptr<const Additions> frozen_;
   std::shared_ptr<HeadQuery> query_;
   std::string query_id_;

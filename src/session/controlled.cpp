@@ -1,5 +1,6 @@
 #include "session/controlled.hpp"
 
+#include "session/connection_state.hpp"
 #include "session/stream_error.hpp"
 
 namespace scoter {
@@ -16,6 +17,11 @@ void Control::cancel() const {
   const std::scoped_lock lock(state_->mutex);
   state_->is_cancelled = true;
   for (auto* context : state_->running) context->Interrupt();
+}
+
+bool Control::is_cancelled() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->is_cancelled;
 }
 
 std::optional<double> Control::progress() const {
@@ -36,11 +42,6 @@ Controlled::~Controlled() {
   std::erase(control_.state_->running, connection_.context.get());
 }
 
-void Controlled::throw_if_cancelled() const {
-  const std::scoped_lock lock(control_.state_->mutex);
-  if (control_.state_->is_cancelled) throw duckdb::InterruptException();
-}
-
 duckdb::unique_ptr<duckdb::QueryResult> Controlled::run(
     duckdb::unique_ptr<duckdb::SQLStatement> statement, duckdb::QueryParameters how) const {
   return finish(*plan(std::move(statement), {}, how));
@@ -49,7 +50,7 @@ duckdb::unique_ptr<duckdb::QueryResult> Controlled::run(
 duckdb::unique_ptr<duckdb::PendingQueryResult> Controlled::plan(
     duckdb::unique_ptr<duckdb::SQLStatement> statement, Arguments arguments,
     duckdb::QueryParameters how) const {
-  throw_if_cancelled();
+  if (control_.is_cancelled()) throw duckdb::InterruptException();
   auto pending = arguments.empty() ? connection_.PendingQuery(std::move(statement), how)
                                    : connection_.PendingQuery(std::move(statement), arguments, how);
   if (pending->HasError()) pending->ThrowError();
@@ -59,12 +60,26 @@ duckdb::unique_ptr<duckdb::PendingQueryResult> Controlled::plan(
   return pending;
 }
 
-duckdb::unique_ptr<duckdb::QueryResult> Controlled::finish(duckdb::PendingQueryResult& pending) {
+duckdb::unique_ptr<duckdb::QueryResult> Controlled::finish(
+    duckdb::PendingQueryResult& pending) const {
   auto result = pending.Execute();
   if (result->HasError()) result->ThrowError();
-  if (result->type == duckdb::QueryResultType::STREAM_RESULT)
-    keep_stream_error(*result->Cast<duckdb::StreamQueryResult>().context);
+  if (result->type == duckdb::QueryResultType::STREAM_RESULT) {
+    keep_stream_error(*connection_.context);
+  } else {
+    auto& whole = result->Cast<duckdb::MaterializedQueryResult>();
+    ConnectionState::of(*connection_.context)
+        .note_rows(changed_rows(whole).value_or(whole.RowCount()));
+  }
   return result;
+}
+
+std::optional<uint64_t> changed_rows(duckdb::MaterializedQueryResult& result) {
+  const bool counts = result.properties.return_type == duckdb::StatementReturnType::CHANGED_ROWS ||
+                      result.statement_type == duckdb::StatementType::CREATE_STATEMENT;
+  if (!counts || result.RowCount() != 1 || result.types[0] != LogicalTypeId::BIGINT)
+    return std::nullopt;
+  return result.GetValue(0, 0).GetValue<uint64_t>();
 }
 
 }  // namespace scoter

@@ -24,14 +24,15 @@ class Controlled {
   duckdb::unique_ptr<duckdb::PendingQueryResult> plan(
       duckdb::unique_ptr<duckdb::SQLStatement> statement, Arguments arguments,
       duckdb::QueryParameters how) const;
-  static duckdb::unique_ptr<duckdb::QueryResult> finish(duckdb::PendingQueryResult& pending);
+  duckdb::unique_ptr<duckdb::QueryResult> finish(duckdb::PendingQueryResult& pending) const;
 
  private:
-  void throw_if_cancelled() const;
-
   Control control_;
   duckdb::Connection& connection_;
 };
+
+/// The rows that a statement has changed, if it is one that counts them.
+std::optional<uint64_t> changed_rows(duckdb::MaterializedQueryResult& result);
 
 inline auto materialized(duckdb::unique_ptr<duckdb::QueryResult> result) {
   return duckdb::unique_ptr_cast<duckdb::QueryResult, duckdb::MaterializedQueryResult>(

@@ -3,6 +3,7 @@
 #include "plugins/database_plugins.hpp"
 #include "plugins/registry.hpp"
 #include "scoter/rules.hpp"
+#include "session/query_log.hpp"
 #include "session/relation.hpp"
 
 namespace scoter {
@@ -30,11 +31,19 @@ class SessionState {
 
   /// For a client of `scoter serve`, before its first statement. It uses the server's workers,
   /// although it may not reach beyond some folders itself.
-  void serve_with(const SessionState& server) {
+  void serve_with(const SessionState& server, Viewer viewer) {
     discovery_ = server.discovery_;
+    viewer_ = std::move(viewer);
     is_served_ = true;
   }
   bool is_served() const { return is_served_; }
+  const Viewer& viewer() const { return viewer_; }
+
+  /// The address of its live page, which `open` starts if it has none. That lasts as it does.
+  std::string page(const std::function<std::shared_ptr<const std::string>()>& open) {
+    std::call_once(has_page_, [&] { page_ = open(); });
+    return *page_;
+  }
 
   void change_registry(const std::function<void(Registry&, Rules&)>& change) {
     const std::scoped_lock lock(mutex_);
@@ -95,6 +104,9 @@ class SessionState {
   Rules rules_;
   std::shared_ptr<Discovery> discovery_;
   bool is_served_ = false;
+  Viewer viewer_;
+  std::once_flag has_page_;
+  std::shared_ptr<const std::string> page_;
   mutable std::mutex mutex_;
   Registry registry_;
   std::shared_ptr<const History> last_statement_;

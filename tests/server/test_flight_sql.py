@@ -206,18 +206,12 @@ def test_slow_client_holds_back_the_tasks(server, client, watcher):
     assert eventually(lambda: load(watcher) == 0)
 
 
-def test_limits_refuse_at_once(serve, watcher):
-    server = serve("--max-queries", 1, "--max-sessions", 2)
+def test_session_past_the_limit_is_refused(serve):
+    server = serve("--max-sessions", 2)
     with connect(server.address) as first, connect(server.address) as second:
         assert rows(first, "SELECT 1") == rows(second, "SELECT 1")
         with pytest.raises(adbc.Error, match="Too many sessions"), connect(server.address) as third:
             rows(third, "SELECT 1")
-        with first.cursor() as cursor, ThreadPoolExecutor() as threads:
-            threads.submit(lambda: cursor.execute(ENDLESS).fetchall())
-            assert eventually(lambda: load(watcher) > 0)
-            with pytest.raises(adbc.Error, match="Too many queries"):
-                rows(second, "SELECT 1")
-            cursor.adbc_cancel()
 
 
 def test_idle_session_ends(serve):

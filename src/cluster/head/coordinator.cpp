@@ -94,7 +94,7 @@ Coordinator::Coordinator(Stages stages, Cluster cluster, RunOptions options, Cli
                   preparation_, helpers()) {
   for (const Stage& stage : dispatcher_.stages()) {
     for (const Read& read : stage.reads)
-      unread_tasks_ +=
+      tasks_to_read_ +=
           stage.on_head ? static_cast<int64_t>(dispatcher_.stages()[read.stage].tasks) : 0;
   }
   gate_->coordinator = this;
@@ -277,7 +277,7 @@ bool Coordinator::give(std::span<const AttemptId> writers) {
 void Coordinator::note_read(TaskId task) {
   std::unique_lock lock(gate_->mutex);
   tasks().note_read(task);
-  if (--unread_tasks_ != 0) return;
+  if (++read_tasks_ != tasks_to_read_) return;
   lock.unlock();
   preparation_.split_reads().end();  // the query itself ends only when its result is closed
 }
@@ -299,7 +299,13 @@ void Coordinator::finish_on_head(size_t stage, TaskOutput output, const Meter& m
 
 double Coordinator::progress() {
   const std::scoped_lock lock(gate_->mutex);
-  return dispatcher_.schedule().progress();
+  return dispatcher_.progress(static_cast<double>(read_tasks_) /
+                              static_cast<double>(std::max<int64_t>(tasks_to_read_, 1)));
+}
+
+std::vector<AttemptRecord> Coordinator::running_attempts() {
+  const std::scoped_lock lock(gate_->mutex);
+  return dispatcher_.running();
 }
 
 std::vector<AttemptRecord> Coordinator::attempts() {

@@ -63,10 +63,12 @@ class Coordinator {
   /// Takes the rows of a stage that ran on the head, to hand them to the workers that read them.
   void finish_on_head(size_t stage, TaskOutput output, const Meter& meter);
 
+  /// From 0 to nearly 1.
   double progress();
   double seconds() const { return dispatcher_.now(); }
   /// The attempts that have ended, in order.
   std::vector<AttemptRecord> attempts();
+  std::vector<AttemptRecord> running_attempts();
 
   /// Stops the remaining tasks and frees all pages. A query with a persisted stage rests instead:
   /// it keeps those pages, and lets go of the connection.
@@ -134,7 +136,8 @@ class Coordinator {
   std::vector<duckdb::InterruptState> to_wake_;
   std::condition_variable_any has_to_wake_;
   std::map<AttemptId, std::unique_ptr<PageStream>> read_ahead_;
-  int64_t unread_tasks_ = 0;  // by the head
+  int64_t tasks_to_read_ = 0;  // by the head
+  int64_t read_tasks_ = 0;
   bool is_held_ = false;
 
   ElasticPool helpers_;

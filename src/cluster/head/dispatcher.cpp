@@ -313,4 +313,14 @@ std::vector<AttemptRecord> Dispatcher::records() {
   return records_;
 }
 
+std::vector<AttemptRecord> Dispatcher::running() const {
+  std::vector<AttemptRecord> all;
+  for (const auto& [id, sent] : sent_) {
+    if (!sent.is_recorded)
+      all.push_back(
+          {id, workers_[sent.worker].name, {.seconds = now() - sent.started}, sent.started});
+  }
+  return all;
+}
+
 }  // namespace scoter

@@ -4,6 +4,7 @@
 #include "cluster/head/blame.hpp"
 #include "cluster/head/order_writer.hpp"
 #include "cluster/head/preparation.hpp"
+#include "cluster/head/progress.hpp"
 #include "cluster/head/retries.hpp"
 
 namespace scoter {
@@ -62,6 +63,10 @@ class Dispatcher {
   const std::string& error() const { return error_; }
   /// The attempts that have ended, in order.
   std::vector<AttemptRecord> records();
+  /// The others, with their time so far.
+  std::vector<AttemptRecord> running() const;
+  /// `read` is the share of its input that the head has taken.
+  double progress(double read) { return progress_.now(stages_, schedule_, adaptive_, read); }
 
  private:
   struct Sent {
@@ -103,6 +108,7 @@ class Dispatcher {
   OrderWriter orders_;
   Retries retries_;
   Blame blame_;
+  Progress progress_;
   std::map<AttemptId, Sent> sent_;
   std::map<AttemptId, AttemptId> storing_for_;
   std::map<size_t, OwnOutput> own_outputs_;

@@ -71,7 +71,6 @@ class Awaited final : public Input {
 
   size_t slices() const override { return 1; }
   bool is_limited() const override { return false; }
-  double progress() const override { return coordinator_->progress(); }
   bool is_ready(size_t, const duckdb::InterruptState& waker) override {
     return coordinator_->is_ready(stage_, {0, tasks_}, waker);
   }
@@ -127,7 +126,6 @@ class HeadInput final : public Input {
 
   size_t slices() const override { return slices_; }
   bool is_limited() const override { return is_limited_; }
-  double progress() const override { return coordinator_->progress(); }
 
   bool is_ready(size_t slice, const duckdb::InterruptState& waker) override {
     const std::scoped_lock lock(group_->mutex);

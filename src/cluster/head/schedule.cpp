@@ -252,21 +252,21 @@ double Schedule::seconds_to_redo(std::span<const TaskId> tasks) const {
 }
 
 // Each stage counts for the same, since nothing tells yet how long a later one takes.
-double Schedule::progress() const {
-  double done = 0;
+std::vector<double> Schedule::shares_done() const {
+  std::vector<double> done(graph_.stages());
   for (size_t stage = 1; stage < graph_.stages(); ++stage) {
     const StageShape& shape = graph_.shape(stage);
-    done += shape.on_head || shape.tasks == 0
-                ? static_cast<double>(graph_.is_over(stage))
-                : static_cast<double>(graph_.finished(stage)) / static_cast<double>(shape.tasks);
+    done[stage] = shape.on_head || shape.tasks == 0 ? static_cast<double>(graph_.is_over(stage))
+                                                    : static_cast<double>(graph_.finished(stage)) /
+                                                          static_cast<double>(shape.tasks);
   }
   std::optional<TaskId> last;
   for (const auto& [id, live] : live_) {
     const TaskId task{id.stage, id.task};
     if (!live.is_withdrawn && std::exchange(last, task) != task)
-      done += live.done / static_cast<double>(graph_.shape(id.stage).tasks);
+      done[id.stage] += live.done / static_cast<double>(graph_.shape(id.stage).tasks);
   }
-  return std::min(done / static_cast<double>(std::max<size_t>(graph_.stages() - 1, 1)), 1.0);
+  return done;
 }
 
 }  // namespace scoter

@@ -69,8 +69,8 @@ class Schedule {
   /// Withdraws all attempts, starts none until more is wanted, and keeps only this stage's pages.
   void rest(std::optional<size_t> kept);
 
-  /// How much of all work is done, from 0 to 1.
-  double progress() const;
+  /// How much of each stage is done, from 0 to 1.
+  std::vector<double> shares_done() const;
 
  private:
   struct Live {

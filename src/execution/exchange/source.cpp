@@ -17,7 +17,7 @@ struct Reading {
 };
 
 // Threads take pages in turn, and decode them side by side.
-struct Progress {
+struct Position {
   std::mutex mutex;
   size_t next_slice = 0;
   idx_t next_batch = 0;
@@ -81,7 +81,7 @@ class PhysicalSource final : public PhysicalOperator {
 
   duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(
       ClientContext&) const override {
-    progress_ = std::make_unique<Progress>();
+    position_ = std::make_unique<Position>();
     return make_uniq<Threads>(is_serial() ? 1
                                           : 1 + (estimated_cardinality / DEFAULT_ROW_GROUP_SIZE));
   }
@@ -98,10 +98,8 @@ class PhysicalSource final : public PhysicalOperator {
   }
 
   duckdb::ProgressData GetProgress(ClientContext&, duckdb::GlobalSourceState&) const override {
-    duckdb::ProgressData progress;
-    progress.done = reading_.input->progress();
-    progress.total = 1;
-    return progress;
+    const auto total = static_cast<double>(std::max<idx_t>(estimated_cardinality, 1));
+    return {.done = std::min(static_cast<double>(rows_given_.load()), total), .total = total};
   }
 
  protected:
@@ -110,6 +108,7 @@ class PhysicalSource final : public PhysicalOperator {
     const auto result =
         reading_.read.merges ? merge(context.client, chunk, call) : concatenate(chunk, call);
     reading_.meter->rows_in += chunk.size();
+    rows_given_ += chunk.size();
     return result;
   }
 
@@ -118,23 +117,23 @@ class PhysicalSource final : public PhysicalOperator {
 
   SourceResultType concatenate(DataChunk& chunk, OperatorSourceInput& call) const {
     auto& reader = call.local_state.Cast<SliceCursor>();
-    Progress& progress = *progress_;
+    Position& position = *position_;
     Input& input = *reading_.input;
     while (reader.page.view.empty()) {
-      const std::scoped_lock lock(progress.mutex);
-      if (!progress.stream) {
-        if (progress.next_slice == input.slices()) return SourceResultType::FINISHED;
-        if (!input.is_ready(progress.next_slice, call.interrupt_state)) {
+      const std::scoped_lock lock(position.mutex);
+      if (!position.stream) {
+        if (position.next_slice == input.slices()) return SourceResultType::FINISHED;
+        if (!input.is_ready(position.next_slice, call.interrupt_state)) {
           return SourceResultType::BLOCKED;
         }
-        progress.stream = input.open(progress.next_slice);
-        ++progress.next_slice;
+        position.stream = input.open(position.next_slice);
+        ++position.next_slice;
       }
-      if (auto page = progress.stream->next()) {
+      if (auto page = position.stream->next()) {
         reader.page = std::move(*page);
-        reader.batch = progress.next_batch++;
+        reader.batch = position.next_batch++;
       } else {
-        progress.stream.reset();
+        position.stream.reset();
       }
     }
     reader.fill(chunk);
@@ -143,26 +142,27 @@ class PhysicalSource final : public PhysicalOperator {
 
   SourceResultType merge(ClientContext& context, DataChunk& chunk,
                          OperatorSourceInput& call) const {
-    Progress& progress = *progress_;
+    Position& position = *position_;
     Input& input = *reading_.input;
-    if (!progress.merger) {
-      for (; progress.next_slice < input.slices(); ++progress.next_slice) {
-        if (!input.is_ready(progress.next_slice, call.interrupt_state)) {
+    if (!position.merger) {
+      for (; position.next_slice < input.slices(); ++position.next_slice) {
+        if (!input.is_ready(position.next_slice, call.interrupt_state)) {
           return SourceResultType::BLOCKED;
         }
       }
       std::vector<std::unique_ptr<PageStream>> runs(input.slices());
       for (size_t slice = 0; slice < runs.size(); ++slice) runs[slice] = input.open(slice);
-      progress.merger.emplace(context, types, std::move(runs));
+      position.merger.emplace(context, types, std::move(runs));
     }
-    progress.merger->next(chunk);
+    position.merger->next(chunk);
     return chunk.size() == 0 ? SourceResultType::FINISHED : SourceResultType::HAVE_MORE_OUTPUT;
   }
 
   Reading reading_;
   // Not in DuckDB's state, which one of its threads may free after the query and its connection
   // have ended. If a page were then its database's last owner, that thread would wait for itself.
-  mutable std::unique_ptr<Progress> progress_;
+  mutable std::atomic<uint64_t> rows_given_ = 0;
+  mutable std::unique_ptr<Position> position_;
 };
 
 class LogicalSource final : public duckdb::LogicalExtensionOperator {

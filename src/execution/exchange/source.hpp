@@ -22,9 +22,6 @@ class Input {
 
   /// Whether a limit above may be met early, so that no thread should read ahead.
   virtual bool is_limited() const = 0;
-
-  /// How much of the work behind the rows is done, from 0 to 1.
-  virtual double progress() const { return 1; }
 };
 
 /// The operator that gives the rows of a Read node.

@@ -1,7 +1,7 @@
 #include "extension/explain/analyze.hpp"
 
 #include "execution/profile.hpp"
-#include "extension/explain/analysis.hpp"
+#include "session/analysis/analysis.hpp"
 #include "session/settings.hpp"
 
 namespace scoter {

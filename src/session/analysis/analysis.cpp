@@ -1,10 +1,10 @@
-#include "extension/explain/analysis.hpp"
+#include "session/analysis/analysis.hpp"
 
 #include <utf8proc_wrapper.hpp>
 
 #include "base/text.hpp"
-#include "extension/explain/bottleneck.hpp"
 #include "plan/print.hpp"
+#include "session/analysis/bottleneck.hpp"
 
 namespace scoter {
 namespace {
@@ -29,19 +29,18 @@ void add_operators(std::vector<std::vector<OperatorProfile>>& shapes,
   }
 }
 
-void add_attempts(StageAnalysis& stage, const std::vector<AttemptRecord>& attempts) {
+void add_attempts(StageAnalysis& stage, const std::vector<AttemptRecord>& all) {
+  const auto attempts = std::ranges::equal_range(
+      all, stage.number, {}, [](const AttemptRecord& attempt) { return attempt.id.stage; });
   std::map<size_t, const TaskReport*> last;
   double first_start = std::numeric_limits<double>::max();
   for (const auto& [id, worker, report, started] : attempts) {
-    if (id.stage != stage.number) continue;
     first_start = std::min(first_start, started);
     stage.retries += id.attempt > 0;
     if (report.error.empty()) last[id.task] = &report;
   }
-  for (const auto& [id, worker, report, started] : attempts) {
-    if (id.stage == stage.number)
-      stage.seconds = std::max(stage.seconds, started + report.seconds - first_start);
-  }
+  for (const auto& [id, worker, report, started] : attempts)
+    stage.seconds = std::max(stage.seconds, started + report.seconds - first_start);
   std::vector<std::vector<OperatorProfile>> shapes;
   double longest = 0;
   double total = 0;
@@ -62,7 +61,9 @@ std::vector<OperatorProfile> without_frame(std::vector<OperatorProfile> operator
   const auto top = std::ranges::find(operators, "SCOTER", &OperatorProfile::name);
   if (top == operators.end()) return operators;
   const size_t depth = top->depth + 1;
+  const auto is_bar = [](const OperatorProfile& op) { return op.name == "SCOTER_PROGRESS"; };
   operators.erase(operators.begin(), top + 1);
+  std::erase_if(operators, is_bar);
   for (auto& op : operators) op.depth -= std::min(depth, op.depth);
   return operators;
 }
@@ -94,6 +95,11 @@ Analysis Analysis::of(Coordinator& coordinator, std::vector<OperatorProfile> own
   const Stages stages = coordinator.stages();
   Analysis analysis{
       coordinator.query(), coordinator.seconds(), draw(stages), {}, coordinator.attempts()};
+  for (AttemptRecord& attempt : coordinator.running_attempts()) {
+    analysis.running.insert(attempt.id);
+    analysis.attempts.push_back(std::move(attempt));
+  }
+  std::ranges::sort(analysis.attempts, {}, &AttemptRecord::id);
   const auto order = producers_first(stages);
   for (const size_t number : std::views::reverse(order)) {
     const Stage& stage = stages[number];
@@ -103,6 +109,12 @@ Analysis Analysis::of(Coordinator& coordinator, std::vector<OperatorProfile> own
   }
   StageAnalysis& top = analysis.stages[0];
   top.operators = without_frame(std::move(own));
+  // The head waits while tasks run, so only its time after them counts.
+  double last_end = 0;
+  for (const AttemptRecord& attempt : analysis.attempts)
+    last_end = std::max(last_end, attempt.started + attempt.report.seconds);
+  top.seconds = analysis.seconds - last_end;
+  analysis.slowest = std::ranges::max_element(analysis.stages, {}, &StageAnalysis::seconds)->number;
   top.seconds = analysis.seconds;
   if (!top.operators.empty()) top.rows = top.operators[0].rows;
   if (coordinator.worker_count() > 1) analysis.bottleneck = bottleneck_of(stages, analysis);

@@ -1,4 +1,4 @@
-// What EXPLAIN ANALYZE found out about a distributed query.
+// Where the time of a distributed query goes, for EXPLAIN ANALYZE and for the live page.
 #pragma once
 
 #include "cluster/head/coordinator.hpp"
@@ -26,9 +26,11 @@ struct Analysis {
   std::string query;
   double seconds = 0;
   std::string plan;
-  std::vector<StageAnalysis> stages;  // from the head down
-  std::vector<AttemptRecord> attempts;
-  std::string bottleneck;  // if one process did most of the work: why, and what to do
+  std::vector<StageAnalysis> stages;    // from the head down
+  std::vector<AttemptRecord> attempts;  // in order
+  std::set<AttemptId> running;          // among those
+  size_t slowest = 0;                   // the stage that took longest
+  std::string bottleneck;               // if one process did most of the work: why, and what to do
 
   /// `own` are the operators that the head ran.
   static Analysis of(Coordinator& coordinator, std::vector<OperatorProfile> own);
@@ -36,8 +38,14 @@ struct Analysis {
   std::string text() const;
   /// One page that loads nothing else and runs no script.
   std::string html() const;
+  /// The part of that with the stage graph and the timeline. It needs `kDrawingStyle`.
+  std::string drawings() const;
 };
 
+extern const std::string_view kDrawingStyle;
+
+/// Text as HTML that shows it.
+std::string escaped(const std::string& text);
 std::string show_count(uint64_t count);
 std::string show_bytes(uint64_t bytes);
 std::string show_seconds(double seconds);

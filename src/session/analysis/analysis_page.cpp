@@ -1,21 +1,11 @@
 // Draws an analysis as HTML.
 #include <boost/property_tree/xml_parser.hpp>
 
-#include "extension/explain/analysis.hpp"
+#include "base/passwords.hpp"
+#include "session/analysis/analysis.hpp"
 
 namespace scoter {
 namespace {
-
-using boost::property_tree::xml_parser::encode_char_entities;
-
-constexpr std::string_view kStyle = R"(
-body { font: 14px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1040px; margin: 24px auto; padding: 0 16px }
-h1 { font-size: 20px; margin: 0 } h2 { font-size: 16px; margin: 24px 0 8px } h3 { font-size: 14px; margin: 18px 0 4px }
-small, .note, h3 span { color: #5b6675; font-weight: 400 } .wide { overflow-x: auto } svg { font-size: 12px; display: block }
-table { border-collapse: collapse; width: 100% } th, td { padding: 2px 8px; text-align: right; white-space: nowrap }
-th:first-child, td:first-child { text-align: left; white-space: normal; width: 100% }
-tbody tr { border-top: 1px solid #e3e7ec } pre { overflow-x: auto }
-.failed { fill: #fff; stroke: #c62828; stroke-width: 2; stroke-dasharray: 4 2 })";
 
 // All are dark enough for white text.
 constexpr std::array kColors{"#44505f", "#1f6fb2", "#2b7d5b", "#a85a12",
@@ -64,28 +54,36 @@ std::string stage_graph(const Analysis& analysis) {
           kKinds.at(static_cast<size_t>(read.kind)));
     }
     boxes += std::format(
-        R"svg(<a href="#stage{0}"><g transform="translate({1} {2})" fill="#fff"><rect width="{3}" height="{4}" rx="6" fill="{5}"/><text x="9" y="18" font-weight="600">Stage {0} · {6}</text><text x="9" y="34">{7} rows</text><text x="9" y="49">{8}</text></g></a>)svg",
+        R"svg(<a href="#stage{0}"><g transform="translate({1} {2})" fill="#fff"><rect width="{3}" height="{4}" rx="6" fill="{5}" class="{9}"/><text x="9" y="18" font-weight="600">Stage {0} · {6}</text><text x="9" y="34">{7} rows</text><text x="9" y="49">{8}</text></g></a>)svg",
         stage.number, x, y, kBoxWidth, kBoxHeight, color_of(stage.number), stage.place,
-        show_count(stage.rows), show_seconds(stage.seconds));
+        show_count(stage.rows),
+        show_seconds(stage.seconds) + (stage.number == analysis.slowest ? " · slowest" : ""),
+        stage.number == analysis.slowest ? "slowest" : "");
   }
   const double width = (columns * kColumn) + kBoxWidth;
   const double scale = std::clamp(kWidth / width, 0.7, 1.0);
   return std::format(
-      R"(<svg role="img" aria-label="The stages" viewBox="0 0 {} {}" width="{:.0f}">{}{}</svg>)",
-      width, height, width * scale, edges, boxes);
+      R"(<svg role="img" aria-label="The stages" viewBox="-3 -3 {} {}" width="{:.0f}">{}{}</svg>)",
+      width + 6, height, width * scale, edges, boxes);
 }
 
 // A worker gets as many lanes as it ran attempts at once.
 std::string timeline(const Analysis& analysis) {
   std::map<std::string, std::vector<const AttemptRecord*>> by_worker;
-  for (const auto& attempt : analysis.attempts) by_worker[attempt.worker].push_back(&attempt);
+  const AttemptRecord* longest = nullptr;
+  for (const auto& attempt : analysis.attempts) {
+    by_worker[attempt.worker].push_back(&attempt);
+    if (attempt.id.stage == analysis.slowest &&
+        (!longest || attempt.report.seconds > longest->report.seconds))
+      longest = &attempt;
+  }
   const auto x_of = [&](double seconds) {
     return kLabelWidth + ((kWidth - kLabelWidth) * seconds / analysis.seconds);
   };
   std::string shapes;
   double top = kLane;
   for (auto& [worker, attempts] : by_worker) {
-    shapes += std::format(R"(<text y="{}">{}</text>)", top + 15, encode_char_entities(worker));
+    shapes += std::format(R"(<text y="{}">{}</text>)", top + 15, escaped(worker));
     std::ranges::sort(attempts, {}, &AttemptRecord::started);
     std::vector<double> lane_ends;
     for (const auto* attempt : attempts) {
@@ -96,11 +94,14 @@ std::string timeline(const Analysis& analysis) {
       const double y = top + (kLane * static_cast<double>(lane - lane_ends.begin()));
       const double width = std::max(1.0, x_of(*lane) - x_of(started) - 1);
       const bool has_failed = !report.error.empty();
+      const auto marks =
+          std::format("{} {} {}", has_failed ? "failed" : "", attempt == longest ? "slowest" : "",
+                      analysis.running.contains(id) ? "running" : "");
       shapes += std::format(
           R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="3" fill="{}" class="{}"><title>stage {}, task {}, attempt {}: {}</title></rect>)",
-          x_of(started), y, width, kLane - 3, color_of(id.stage), has_failed ? "failed" : "",
-          id.stage, id.task, id.attempt,
-          has_failed ? encode_char_entities(duckdb::ErrorData(report.error).Message())
+          x_of(started), y, width, kLane - 3, color_of(id.stage), marks, id.stage, id.task,
+          id.attempt,
+          has_failed ? escaped(without_passwords(duckdb::ErrorData(report.error).Message()))
                      : show_seconds(report.seconds));
       if (width > 30) {
         shapes += std::format(
@@ -125,10 +126,10 @@ std::string timeline(const Analysis& analysis) {
 std::string operator_table(const StageAnalysis& stage) {
   std::string rows;
   for (const auto& op : stage.operators) {
-    rows += std::format(
-        R"(<tr><td style="padding-left:{}px">{} <small>{}</small><td>{}<td>{}<td>{})",
-        8 + (14 * op.depth), encode_char_entities(op.name), encode_char_entities(op.detail),
-        show_count(op.rows), show_bytes(op.bytes), show_seconds(op.seconds));
+    rows +=
+        std::format(R"(<tr><td style="padding-left:{}px">{} <small>{}</small><td>{}<td>{}<td>{})",
+                    8 + (14 * op.depth), escaped(op.name), escaped(op.detail), show_count(op.rows),
+                    show_bytes(op.bytes), show_seconds(op.seconds));
   }
   if (!rows.empty())
     rows = "<table><thead><tr><th>Operator<th>Rows<th>Bytes<th>Time<tbody>" + rows + "</table>";
@@ -139,6 +140,29 @@ std::string operator_table(const StageAnalysis& stage) {
 
 }  // namespace
 
+const std::string_view kDrawingStyle = R"(
+body { font: 14px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1040px; margin: 24px auto; padding: 0 16px }
+h1 { font-size: 20px; margin: 0 } h2 { font-size: 16px; margin: 24px 0 8px } h3 { font-size: 14px; margin: 18px 0 4px }
+small, .note, h3 span { color: #5b6675; font-weight: 400 } .wide { overflow-x: auto } svg { font-size: 12px; display: block }
+table { border-collapse: collapse; width: 100% } th, td { padding: 2px 8px; text-align: right; white-space: nowrap }
+th:first-child, td:first-child { text-align: left; white-space: normal; width: 100% }
+tbody tr { border-top: 1px solid #e3e7ec } pre { overflow-x: auto }
+.failed { fill: #fff; stroke: #c62828; stroke-width: 2; stroke-dasharray: 4 2 }
+.slowest { stroke: #f59e0b; stroke-width: 4; paint-order: stroke } .running { fill-opacity: .7 }
+)";
+
+std::string escaped(const std::string& text) {
+  return boost::property_tree::xml_parser::encode_char_entities(text);
+}
+
+std::string Analysis::drawings() const {
+  return std::format(R"({}
+<h2>Stages <small>the slowest has a yellow edge</small></h2><div class="wide">{}</div>
+<h2>Tasks <small>as stage.task; yellow for the longest of that stage, dashed if the attempt failed</small></h2><div class="wide">{}</div>)",
+                     bottleneck.empty() ? "" : "<p>" + escaped(bottleneck) + "</p>",
+                     stage_graph(*this), timeline(*this));
+}
+
 std::string Analysis::html() const {
   std::string tables;
   for (const StageAnalysis& stage : stages) tables += operator_table(stage);
@@ -146,15 +170,12 @@ std::string Analysis::html() const {
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Scoter query {0}</title><style>{1}</style>
-<h1>{2} in {3} stages</h1><div class="note">Query {0}</div>{8}
-<h2>Stages</h2><div class="wide">{4}</div>
-<h2>Tasks <small>as stage.task; dashed if the attempt failed</small></h2><div class="wide">{5}</div>
-<h2>Operators <small>added up over a stage's tasks</small></h2>{6}
-<h2>Plan</h2><pre>{7}</pre></html>
+<h1>{2} in {3} stages</h1><div class="note">Query {0}</div>{4}
+<h2>Operators <small>added up over a stage's tasks</small></h2>{5}
+<h2>Plan</h2><pre>{6}</pre></html>
 )",
-                     query, kStyle, show_seconds(seconds), stages.size(), stage_graph(*this),
-                     timeline(*this), tables, encode_char_entities(plan),
-                     bottleneck.empty() ? "" : "<p>" + encode_char_entities(bottleneck) + "</p>");
+                     query, kDrawingStyle, show_seconds(seconds), stages.size(), drawings(), tables,
+                     escaped(plan));
 }
 
 }  // namespace scoter

@@ -1,4 +1,4 @@
-#include "extension/explain/bottleneck.hpp"
+#include "session/analysis/bottleneck.hpp"
 
 #include "plan/describe.hpp"
 #include "scoter/table.hpp"

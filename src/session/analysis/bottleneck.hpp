@@ -1,6 +1,6 @@
 #pragma once
 
-#include "extension/explain/analysis.hpp"
+#include "session/analysis/analysis.hpp"
 
 namespace scoter {
 

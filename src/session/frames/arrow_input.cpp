@@ -38,13 +38,16 @@ Value address(Pointer pointer) {
 
 }  // namespace
 
-Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const Control& control) {
+Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const Control& control,
+                 duckdb::QueryResultMemoryType memory) {
   ArrowArrayStreamWrapper owner;
   owner.arrow_array_stream = checked_for_duckdb(stream);
   set_for_connection(*connection.context, "preserve_insertion_order", Value::BOOLEAN(true));
   const auto scan = connection.TableFunction(
       "arrow_scan_dumb", {address(&owner.arrow_array_stream), address(lend), address(describe)});
-  return materialized(Controlled(control, connection).run(as_statement(scan->GetQueryNode())));
+  duckdb::QueryParameters how;
+  how.memory_type = memory;
+  return materialized(Controlled(control, connection).run(as_statement(scan->GetQueryNode()), how));
 }
 
 DataFrame Session::from_arrow(ArrowArrayStream stream, const Control& control) const {

@@ -5,6 +5,7 @@
 namespace scoter {
 
 /// All rows of a stream, in order, which it releases. Changes a setting of the connection.
-Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const Control& control);
+Result copy_rows(duckdb::Connection& connection, ArrowArrayStream stream, const Control& control,
+                 duckdb::QueryResultMemoryType memory = duckdb::QueryResultMemoryType::IN_MEMORY);
 
 }  // namespace scoter

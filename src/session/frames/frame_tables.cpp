@@ -12,7 +12,9 @@ namespace {
 
 using TableMode = WriteOptions::Mode;
 
-bool exists(ClientContext& context, duckdb::QualifiedName table) {
+}  // namespace
+
+bool has_table(ClientContext& context, duckdb::QualifiedName table) {
   duckdb::Binder::BindSchemaOrCatalog(context, table.catalog, table.schema);
   return duckdb::Catalog::GetEntry(
              context, table.catalog, table.schema,
@@ -24,7 +26,7 @@ Parsed filling(ClientContext& context, const duckdb::QualifiedName& table, Table
                duckdb::unique_ptr<duckdb::QueryNode> query) {
   auto rows = make_uniq<duckdb::SelectStatement>();
   rows->node = std::move(query);
-  const bool is_there = exists(context, table);
+  const bool is_there = has_table(context, table);
   if (is_there && mode == TableMode::append) {
     auto insert = make_uniq<duckdb::InsertStatement>();
     insert->catalog = table.catalog;
@@ -37,13 +39,12 @@ Parsed filling(ClientContext& context, const duckdb::QualifiedName& table, Table
   auto info = make_uniq<duckdb::CreateTableInfo>(table.catalog, table.schema, table.name);
   if (is_there && mode == TableMode::overwrite)
     info->on_conflict = duckdb::OnCreateConflict::REPLACE_ON_CONFLICT;
+  info->temporary = table.catalog == TEMP_CATALOG;
   info->query = std::move(rows);
   auto create = make_uniq<duckdb::CreateStatement>();
   create->info = std::move(info);
   return create;
 }
-
-}  // namespace
 
 duckdb::QualifiedName table_named(const std::string& name) {
   auto parts = duckdb::QualifiedName::Parse(name);

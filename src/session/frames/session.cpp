@@ -64,8 +64,9 @@ DataFrame Session::sql(const std::string& query,
     context.ClearInterrupt();
     std::shared_ptr<const Relation> bound = std::make_shared<BoundQuery>(
         context, find_pivot_columns(connection, std::move(statement)), arguments_of(parameters));
-    frame = std::make_shared<DataFrame::Query>(connection_, ConnectionSnapshot::of(context),
-                                               std::move(bound));
+    auto snapshot = ConnectionSnapshot::of(context);
+    snapshot.origin += " from\n" + query;
+    frame = std::make_shared<DataFrame::Query>(connection_, std::move(snapshot), std::move(bound));
   });
   return DataFrame(std::move(frame));
 }
@@ -78,11 +79,14 @@ DataFrame Session::table(const std::string& name) const {
 
 DataFrame Session::read(std::string function, Texts paths, Options options) const {
   if (paths.empty()) throw duckdb::InvalidInputException("%s needs at least one path", function);
+  auto snapshot = connection_->now();
+  snapshot.origin +=
+      std::format(" from\n{}('{}'{})", function, paths[0], paths.size() > 1 ? ", …" : "");
   const DataFrame::Query::Make make = [function = std::move(function), paths = std::move(paths),
                                        options = std::move(options)](ClientContext& context) {
     return std::make_shared<FileRelation>(context, function, paths, options);
   };
-  return DataFrame(std::make_shared<DataFrame::Query>(connection_, connection_->now(), make));
+  return DataFrame(std::make_shared<DataFrame::Query>(connection_, std::move(snapshot), make));
 }
 
 DataFrame Session::read_parquet(Texts paths, Options options) const {
@@ -119,7 +123,7 @@ Result Session::execute(const Statement& statement, const std::map<std::string, 
       duckdb::PreparedStatement::VerifyParameters(arguments, parts.back()->named_param_map);
     for (auto& part : parts) {
       const Arguments own = &part == &parts.back() ? arguments : Arguments();
-      result = materialized(Controlled::finish(*controlled.plan(std::move(part), own, {})));
+      result = materialized(controlled.finish(*controlled.plan(std::move(part), own, {})));
     }
     if (!result) result = connection.Query("");
   });

@@ -1,0 +1,111 @@
+#include "server/ingestion.hpp"
+
+#include <arrow/c/bridge.h>
+#include <arrow/util/byte_size.h>
+
+#include <duckdb/parser/expression/star_expression.hpp>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/tableref/column_data_ref.hpp>
+
+#include "server/errors.hpp"
+#include "session/frames/arrow_input.hpp"
+#include "session/frames/frame_tables.hpp"
+
+namespace scoter {
+namespace {
+
+using IfAbsent = arrow::flight::sql::TableDefinitionOptionsTableNotExistOption;
+using IfThere = arrow::flight::sql::TableDefinitionOptionsTableExistsOption;
+
+// Each conversion is a query, so small batches wait for others.
+constexpr int64_t kConvertedBytes = int64_t{8} << 20U;
+constexpr size_t kConvertedBatches = 1000;
+
+WriteOptions::Mode mode_for(IfThere choice) {
+  using enum WriteOptions::Mode;
+  if (choice == IfThere::kAppend) return append;
+  return choice == IfThere::kReplace ? overwrite : error;
+}
+
+}  // namespace
+
+Ingestion::Ingestion(const arrow::flight::sql::StatementIngest& command, duckdb::DuckDB& database)
+    : command_(command), database_(database) {
+  table_.catalog = command.catalog.value_or("");
+  table_.schema = command.schema.value_or("");
+  table_.name = command.table;
+  if (table_.name.empty())
+    throw duckdb::InvalidInputException("An ingestion needs the name of a table");
+  if (!command.options.empty()) {
+    throw duckdb::InvalidInputException("An ingestion takes no options, such as \"%s\"",
+                                        command.options.begin()->first);
+  }
+  if (!command.temporary) return;
+  if (!table_.catalog.empty() || !table_.schema.empty())
+    throw duckdb::InvalidInputException("A temporary table has no catalog or schema");
+  table_.catalog = TEMP_CATALOG;
+  table_.schema = DEFAULT_SCHEMA;
+}
+
+std::string Ingestion::describe() const {
+  return "-- an ingestion into " +
+         duckdb::ParseInfo::QualifierToString(table_.catalog, table_.schema, table_.name);
+}
+
+void Ingestion::receive(arrow::flight::MetadataRecordBatchReader& upload, Activity::Run& run) {
+  const auto from_client = [&](const auto& ask) {
+    run.turn(true);
+    auto answer = take(ask());
+    run.await_turn();
+    if (run.control.is_cancelled()) throw duckdb::InterruptException();
+    return answer;
+  };
+  const auto schema = from_client([&] { return upload.GetSchema(); });
+  if (schema->num_fields() == 0) throw duckdb::InvalidInputException("An ingestion needs a column");
+  arrow::RecordBatchVector batches;
+  int64_t bytes = 0;
+  while (true) {
+    const auto [batch, note] = from_client([&] { return upload.Next(); });
+    if (!batch && !note) break;
+    if (!batch) continue;
+    batches.push_back(checked_batch(batch));
+    bytes += arrow::util::TotalBufferSize(*batch);
+    if (bytes < kConvertedBytes && batches.size() < kConvertedBatches) continue;
+    keep(std::exchange(batches, {}), schema, run.control);
+    bytes = 0;
+  }
+  keep(batches, schema, run.control);
+}
+
+void Ingestion::keep(const arrow::RecordBatchVector& batches,
+                     const std::shared_ptr<arrow::Schema>& schema, const Control& control) {
+  ArrowArrayStream stream{};
+  require(arrow::ExportRecordBatchReader(take(arrow::RecordBatchReader::Make(batches, schema)),
+                                         &stream));
+  duckdb::Connection connection(database_);
+  const Result part =
+      copy_rows(connection, stream, control, duckdb::QueryResultMemoryType::BUFFER_MANAGED);
+  if (!rows_) {
+    names_ = part->names;
+    rows_ = duckdb::make_shared_ptr<duckdb::ColumnDataCollection>(
+        duckdb::BufferManager::GetBufferManager(*database_.instance), part->types);
+  }
+  for (auto& chunk : part->Collection().Chunks()) rows_->Append(chunk);
+}
+
+int64_t Ingestion::store(Client& client, Activity::Run& run) {
+  const auto& [if_absent, if_there] = command_.table_definition_options;
+  const auto make = [&](ClientContext& context) {
+    if (if_absent != IfAbsent::kCreate && !has_table(context, table_))
+      throw duckdb::CatalogException("Table with name %s does not exist!", table_.name);
+    auto all = make_uniq<duckdb::SelectNode>();
+    all->select_list.push_back(make_uniq<duckdb::StarExpression>());
+    all->from_table = make_uniq<duckdb::ColumnDataRef>(rows_, names_);
+    all->from_table->alias = "ingested";
+    return filling(context, table_, mode_for(if_there), std::move(all));
+  };
+  // ADBC names no transaction here, but expects its open one.
+  return client.update(command_.transaction_id.value_or(client.transaction().id), make, run);
+}
+
+}  // namespace scoter

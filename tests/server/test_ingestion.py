@@ -1,0 +1,98 @@
+"""Flight SQL's bulk ingestion, through ADBC and pandas."""
+
+import datetime
+from decimal import Decimal
+
+import adbc_driver_manager as adbc
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from harness.flight_sql import connect, rows
+from harness.processes import eventually
+
+TABLE = pa.table(
+    {
+        "id": [1, 2],
+        'the "name"': pa.array(["é", None]).dictionary_encode(),
+        "amount": [Decimal("1.50"), None],
+        "day": [datetime.date(2024, 2, 29), None],
+        "tags": [["a"], []],
+    }
+)
+ROWS = [(1, "é", Decimal("1.50"), datetime.date(2024, 2, 29), ["a"]), (2, None, None, None, [])]
+
+
+def ingest(client, name, data, mode="create", **where):
+    with client.cursor() as cursor:
+        return cursor.adbc_ingest(name, data, mode, **where)
+
+
+def test_each_mode(client):
+    name = 'x"; DROP VIEW t; --'
+    read = 'FROM "x""; DROP VIEW t; --"'
+    with pytest.raises(adbc.Error, match="does not exist"):
+        ingest(client, name, TABLE, "append")
+    assert ingest(client, name, TABLE, "create_append") == 2
+    with pytest.raises(adbc.Error, match="already exists"):
+        ingest(client, name, TABLE)
+    assert ingest(client, name, TABLE.select([4, 3, 2, 1, 0]), "append") == 2
+    assert rows(client, read) == ROWS + ROWS
+    with pytest.raises(adbc.Error, match="other"):
+        ingest(client, name, pa.table({"other": [1]}), "append")
+    assert ingest(client, name, TABLE.to_batches()[0].slice(0, 0), "replace") == 0
+    assert rows(client, read) == []
+
+
+def test_schemas_temporary_tables_and_transactions(server, client):
+    rows(client, "CREATE SCHEMA s")
+    with connect(server.address, autocommit=False) as other:
+        for end, count in ((other.rollback, 0), (other.commit, 1)):
+            ingest(other, "u", TABLE, db_schema_name="s")
+            ingest(other, "mine", TABLE, temporary=True)
+            assert rows(other, "FROM s.u UNION ALL FROM temp.mine") == ROWS + ROWS
+            end()
+            tables = "SELECT count(*) FROM duckdb_columns() WHERE column_name = 'id' AND table_name = 'u'"
+            assert rows(client, tables) == [(count,)]
+
+
+def test_many_batches_keep_their_order_or_none_stays(server, client):
+    def batches(fails):
+        for start in range(0, 3_000_000, 1000):
+            yield pa.record_batch({"i": range(start, start + 1000)})
+        if fails:
+            raise ValueError("the file ends early")
+
+    def stream(fails):
+        return pa.RecordBatchReader.from_batches(pa.schema({"i": pa.int64()}), batches(fails))
+
+    with pytest.raises(adbc.Error, match="ends early"):
+        ingest(client, "u", stream(True))
+    assert eventually(lambda: server.metrics()["scoter_server_queries"] == 0)
+    assert ingest(client, "u", stream(False)) == 3_000_000
+    assert rows(client, "SELECT count(*) FROM u WHERE i = rowid") == [(3_000_000,)]
+
+
+@pytest.mark.parametrize("autocommit", [True, False])
+def test_pandas(server, autocommit):
+    frame = pd.DataFrame(
+        {"n": [1, 2], "s": ["a", None], "at": pd.to_datetime(["2024-01-01", None])}
+    )
+    with connect(server.address, autocommit=autocommit) as client:
+        for mode in ("fail", "replace", "append"):
+            assert frame.to_sql("u", client, index=False, if_exists=mode) == 2
+        with pytest.raises(ValueError, match="already exists"):
+            frame.to_sql("u", client, index=False)
+    with connect(server.address) as client:
+        expected = pd.concat([frame, frame], ignore_index=True)
+        pd.testing.assert_frame_equal(pd.read_sql("SELECT * FROM u", client), expected)
+
+
+def test_into_a_source(serve, servers):
+    database = servers.create("postgres")
+    with connect(
+        serve("--allow-write-source", "shop", init=database.attach("shop")).address
+    ) as client:
+        for mode in ("create", "append"):
+            assert ingest(client, "u", TABLE, mode, catalog_name="shop") == 2
+    assert database.run("SELECT count(*), sum(amount) FROM u") == "4|3.00"
