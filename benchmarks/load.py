@@ -1,4 +1,4 @@
-"""Many Flight SQL clients on one server with two workers: errors, memory and latency."""
+"""Many Flight SQL clients of several users on one server: errors, limits, memory and latency."""
 
 import argparse
 import random
@@ -6,6 +6,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,16 @@ import psutil
 
 from harness import flight_sql, processes, suites
 from harness.answers import Answer, difference
+from harness.users import log_in, write_users
 
-CLIENTS = 32
+# Each user's clients, and its limit. The first has more clients than all others together.
+USERS = {"batch": (20, 8), "ann": (4, 8), "bob": (4, 8), "cy": (4, 2)}
+CLIENTS = [name for name, (clients, _) in USERS.items() for _ in range(clients)]
+MOST_QUERIES = 12
 CALLS_PER_SESSION = 20
 MOST_GROWTH = 1.1
+MOST_UNFAIRNESS = 0.8  # the median of a user with few clients, over that of the one with many
+RUNNING = "SELECT user, count(*) FROM scoter_queries() WHERE state = 'running' GROUP BY user"
 # What a dashboard asks: a lookup, a report, a join, and an extract of a few thousand rows.
 QUERIES = {
     "lookup": "FROM orders WHERE o_orderkey = $1 * 32",
@@ -37,7 +44,7 @@ def keep_asking(address: str, expected: Expected, until: float, seed: int) -> li
     chance = random.Random(seed)
     calls: list[Call] = []
     while time.monotonic() < until:
-        with flight_sql.connect(address) as client:
+        with log_in(address, CLIENTS[seed]) as client:
             for name, value in chance.choices(list(expected), k=CALLS_PER_SESSION):
                 start = time.monotonic()
                 if start >= until:
@@ -56,6 +63,18 @@ def show_latency(name: str, seconds: list[float]) -> None:
     print(f"{name:8}{len(seconds):7} calls, median {cuts[49]:.2f} s, p99 {cuts[98]:.2f} s")
 
 
+def show_users(calls: dict[str, list[Call]], peaks: Counter[str]) -> bool:
+    """Whether each kept to its limit, and the one with many clients held up only itself."""
+    medians = {name: statistics.median(call[1] for call in own) for name, own in calls.items()}
+    for name, (clients, most) in USERS.items():
+        print(
+            f"{name:8}{len(calls[name]):7} calls of {clients} clients, median {medians[name]:.2f} s, "
+            f"at most {peaks[name]} of {most} at once"
+        )
+    keeps_limits = all(peaks[name] <= most for name, (_, most) in USERS.items())
+    return keeps_limits and max(medians["ann"], medians["bob"]) <= MOST_UNFAIRNESS * medians["batch"]
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="./dev bench load", description=__doc__)
     parser.add_argument("folder", type=Path, help="TPC-H data")
@@ -67,35 +86,49 @@ def main() -> bool:
         for name, sql in QUERIES.items()
         for value in VALUES
     }
-    with tempfile.NamedTemporaryFile("w") as init, processes.workers(2, "--threads", 1) as workers:
-        print(suites.views(options.folder), file=init, flush=True)
+    with tempfile.TemporaryDirectory() as scratch, processes.workers(2, "--threads", 1) as workers:
+        init = Path(scratch, "init.sql")
+        init.write_text(suites.views(options.folder))
+        limited = {"role": "read", "catalogs": ["memory"], "folders": [str(options.folder)]}
+        users = {name: {**limited, "max_queries": most} for name, (_, most) in USERS.items()}
+        file = write_users(Path(scratch, "users.json"), admin={"role": "admin"}, **users)
         addresses = ",".join(worker.address for worker in workers)
-        flags = "--workers", addresses, "--init", init.name, "--allow", options.folder
-        with processes.worker(*flags, role="serve") as server, ThreadPoolExecutor(CLIENTS) as pool:
+        flags = ["--workers", addresses, "--init", init, "--allow", options.folder]
+        flags += ["--users", file, "--max-queries", MOST_QUERIES]
+        with (
+            processes.worker(*flags, role="serve") as server,
+            log_in(server.address, "admin") as admin,
+            ThreadPoolExecutor(len(CLIENTS)) as pool,
+        ):
             until = time.monotonic() + options.seconds
             clients = [
                 pool.submit(keep_asking, server.address, expected, until, seed)
-                for seed in range(CLIENTS)
+                for seed in range(len(CLIENTS))
             ]
             watched = [psutil.Process(own.process.pid) for own in (server, *workers)]
-            samples = []
+            samples, peaks = [], Counter[str]()
             while time.monotonic() < until:
                 samples.append([process.memory_info().rss for process in watched])
+                peaks |= Counter(dict(flight_sql.rows(admin, RUNNING)))
                 time.sleep(1)
     errors = [str(client.exception()) for client in clients if client.exception()]
-    calls = [call for client in clients if not client.exception() for call in client.result()]
+    by_user: dict[str, list[Call]] = {name: [] for name in USERS}
+    for name, client in zip(CLIENTS, clients, strict=True):
+        by_user[name] += [] if client.exception() else client.result()
+    calls = [call for own in by_user.values() for call in own]
     errors += [problem for _, _, problem in calls if problem]
     print(*errors[:10], sep="\n")
     for name in QUERIES:
         show_latency(name, [seconds for kind, seconds, _ in calls if kind == name])
     show_latency("all", [seconds for _, seconds, _ in calls])
+    is_fair = show_users(by_user, peaks)
     fifth, growth = len(samples) // 5, 0.0
     for name, sizes in zip(("server", "worker", "worker"), zip(*samples, strict=True), strict=True):
         early, late = statistics.median(sizes[fifth : 2 * fifth]), statistics.median(sizes[-fifth:])
         growth = max(growth, late / early)
         print(f"{name}: {early / 1e6:.0f} MB in the second fifth, {late / 1e6:.0f} MB in the last")
     print(f"{len(errors)} errors; memory grew by at most {growth - 1:.0%}")
-    return not errors and growth <= MOST_GROWTH
+    return not errors and is_fair and growth <= MOST_GROWTH
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Dispatcher {
   /// The others, with their time so far.
   std::vector<AttemptRecord> running() const;
   /// `read` is the share of its input that the head has taken.
-  double progress(double read) { return progress_.now(stages_, schedule_, adaptive_, read); }
+  double progress(double read) { return progress_.at(now(), stages_, schedule_, adaptive_, read); }
 
  private:
   struct Sent {

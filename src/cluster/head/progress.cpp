@@ -10,6 +10,9 @@ constexpr double kNumbersPerText = 3;
 constexpr double kPerWrittenByte = 0.3;
 constexpr double kPerReadByte = 0.5;
 constexpr double kBytesPerNumber = 8;
+// That time, until tasks of about this many numbers have told better.
+constexpr double kUsualSeconds = 1e-8;
+constexpr double kNumbersOfTheGuess = 2e7;
 
 double numbers_in(const Types& types) {
   double numbers = 0;
@@ -28,41 +31,74 @@ double scanned_by(const Stage& stage) {
   return numbers;
 }
 
-}  // namespace
-
-double Progress::now(const Stages& stages, const Schedule& schedule, AdaptiveExecution& sizes,
-                     double read) {
-  std::vector<double> done = schedule.shares_done();
-  done.resize(stages.size());
-  done_.resize(stages.size());
-  done[0] = read;
+// The planner's guess at a stage's rows is mostly far too high, so its input bounds that.
+std::vector<double> work_of(const Stages& stages, const TaskGraph& tasks, AdaptiveExecution& sizes) {
+  constexpr double kMostBytesPerWork = 0.25;
+  std::vector<double> work(stages.size());
   std::vector<double> bytes(stages.size());
-  std::vector<double> corrections(stages.size(), 1);  // of the planner's guess at those
-  double gained = 0;
-  double left = 0;
   for (const size_t number : producers_first(stages)) {
     const Stage& stage = stages[number];
     if (stage.tasks == 0 || stage.relays) continue;
-    double work = scanned_by(stage);
-    double correction = 1;
-    for (const Read& input : stage.reads) {
-      work += kPerReadByte * bytes[input.stage];
-      correction = std::min(correction, corrections[input.stage]);
-    }
-    const double guess =
-        std::max(1.0, stage.fragment->rows * kBytesPerNumber * numbers_in(stage.fragment->types));
-    const auto finished = static_cast<double>(number == 0 ? 0 : schedule.tasks().finished(number));
-    bytes[number] = finished > 0 ? static_cast<double>(sizes.written_by(number).bytes) *
-                                       static_cast<double>(stage.tasks) / finished
-                                 : guess * correction;
-    corrections[number] = bytes[number] / guess;
-    if (number > 0) work += (kPerWrittenByte * bytes[number]) + 1;
-    gained += work * std::max(0.0, done[number] - done_[number]);
-    left += work * (1 - done_[number]);
-    done_[number] = std::clamp(done[number], done_[number], 1.0);
+    work[number] = scanned_by(stage);
+    for (const Read& input : stage.reads) work[number] += kPerReadByte * bytes[input.stage];
+    if (number == 0) continue;
+    const auto finished = static_cast<double>(tasks.finished(number));
+    bytes[number] =
+        finished > 0
+            ? static_cast<double>(sizes.written_by(number).bytes * stage.tasks) / finished
+            : std::min(stage.fragment->rows * kBytesPerNumber * numbers_in(stage.fragment->types),
+                       kMostBytesPerWork * work[number]);
+    work[number] += kPerWrittenByte * bytes[number];
   }
+  return work;
+}
+
+// What an attempt tells is rough, so it counts only once the guess has proved wrong.
+double seconds_left(double seconds, double told, double expected) {
+  constexpr double kLeastShare = 0.15;
+  if (seconds < 2 * expected) return std::max(expected - seconds, kLeastShare * seconds);
+  return told > 0 ? seconds * std::max((1 - told) / told, kLeastShare) : seconds;
+}
+
+}  // namespace
+
+double Progress::at(double now, const Stages& stages, const Schedule& schedule,
+                    AdaptiveExecution& sizes, double read) {
+  const TaskGraph& graph = schedule.tasks();
+  const std::vector<double> work = work_of(stages, graph, sizes);
+  std::vector<Schedule::Times> times;
+  double spent = 0;
+  double worked = 0;
+  for (size_t stage = 0; stage < stages.size(); ++stage) {
+    const auto& own = times.emplace_back(schedule.times(stage, now));
+    spent += own.finished_seconds;
+    worked += work[stage] * static_cast<double>(own.finished) /
+              static_cast<double>(std::max<size_t>(stages[stage].tasks, 1));
+  }
+  const double pace = (spent + (kUsualSeconds * kNumbersOfTheGuess)) / (worked + kNumbersOfTheGuess);
+  // The head reads alone, in the time in which all workers would do as much each.
+  const double reading = work[0] * pace * static_cast<double>(schedule.workers().shares());
+  double left = reading * (1 - std::min(read, 1.0));
+  for (size_t stage = 1; stage < stages.size(); ++stage) {
+    const size_t tasks = stages[stage].tasks;
+    if (tasks == 0 || graph.is_over(stage)) continue;
+    const auto& [finished, finished_seconds, running] = times[stage];
+    const double expected = finished > 0 ? finished_seconds / static_cast<double>(finished)
+                                         : work[stage] * pace / static_cast<double>(tasks);
+    double unstarted = expected;
+    for (const auto& [seconds, told] : running) {
+      const double own = seconds_left(seconds, told, expected);
+      spent += seconds;
+      left += own;
+      if (finished == 0) unstarted = std::max(unstarted, seconds + own);
+    }
+    left += unstarted * static_cast<double>(tasks - std::min(tasks, graph.finished(stage) + running.size()));
+  }
+  const double gained = std::max(0.0, spent - spent_) + (reading * (read - read_));
+  spent_ = spent;
+  read_ = read;
   constexpr double kNearlyAll = 0.995;
-  if (left > 0) shown_ += (kNearlyAll - shown_) * std::min(gained / left, 1.0);
+  if (gained > 0) shown_ += (kNearlyAll - shown_) * gained / (gained + left);
   return shown_;
 }
 

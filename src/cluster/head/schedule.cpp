@@ -252,21 +252,16 @@ double Schedule::seconds_to_redo(std::span<const TaskId> tasks) const {
 }
 
 // Each stage counts for the same, since nothing tells yet how long a later one takes.
-std::vector<double> Schedule::shares_done() const {
-  std::vector<double> done(graph_.stages());
-  for (size_t stage = 1; stage < graph_.stages(); ++stage) {
-    const StageShape& shape = graph_.shape(stage);
-    done[stage] = shape.on_head || shape.tasks == 0 ? static_cast<double>(graph_.is_over(stage))
-                                                    : static_cast<double>(graph_.finished(stage)) /
-                                                          static_cast<double>(shape.tasks);
+Schedule::Times Schedule::times(size_t stage, double now) const {
+  if (stage >= runs_.size()) return {};
+  Times times{runs_[stage].pace.finished(), runs_[stage].pace.total_seconds()};
+  std::optional<size_t> last;
+  for (auto own = live_.lower_bound({stage}); own != live_.end() && own->first.stage == stage; ++own) {
+    const auto& [id, live] = *own;
+    if (!live.is_withdrawn && std::exchange(last, id.task) != id.task)
+      times.running.emplace_back(now - live.started, live.done);
   }
-  std::optional<TaskId> last;
-  for (const auto& [id, live] : live_) {
-    const TaskId task{id.stage, id.task};
-    if (!live.is_withdrawn && std::exchange(last, task) != task)
-      done[id.stage] += live.done / static_cast<double>(graph_.shape(id.stage).tasks);
-  }
-  return done;
+  return times;
 }
 
 }  // namespace scoter

@@ -69,8 +69,13 @@ class Schedule {
   /// Withdraws all attempts, starts none until more is wanted, and keeps only this stage's pages.
   void rest(std::optional<size_t> kept);
 
-  /// How much of each stage is done, from 0 to 1.
-  std::vector<double> shares_done() const;
+  /// How long the tasks of a stage have taken so far.
+  struct Times {
+    size_t finished = 0;
+    double finished_seconds = 0;
+    std::vector<std::pair<double, double>> running;  // the seconds, and the share that each has told
+  };
+  Times times(size_t stage, double now) const;
 
  private:
   struct Live {

@@ -43,6 +43,11 @@ class PhysicalSink final : public PhysicalOperator {
 
   std::string GetName() const override { return "SCOTER_WRITE"; }
   bool IsSink() const override { return true; }
+  // One source that can't tell would stop the whole progress bar.
+  duckdb::ProgressData GetSinkProgress(ClientContext&, duckdb::GlobalSinkState&,
+                                       const duckdb::ProgressData source) const override {
+    return source.IsValid() ? source : duckdb::ProgressData{.total = 1};
+  }
   bool IsSource() const override { return true; }
   bool ParallelSink() const override { return order_ != Order::one_thread; }
   bool SinkOrderDependent() const override { return order_ != Order::none; }
