@@ -48,7 +48,8 @@ std::vector<Row> page_rows(ClientContext& context, const Row& /*arguments*/) {
     throw duckdb::PermissionException(
         "This connection can't open a page. That of a server is at its --http address");
   }
-  return {{Value(session->page([&] { return open_own_page(context); }))}};
+  if (!session->page()) session->set_page(open_own_page(context));
+  return {{Value(session->page()->url())}};
 }
 
 }  // namespace

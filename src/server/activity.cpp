@@ -15,12 +15,12 @@ void Activity::Run::await_turn() try {
 }
 
 std::shared_ptr<Activity::Run> Activity::begin(std::shared_ptr<const User> user,
-                                               const std::string& sql) {
+                                               const std::string& sql, bool is_in_the_way) {
   if (is_draining_) throw Busy("This server is shutting down");
   auto run = std::make_unique<Run>();
   run->record = queries_->open(user->name, sql, [control = run->control] { control.cancel(); });
   run->queue = &queue_;
-  run->ticket = {std::move(user), is_urgent(sql),
+  run->ticket = {std::move(user), is_urgent(sql), is_in_the_way,
                  [own = run.get()] { return own->stall() >= kStall; }};
   run->awaits_client = true;  // so that its wait isn't taken for a step that is stuck
   ++running_;
@@ -35,6 +35,19 @@ std::shared_ptr<Activity::Run> Activity::add(std::unique_ptr<Run> run) {
   return {run.release(), [this, start = Clock::now()](Run* ended) {
             end(*std::unique_ptr<Run>(ended), seconds_since(start));
           }};
+}
+
+// One whose client has stopped gives up its place, but keeps its thread.
+void Activity::note_upload(Run& run) {
+  constexpr ptrdiff_t kMostUploads = 64;
+  const std::scoped_lock lock(mutex_);
+  const auto is_alike = [&](const Run* own) {
+    return own->is_upload && own->ticket.user->name == run.ticket.user->name;
+  };
+  if (std::ranges::count_if(runs_, is_alike) >= kMostUploads)
+    throw Busy(
+        std::format("Too many queries: {} of your ingestions are open already", kMostUploads));
+  run.is_upload = true;
 }
 
 void Activity::cancel_runs_of(const std::function<bool(const User&)>& is_meant) {

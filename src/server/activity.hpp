@@ -24,6 +24,7 @@ class Activity {
     std::shared_ptr<QueryRecord> record;  // null if it isn't listed
     Queue* queue = nullptr;
     Queue::Ticket ticket;
+    bool is_upload = false;
     uint64_t rows = 0;
     std::optional<duckdb::ErrorData> error;
     std::atomic<bool> awaits_client = false;
@@ -71,10 +72,13 @@ class Activity {
       : queries_(QueryLog::of(database)), queue_(most), log_(log), on_fatal_(std::move(on_fatal)) {}
 
   /// The run lasts as long as the result, and has yet to await its turn.
-  std::shared_ptr<Run> begin(std::shared_ptr<const User> user, const std::string& sql);
+  std::shared_ptr<Run> begin(std::shared_ptr<const User> user, const std::string& sql,
+                             bool is_in_the_way);
   /// For binding a statement or ending a transaction, which neither waits nor is logged.
   std::shared_ptr<Run> begin_unlisted();
   Wants wants();
+  /// Counts the run among its user's uploads. Throws Busy if those are too many.
+  void note_upload(Run& run);
   void cancel_runs_of(const std::function<bool(const User&)>& is_meant);
 
   void drain();

@@ -4,6 +4,7 @@
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/parser/parsed_data/attach_info.hpp>
+#include <duckdb/parser/tableref/table_function_ref.hpp>
 #include <duckdb/storage/database_size.hpp>
 #include <duckdb/storage/storage_extension.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
@@ -88,8 +89,30 @@ struct Barring final : duckdb::ClientContextState {
     }
   }
 
+  // A RESET leads back to the server's default database.
+  using ClientContextState::QueryEnd;
+  void QueryEnd(ClientContext& context) override {
+    auto& search = *duckdb::ClientData::Get(context).catalog_search_path;
+    if (search.GetSetPaths().empty()) search.Set(home, duckdb::CatalogSetPathType::SET_DIRECTLY);
+  }
+
+  duckdb::vector<duckdb::CatalogSearchEntry> home;
+
   std::vector<duckdb::shared_ptr<AttachedDatabase>> stand_ins;
 };
+
+// Those in a plan may be the user's aliases.
+duckdb::vector<std::string> own_names_of(ClientContext& context, duckdb::TableFunction function) {
+  duckdb::vector<Value> arguments;
+  duckdb::named_parameter_map_t options;
+  Types types;
+  duckdb::vector<std::string> names;
+  const duckdb::TableFunctionRef call;
+  duckdb::TableFunctionBindInput input(arguments, options, types, names,
+                                       function.function_info.get(), nullptr, function, call);
+  function.bind(context, input, types, names);
+  return names;
+}
 
 OwnedOperator only_of(ClientContext& context, OwnedOperator listing, idx_t column,
                       const Rights::Names& catalogs) {
@@ -157,22 +180,24 @@ void bar_catalogs(ClientContext& context,
     paths.emplace_back(own ? own->GetName() : TEMP_CATALOG,
                        own ? own->GetCatalog().GetDefaultSchema() : DEFAULT_SCHEMA);
   }
-  search.Set(std::move(paths), duckdb::CatalogSetPathType::SET_DIRECTLY);
+  search.Set(paths, duckdb::CatalogSetPathType::SET_DIRECTLY);
   set_for_connection(context, "catalog_error_max_schemas", Value::UBIGINT(0));  // "Did you mean …"
-  context.registered_state->GetOrCreate<Barring>("scoter_barring")->stand_ins =
-      std::move(stand_ins);
+  const auto barring = context.registered_state->GetOrCreate<Barring>("scoter_barring");
+  barring->stand_ins = std::move(stand_ins);
+  barring->home = std::move(paths);
 }
 
 void filter_listings(ClientContext& context, OwnedOperator& plan, const Rights::Names& catalogs) {
   for (auto& child : plan->children) filter_listings(context, child, catalogs);
   if (plan->type != LogicalOperatorType::LOGICAL_GET) return;
   const auto& get = plan->Cast<duckdb::LogicalGet>();
-  const auto column =
-      static_cast<idx_t>(std::ranges::find(get.names, "database_name") - get.names.begin());
+
   const bool lists =
       get.function.name.starts_with("duckdb_") || get.function.name.starts_with("pragma_");
-  if (lists && column < get.names.size())
-    plan = only_of(context, std::move(plan), column, catalogs);
+  if (!lists || !get.parameters.empty() || !get.function.bind) return;
+  const auto names = own_names_of(context, get.function);
+  const auto column = static_cast<idx_t>(std::ranges::find(names, "database_name") - names.begin());
+  if (column < names.size()) plan = only_of(context, std::move(plan), column, catalogs);
 }
 
 }  // namespace scoter

@@ -8,13 +8,14 @@
 #include "server/transactions.hpp"
 #include "session/connection_state.hpp"
 #include "session/statement_kind.hpp"
+#include "sources/databases/connections/transactions.hpp"
 
 namespace scoter {
 namespace {
 
 using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
 
-Statements parse(duckdb::Connection& connection, const std::string& sql) {
+Statements parse(duckdb::Connection& connection, const std::string& sql, Activity::Run& run) {
   connection.context->ClearInterrupt();
   Statements statements = connection.ExtractStatements(sql);
   if (statements.empty()) throw duckdb::InvalidInputException("The SQL holds no statement");
@@ -23,6 +24,7 @@ Statements parse(duckdb::Connection& connection, const std::string& sql) {
   parser.ParseQuery(sql);
   auto& whole = parser.statements;
   if (whole.size() != 1 || kind_of(*whole[0]) != Statement::Kind::query) return statements;
+  const Controlled controlled(run.control, connection);
   whole[0] = find_pivot_columns(connection, std::move(whole[0]));
   return std::move(whole);
 }
@@ -75,9 +77,11 @@ Client::Transaction Client::transaction() const {
 
 void Client::take_turn(const std::function<void(duckdb::Connection&)>& use) {
   connection_.take_turn([&](duckdb::Connection& connection) {
-    const auto note = [this](duckdb::TransactionContext* own) {
+    const auto note = [&](duckdb::TransactionContext* own) {
+      const bool holds_source = SourceTransactions::of(*connection.context).has_begun_any();
       const std::scoped_lock lock(mutex_);
       transaction_.is_open = !own->IsAutoCommit();
+      transaction_.holds_source = holds_source;
       transaction_.has_written =
           own->HasActiveTransaction() && own->ActiveTransaction().ModifiedDatabase();
       if (!transaction_.is_open) transaction_.id.clear();
@@ -109,16 +113,28 @@ void Client::with_connection(const std::string& transaction,
 }
 
 void Client::with_statements(
-    const Command& command,
+    const Command& command, Activity::Run& run,
     const std::function<void(duckdb::Connection&, const Statements&)>& use) {
   with_connection(command.transaction, [&](duckdb::Connection& connection) {
-    const Statements statements = parse(connection, command.sql);
+    const Statements statements = parse(connection, command.sql, run);
     if (!transaction().id.empty() && std::ranges::any_of(statements, controls_transaction)) {
       throw duckdb::TransactionException(
           "The driver has begun a transaction. End it by the driver's own commit or rollback, or "
           "switch autocommit on");
     }
-    use(connection, statements);
+    // DuckDB puts its own BEGIN and COMMIT around the parts of some statements.
+    const bool is_implied =
+        connection.IsAutoCommit() && statements.size() > 1 &&
+        std::ranges::any_of(statements, controls_transaction) &&
+        std::ranges::none_of(Statement::parse_script(command.sql), [](const Statement& own) {
+          return own.kind() == Statement::Kind::transaction;
+        });
+    try {
+      use(connection, statements);
+    } catch (const std::exception&) {
+      if (is_implied && !connection.IsAutoCommit()) connection.Rollback();
+      throw;
+    }
   });
 }
 
@@ -130,9 +146,13 @@ Arguments Client::arguments(const Command& command, const duckdb::SQLStatement& 
   return all;
 }
 
+bool Client::runs_to_describe(const std::string& sql) {
+  return duckdb::StringUtil::Lower(sql).find("pivot") != std::string::npos;
+}
+
 Shape Client::describe(const Command& command, Activity::Run& run) {
   Shape shape;
-  with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
+  with_statements(command, run, [&](duckdb::Connection& connection, const Statements& statements) {
     const auto& last = *statements.back();
     // A later statement may need what an earlier one makes. And ROLLBACK must pass in a
     // transaction that has failed.
@@ -154,7 +174,7 @@ std::shared_ptr<Answer> Client::query(const Command& command,
   if (const auto& [names, rows] = *command.parameters; !names.empty() && rows.size() != 1)
     throw duckdb::InvalidInputException("A query takes one row of parameters, not %d", rows.size());
   std::shared_ptr<Answer> answer;
-  with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
+  with_statements(command, *run, [&](duckdb::Connection& connection, const Statements& statements) {
     const Arguments values = arguments(command, *statements.back(), 0);
     // On a connection of its own, a query leaves the session free while its rows are read. But it
     // would see neither the open transaction nor the seed of random().
@@ -178,7 +198,7 @@ std::shared_ptr<Answer> Client::query(const Command& command,
 int64_t Client::update(const Command& command, Activity::Run& run) {
   const size_t times = command.parameters->names.empty() ? 1 : command.parameters->rows.size();
   uint64_t changed = 0;
-  with_statements(command, [&](duckdb::Connection& connection, const Statements& statements) {
+  with_statements(command, run, [&](duckdb::Connection& connection, const Statements& statements) {
     const bool needs_transaction = times > 1 && connection.IsAutoCommit();
     if (needs_transaction) connection.BeginTransaction();
     try {
@@ -218,7 +238,7 @@ Result Client::ask(const std::string& sql, const std::vector<Value>& values, Act
   Result result;
   take_turn([&](duckdb::Connection& connection) {
     const Parameters parameters{std::vector<std::string>(values.size()), {values}};
-    const Statements statements = parse(connection, sql);
+    const Statements statements = parse(connection, sql, run);
     result = run_all(connection, statements, parameters.arguments(*statements.back(), 0), run);
   });
   return result;
@@ -237,7 +257,7 @@ void Client::begin(const std::string& transaction) {
 void Client::end(const std::string& transaction, bool commits, Activity::Run& run) {
   take_turn([&](duckdb::Connection& connection) {
     if (transaction != this->transaction().id) refuse_transaction();
-    run_all(connection, parse(connection, commits ? "COMMIT" : "ROLLBACK"), {}, run);
+    run_all(connection, parse(connection, commits ? "COMMIT" : "ROLLBACK", run), {}, run);
   });
 }
 

@@ -23,6 +23,7 @@ class Client {
   struct Transaction {
     bool is_open = false;
     bool has_written = false;
+    bool holds_source = false;
     std::string id;  // unless BEGIN has opened it
   };
 
@@ -33,6 +34,8 @@ class Client {
   const User& user() const { return *user_; }
   Driver driver() const { return driver_; }
 
+  /// Whether binding this SQL may take a query, as that of a PIVOT's columns does.
+  static bool runs_to_describe(const std::string& sql);
   /// Binds a statement without running it.
   Shape describe(const Command& command, Activity::Run& run);
 
@@ -64,7 +67,7 @@ class Client {
   void take_turn(const std::function<void(duckdb::Connection&)>& use);
   void with_connection(const std::string& transaction,
                        const std::function<void(duckdb::Connection&)>& use);
-  void with_statements(const Command& command,
+  void with_statements(const Command& command, Activity::Run& run,
                        const std::function<void(duckdb::Connection&, const Statements&)>& use);
   duckdb::Connection open_sibling(ClientContext& like);
   Arguments arguments(const Command& command, const duckdb::SQLStatement& statement,

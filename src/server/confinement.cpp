@@ -5,6 +5,7 @@
 #include <duckdb/parser/parsed_data/drop_info.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 
+#include "server/guarded_calls.hpp"
 #include "server/passwords.hpp"
 #include "server/rights.hpp"
 #include "service/database.hpp"
@@ -149,6 +150,7 @@ std::shared_ptr<const FileAccess> confine_clients(duckdb::Connection& connection
   };
   duckdb::PlannerExtension::Register(config, std::move(extension));
   enforce_rights(*context.db);
+  guard_table_functions(context);
   return limits->files;
 }
 

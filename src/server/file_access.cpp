@@ -151,6 +151,7 @@ FileAccess::FileAccess(ClientContext& context, const ServerOptions& options)
 
   for (const auto& database : duckdb::DatabaseManager::Get(context).GetAttachedDatabasePaths()) {
     const std::string target = real(database);
+    if (std::error_code error; fs::is_directory(target, error)) continue;  // a Delta table's
     for (const char* ending : kDatabaseEndings) {
       add(private_, database + ending);
       add(private_, target.substr(0, target.size() - 1) + ending);

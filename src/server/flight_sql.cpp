@@ -251,7 +251,22 @@ class FlightSql final : public sql::FlightSqlServerBase {
     return owner_of(call, transaction.empty() ? session_of(call).id() : transaction);
   }
 
+  template <class Step>
+  auto run(const Call& call, ClientSession& session, const std::string& sql, const Step& step) {
+    const auto transaction = session.client().transaction();
+    const auto own =
+        activity_.begin(user_of(call), sql, transaction.has_written || transaction.holds_source);
+    const std::jthread watch = cancel_with(call, own->control);
+    own->await_turn();
+    return own->watch([&] { return step(own); });
+  }
+
   Shape describe(const Call& call, ClientSession& session, const Command& command) {
+    if (Client::runs_to_describe(command.sql)) {
+      return run(call, session, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
+        return session.client().describe(command, *own);
+      });
+    }
     const auto own = activity_.begin_unlisted();
     const std::jthread watch = cancel_with(call, own->control);
     return own->watch([&] { return session.client().describe(command, *own); });
@@ -275,17 +290,9 @@ class FlightSql final : public sql::FlightSqlServerBase {
         *schema, descriptor, {{ticket, {}, std::nullopt, ""}}, -1, -1, /*ordered=*/true)));
   }
 
-  template <class Step>
-  auto run(const Call& call, const std::string& sql, const Step& step) {
-    const auto own = activity_.begin(user_of(call), sql);
-    const std::jthread watch = cancel_with(call, own->control);
-    own->await_turn();
-    return own->watch([&] { return step(own); });
-  }
-
   std::unique_ptr<flight::FlightInfo> query(const Call& call, ClientSession& session,
                                             const Command& command, const Descriptor& descriptor) {
-    return run(call, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
+    return run(call, session, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
       auto rows = session.client().query(command, own);
       if (call.is_cancelled()) throw duckdb::InterruptException();
       stalls_.watch(rows);
@@ -294,15 +301,16 @@ class FlightSql final : public sql::FlightSqlServerBase {
   }
 
   int64_t update(const Call& call, ClientSession& session, const Command& command) {
-    return run(call, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
+    return run(call, session, command.sql, [&](const std::shared_ptr<Activity::Run>& own) {
       return session.client().update(command, *own);
     });
   }
 
   int64_t ingest(const Call& call, ClientSession& session, Ingestion ingestion,
                  flight::FlightMessageReader& upload) {
-    return run(call, ingestion.describe(), [&](const std::shared_ptr<Activity::Run>& own) {
-      ingestion.receive(upload, *own);
+    return run(call, session, ingestion.describe(), [&](const std::shared_ptr<Activity::Run>& own) {
+      activity_.note_upload(*own);
+      ingestion.receive(upload, *own, stalls_.longest());
       // An upload that breaks off looks like one that has ended.
       if (call.is_cancelled()) throw duckdb::InterruptException();
       return ingestion.store(session.client(), *own);
@@ -314,7 +322,7 @@ class FlightSql final : public sql::FlightSqlServerBase {
             const Details&... details) {
     return guarded([&] {
       return run(
-          call, "-- a driver's question about the catalog",
+          call, session_of(call), "-- a driver's question about the catalog",
           [&](const std::shared_ptr<Activity::Run>& own) {
             ClientSession& session = session_of(call);
             const auto batch = (CatalogQuestions(session.client(), *own).*question)(details...);

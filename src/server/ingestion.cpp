@@ -7,6 +7,7 @@
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/tableref/column_data_ref.hpp>
 
+#include "base/clock.hpp"
 #include "server/errors.hpp"
 #include "session/frames/arrow_input.hpp"
 #include "session/frames/frame_tables.hpp"
@@ -25,6 +26,17 @@ WriteOptions::Mode mode_for(IfThere choice) {
   using enum WriteOptions::Mode;
   if (choice == IfThere::kAppend) return append;
   return choice == IfThere::kReplace ? overwrite : error;
+}
+
+// DuckDB would rename them, and an append goes by name.
+void require_names(const arrow::Schema& schema) {
+  if (schema.num_fields() == 0) throw duckdb::InvalidInputException("An ingestion needs a column");
+  duckdb::case_insensitive_set_t names{""};
+  for (const auto& name : schema.field_names()) {
+    if (names.insert(name).second) continue;
+    throw duckdb::InvalidInputException(
+        "Each ingested column needs a name of its own, and not \"%s\"", name);
+  }
 }
 
 }  // namespace
@@ -52,7 +64,20 @@ std::string Ingestion::describe() const {
          duckdb::ParseInfo::QualifierToString(table_.catalog, table_.schema, table_.name);
 }
 
-void Ingestion::receive(arrow::flight::MetadataRecordBatchReader& upload, Activity::Run& run) {
+void Ingestion::receive(arrow::flight::MetadataRecordBatchReader& upload, Activity::Run& run,
+                        std::chrono::seconds patience) {
+  // Nothing ends a wait for the client, but all else can end without it.
+  const std::jthread watcher([&](const std::stop_token& stop) {
+    constexpr std::chrono::milliseconds kLook{100};
+    while (next_beat(stop, kLook)) {
+      if (run.stall() > patience) run.control.cancel();
+      if (!run.control.is_cancelled()) continue;
+      const duckdb::ErrorData error{duckdb::InterruptException()};
+      run.record->end(&error);
+      const std::scoped_lock lock(mutex_);
+      rows_ = nullptr;
+    }
+  });
   const auto from_client = [&](const auto& ask) {
     run.turn(true);
     auto answer = take(ask());
@@ -61,7 +86,7 @@ void Ingestion::receive(arrow::flight::MetadataRecordBatchReader& upload, Activi
     return answer;
   };
   const auto schema = from_client([&] { return upload.GetSchema(); });
-  if (schema->num_fields() == 0) throw duckdb::InvalidInputException("An ingestion needs a column");
+  require_names(*schema);
   arrow::RecordBatchVector batches;
   int64_t bytes = 0;
   while (true) {
@@ -85,6 +110,7 @@ void Ingestion::keep(const arrow::RecordBatchVector& batches,
   duckdb::Connection connection(database_);
   const Result part =
       copy_rows(connection, stream, control, duckdb::QueryResultMemoryType::BUFFER_MANAGED);
+  const std::scoped_lock lock(mutex_);
   if (!rows_) {
     names_ = part->names;
     rows_ = duckdb::make_shared_ptr<duckdb::ColumnDataCollection>(
@@ -94,6 +120,7 @@ void Ingestion::keep(const arrow::RecordBatchVector& batches,
 }
 
 int64_t Ingestion::store(Client& client, Activity::Run& run) {
+  if (run.control.is_cancelled()) throw duckdb::InterruptException();  // its rows may be gone
   const auto& [if_absent, if_there] = command_.table_definition_options;
   const auto make = [&](ClientContext& context) {
     if (if_absent != IfAbsent::kCreate && !has_table(context, table_))

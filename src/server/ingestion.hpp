@@ -17,7 +17,9 @@ class Ingestion {
 
   /// In place of SQL, for the list of queries.
   std::string describe() const;
-  void receive(arrow::flight::MetadataRecordBatchReader& upload, Activity::Run& run);
+  /// Gives up on a client that pauses for longer than `patience`.
+  void receive(arrow::flight::MetadataRecordBatchReader& upload, Activity::Run& run,
+               std::chrono::seconds patience);
   /// Gives the count of rows.
   int64_t store(Client& client, Activity::Run& run);
 
@@ -29,6 +31,7 @@ class Ingestion {
   duckdb::QualifiedName table_;
   duckdb::DuckDB& database_;
   duckdb::vector<std::string> names_;
+  std::mutex mutex_;
   duckdb::shared_ptr<duckdb::ColumnDataCollection> rows_;
 };
 

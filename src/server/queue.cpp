@@ -12,7 +12,7 @@
 namespace scoter {
 namespace {
 
-constexpr size_t kUrgentPlaces = 2;
+constexpr size_t kSparePlaces = 2;
 // Each holds a thread.
 constexpr size_t kMostWaiting = 1024;
 constexpr size_t kMostWaitingOfAUser = 256;
@@ -90,16 +90,19 @@ void Queue::hand_out() {
   const auto count_of = [&](const Ticket* own) -> size_t& {
     return running[{own->user->name, own->is_urgent}];
   };
+  std::map<std::string_view, size_t> in_the_way;
   size_t all = 0;
   const auto count = [&](const Ticket* own) {
     ++count_of(own);
+    in_the_way[own->user->name] += own->is_in_the_way && !own->is_urgent ? 1 : 0;
     all += own->is_urgent ? 0 : 1;
   };
   std::ranges::for_each(placed_, count);
   while (true) {
     auto fitting = waiting_ | std::views::filter([&](const Ticket* own) {
-                     return own->is_urgent ? count_of(own) < kUrgentPlaces
-                                           : all < most_ && count_of(own) < own->user->max_queries;
+                     if (own->is_urgent) return count_of(own) < kSparePlaces;
+                     return (all < most_ && count_of(own) < own->user->max_queries) ||
+                            (own->is_in_the_way && in_the_way[own->user->name] < kSparePlaces);
                    });
     const auto next = std::ranges::min_element(fitting, {}, [&](const Ticket* own) {
       return std::pair(count_of(own), last_turns_[own->user->name]);

@@ -17,6 +17,9 @@ class Queue {
     /// It only looks at queries, stops one, or ends a transaction. Each user has spare places for
     /// those, as the others may be waiting for just that.
     bool is_urgent = false;
+    /// Its transaction may hold a lock or a connection that the running ones wait for, so each user
+    /// has spare places for those too.
+    bool is_in_the_way = false;
     /// Whether its client has stopped reading. It then loses its place to one that waits.
     std::function<bool()> has_stalled;
   };

@@ -11,6 +11,7 @@ class Stalls {
   /// Abandons an answer that stands still for `longest`.
   Stalls(Activity& activity, std::chrono::seconds longest);
 
+  std::chrono::seconds longest() const { return longest_; }
   void watch(const std::shared_ptr<Answer>& answer);
 
  private:

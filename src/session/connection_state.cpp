@@ -111,6 +111,7 @@ void ConnectionState::QueryEnd(ClientContext& context,
   if (record_) end_record(query.get(), cpu_seconds);
   if (record_ && owns_record_) record_->end(error && error->HasError() ? error.get() : nullptr);
   if (!owns_record_) record_ = nullptr;
+  if (const auto page = is_running_frame() ? nullptr : session_->page()) page->follow(context);
   end_write(context);
   if (!std::exchange(keeps_attempts_, false))
     session_->set_last_statement(std::make_shared<History>(std::move(history)));

@@ -1,5 +1,7 @@
 #include "session/query_log.hpp"
 
+#include <utf8proc_wrapper.hpp>
+
 #include "base/passwords.hpp"
 #include "base/text.hpp"
 #include "session/analysis/analysis.hpp"
@@ -13,6 +15,12 @@ constexpr size_t kMostRecent = 1000;
 constexpr size_t kMostAnalyzed = 100;
 constexpr size_t kMostSqlBytes = 10'000;
 constexpr size_t kMostErrorBytes = 2000;
+
+std::string fit_to_show(const std::string& text, size_t most_bytes) {
+  std::string start = cut_to(text.substr(0, most_bytes + 1), most_bytes);
+  duckdb::Utf8Proc::MakeValid(start.data(), start.size());
+  return start;
+}
 
 }  // namespace
 
@@ -28,7 +36,7 @@ QueryRecord::QueryRecord(uint64_t id, std::string user, const std::string& sql,
       user_(std::move(user)),
       facts_{.id = id,
              .user = user_,
-             .sql = sql.substr(0, kMostSqlBytes + kMostErrorBytes),
+             .sql = fit_to_show(sql, kMostSqlBytes + kMostErrorBytes),
              .arrived = duckdb::Timestamp::GetCurrentTimestamp()},
       cancel_(std::move(cancel)) {}
 
@@ -77,8 +85,9 @@ void QueryRecord::end(const duckdb::ErrorData* error) {
       error->Type() == duckdb::ExceptionType::INTERRUPT ? State::cancelled : State::failed;
   facts_.progress.reset();
   const std::string& message = error->Message();
-  facts_.error =
-      cut_to(without_passwords(message.substr(0, message.find("\n\nLINE "))), kMostErrorBytes);
+  facts_.error = cut_to(without_passwords(fit_to_show(message.substr(0, message.find("\n\nLINE ")),
+                                                      2 * kMostErrorBytes)),
+                        kMostErrorBytes);
 }
 
 bool QueryRecord::cancel() {

@@ -17,6 +17,15 @@ struct Additions {
   Registry registry;
 };
 
+class OwnPage {
+ public:
+  virtual ~OwnPage() = default;
+  /// With its token.
+  virtual std::string url() const = 0;
+  /// Takes the workers that the session's connection has now.
+  virtual void follow(ClientContext& context) = 0;
+};
+
 /// What a connection shares with those that run its frames. Any thread may use it.
 class SessionState {
  public:
@@ -39,10 +48,14 @@ class SessionState {
   bool is_served() const { return is_served_; }
   const Viewer& viewer() const { return viewer_; }
 
-  /// The address of its live page, which `open` starts if it has none. That lasts as it does.
-  std::string page(const std::function<std::shared_ptr<const std::string>()>& open) {
-    std::call_once(has_page_, [&] { page_ = open(); });
-    return *page_;
+  /// Its live page, if it has opened one. That lasts as long as it does.
+  std::shared_ptr<OwnPage> page() const {
+    const std::scoped_lock lock(mutex_);
+    return page_;
+  }
+  void set_page(std::shared_ptr<OwnPage> page) {
+    const std::scoped_lock lock(mutex_);
+    page_ = std::move(page);
   }
 
   void change_registry(const std::function<void(Registry&, Rules&)>& change) {
@@ -105,8 +118,7 @@ class SessionState {
   std::shared_ptr<Discovery> discovery_;
   bool is_served_ = false;
   Viewer viewer_;
-  std::once_flag has_page_;
-  std::shared_ptr<const std::string> page_;
+  std::shared_ptr<OwnPage> page_;
   mutable std::mutex mutex_;
   Registry registry_;
   std::shared_ptr<const History> last_statement_;

@@ -1,6 +1,8 @@
 """Flight SQL's bulk ingestion, through ADBC and pandas."""
 
 import datetime
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import adbc_driver_manager as adbc
@@ -52,7 +54,7 @@ def test_schemas_temporary_tables_and_transactions(server, client):
             ingest(other, "mine", TABLE, temporary=True)
             assert rows(other, "FROM s.u UNION ALL FROM temp.mine") == ROWS + ROWS
             end()
-            tables = "SELECT count(*) FROM duckdb_columns() WHERE column_name = 'id' AND table_name = 'u'"
+            tables = "SELECT count(*) FROM duckdb_tables() WHERE table_name = 'u'"
             assert rows(client, tables) == [(count,)]
 
 
@@ -96,3 +98,27 @@ def test_into_a_source(serve, servers):
         for mode in ("create", "append"):
             assert ingest(client, "u", TABLE, mode, catalog_name="shop") == 2
     assert database.run("SELECT count(*), sum(amount) FROM u") == "4|3.00"
+
+
+@pytest.mark.parametrize("names", [["a", "A"], ["a", ""]])
+def test_columns_need_names_of_their_own(client, names):
+    with pytest.raises(adbc.Error, match="a name of its own"):
+        ingest(client, "u", pa.table([[1], [2]], names=names))
+
+
+def test_upload_that_pauses_can_be_cancelled(server, client):
+    goes_on = threading.Event()
+
+    def batches():
+        yield from TABLE.to_batches()
+        goes_on.wait(60)
+
+    listed = "FROM scoter_queries() WHERE sql = '-- an ingestion into u'"
+    with connect(server.address) as other, ThreadPoolExecutor() as threads:
+        stream = pa.RecordBatchReader.from_batches(TABLE.schema, batches())
+        upload = threads.submit(ingest, other, "u", stream)
+        assert eventually(lambda: rows(client, f"SELECT scoter_cancel(id) {listed}"))
+        assert eventually(lambda: rows(client, f"SELECT state {listed}") == [("cancelled",)])
+        goes_on.set()
+        assert "Interrupt" in str(upload.exception())
+    assert rows(client, "FROM duckdb_tables()") == []

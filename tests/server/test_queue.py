@@ -45,10 +45,13 @@ class Team:
 
 @pytest.fixture
 def team(serve, tmp_path):
-    def start(*flags, **limits):
-        users = {name: {"max_queries": limits.get(name, 99)} for name in ("bob", "cy", "di")}
+    def start(*flags, init="", **limits):
+        sources = {"writable_sources": ["shop"]} if init else {}
+        users = {
+            name: {"max_queries": limits.get(name, 99), **sources} for name in ("bob", "cy", "di")
+        }
         path = write_users(tmp_path / "users.json", ann={"role": "admin"}, **users)
-        return Team(serve("--users", path, *flags), stack)
+        return Team(serve("--users", path, *flags, init=init), stack)
 
     with ExitStack() as stack:
         yield start
@@ -83,7 +86,7 @@ def test_free_place_goes_to_the_user_who_has_had_least(team):
     for ended, begun in turns:
         own.cancel(f"sql LIKE '/* {ended}%'")
         running ^= {ended, begun}
-        assert eventually(lambda: own.running() == sorted(running)), (ended, own.running())
+        assert eventually(lambda now=running: set(own.running()) == now), ended
 
 
 def test_stall_is_no_way_around_the_limit(team):
@@ -121,11 +124,42 @@ def test_figures_of_ended_queries(client):
         rows(client, sql)
     with pytest.raises(adbc.Error):
         rows(client, statements[2])
-    listed = """SELECT sql, user, state, rows, error, seconds > 0 AND started <= now(), cpu_seconds > 0,
-        query IS NOT NULL FROM scoter_queries() WHERE state <> 'running' ORDER BY id"""
+    listed = """SELECT sql, user, state, rows, error, seconds > 0 AND started <= now(),
+        cpu_seconds > 0, query IS NOT NULL
+        FROM scoter_queries() WHERE state <> 'running' ORDER BY id"""
     assert eventually(lambda: len(rows(client, listed)) >= 3)
     assert rows(client, listed)[:3] == [
         (statements[0], "shared", "finished", 6000, None, True, True, True),
         (statements[1], "shared", "finished", 7, None, True, True, True),
         (statements[2], "shared", "failed", None, "Invalid Input Error: no 5", True, True, True),
     ]
+
+
+def test_pivot_finds_its_columns_in_the_queue(team):
+    own = team(bob=1)
+    pivot = "PIVOT (SELECT hash(i) % 2 AS k FROM range(1e12::BIGINT) AS r(i)) ON k"
+    first, second = own.start("bob", "b1", pivot), own.start("bob", "b2", pivot)
+    assert own.states() == {"b1": "running", "b2": "waiting"}
+    own.cancel("true")
+    assert all("Interrupt" in str(answer.exception(60)) for answer in (first, second))
+
+
+def test_transaction_that_others_wait_for_goes_on(team, servers):
+    database = servers.create("postgres", "CREATE TABLE o (v int); INSERT INTO o VALUES (1)")
+    own = team(bob=1, init=database.attach("shop"))
+    with log_in(own.server.address, "bob", autocommit=False) as holder:
+        rows(holder, "UPDATE shop.o SET v = 2")
+        blocked = own.start("bob", "b1", "UPDATE shop.o SET v = 3")
+        assert eventually(lambda: database.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        assert own.threads.submit(rows, holder, "FROM shop.o").result(60) == [(2,)]
+        holder.rollback()
+    assert blocked.result(60) == [(1,)]
+
+
+def test_no_text_breaks_the_list(client):
+    with pytest.raises(adbc.Error):
+        rows(client, "SELECT error(repeat('://', 2_000_000))")
+    for gap in ("", " ", "  "):
+        rows(client, f"SELECT {gap}'a://u:{'p' * 3000}@h ', '{'€' * 4000}'")
+    longest = "SELECT max(strlen(sql)) <= 10003, max(strlen(error)) <= 2003 FROM scoter_queries()"
+    assert rows(client, longest) == [(True, True)]

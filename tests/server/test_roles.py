@@ -7,11 +7,12 @@ from pathlib import Path
 import adbc_driver_manager as adbc
 import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
 from harness.flight_sql import rows
-from harness.users import log_in
+from harness.users import log_in, write_users
 
-# ann is an admin, and bob writes within his own catalogs and folders. cy reads all, and di one source.
+# ann is an admin. bob writes within some catalogs and folders, cy reads all, and di one source.
 EVERYONE = ["ann", "bob", "cy", "di", "shared"]
 WRITERS = "ann bob shared"
 NOT_NARROWED = "ann cy shared"
@@ -74,6 +75,7 @@ ALLOWED = {
     "CREATE OR REPLACE TABLE shop.orders (id INT)": "bob",
     "DROP TABLE shop.orders; CREATE TABLE shop.orders (id INT)": "bob",
     "FROM scoter_query('shop', 'SELECT 1')": "bob",
+    "DESCRIBE FROM scoter_query('shop', 'SELECT 1')": "bob",
     "CALL scoter_query('SHOP', 'DELETE FROM orders')": "bob",
     "INSERT INTO crm.orders VALUES (2)": "shared",
     "FROM query('FROM scoter_query(''crm'', ''DELETE FROM orders'')')": "shared",
@@ -147,6 +149,8 @@ def test_listings_and_errors_show_only_its_catalogs(clients):
         "SHOW TABLES FROM hr",
         "FROM information_schema.columns",
         "FROM pg_catalog.pg_class",
+        "FROM duckdb_views() AS v(d, database_name)",
+        "FROM duckdb_tables() AS v(d)",
     ]
     for sql in listings:
         assert SECRET in str(rows(clients["ann"], sql)), sql
@@ -154,6 +158,7 @@ def test_listings_and_errors_show_only_its_catalogs(clients):
     for sql in ("FROM salary_of_42", "FROM duckdb_tables() WHERE table_name::INT = 1"):
         assert SECRET not in refusal(clients["bob"], sql), sql
     assert rows(clients["bob"], "SHOW DATABASES") == [("memory",), ("shop",)]
+    rows(clients["di"], "RESET search_path")
     assert rows(clients["di"], "SELECT count(*), current_database() FROM orders") == [(0, "shop")]
     with closing(clients["di"].adbc_get_objects(depth="catalogs")) as objects:
         assert objects.read_all()["catalog_name"].to_pylist() == ["shop", "temp"]
@@ -182,3 +187,33 @@ def test_only_admins_see_and_cancel_others_queries(clients):
         for owner, number in ids.items():
             for sql in (f"CALL scoter_cancel({number})", f"SELECT scoter_cancel({number})"):
                 assert (refusal(client, sql) is None) == (name in ("ann", owner)), (name, owner)
+
+
+@pytest.mark.usefixtures("installed_extensions")
+def test_lakes_keep_to_roles_and_folders(serve, tmp_path):
+    out = tmp_path / "out"
+    for folder in (out / "theirs", tmp_path / "outside"):
+        write_deltalake(folder, pa.table({"s": [SECRET]}))
+    (out / "lake").mkdir()
+    init = f"""LOAD ducklake; LOAD delta; ATTACH '{out}/theirs' AS attached (TYPE delta);
+        ATTACH 'ducklake:{tmp_path}/lake.db' AS lake (DATA_PATH '{out}/lake');
+        CREATE TABLE lake.t AS SELECT 'x' AS s FROM range(100)"""
+    narrow = {"folders": [], "writable_folders": [str(out / "lake")]}
+    users = write_users(tmp_path / "users.json", bob=narrow, cy={"role": "read"})
+    server = serve("--users", users, init=init)
+    allowed = {
+        "FROM lake.t": "bob cy shared",
+        "FROM lake.snapshots(), lake.options(), lake.table_changes('t', 1, 1)": "bob cy shared",
+        "CALL ducklake_merge_adjacent_files('lake')": "bob shared",
+        "CALL ducklake_expire_snapshots('lake', versions => [0])": "bob shared",
+        "FROM attached.main.attached": "cy shared",
+        f"FROM delta_list_files('{out}/theirs')": "cy shared",
+        f"DESCRIBE FROM delta_scan('{out}/theirs')": "cy shared",
+        f"FROM delta_list_files('{tmp_path}/outside')": "",
+        f"CALL ducklake_add_data_files('lake', 't', '{out}/theirs/*.parquet')": "shared",
+    }
+    for name in ("bob", "cy", "shared"):
+        with log_in(server.address, name) as client:
+            for sql, names in allowed.items():
+                error = refusal(client, sql)
+                assert error is None if name in names else "Permission" in error, (name, sql, error)

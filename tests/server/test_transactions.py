@@ -97,3 +97,10 @@ os._exit(0)"""
     assert rows(client, COUNT) == [(3,)]
     assert eventually(lambda: server.metrics()["scoter_server_sessions"] == 1)
     assert rows(client, "DELETE FROM u") == [(3,)]
+
+
+def test_failed_statement_of_several_parts_leaves_no_transaction(client):
+    rows(client, "CREATE TABLE e AS SELECT 1 AS i")
+    with pytest.raises(adbc.Error, match="absent"):
+        rows(client, "ALTER TABLE e ADD j INT DEFAULT nextval('absent')")
+    assert rows(client, "FROM e") == [(1,)]

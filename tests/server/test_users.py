@@ -10,6 +10,7 @@ import adbc_driver_manager as adbc
 import pytest
 from pyarrow import flight
 
+from harness import manual
 from harness.flight_sql import connect, rows
 from harness.processes import eventually
 from harness.users import log_in, token_of, write_users
@@ -75,6 +76,16 @@ def test_file_as_an_editor_saves_it(serve, tmp_path, monkeypatch):
             ("Zoë", 6000)
         ]
     assert not (tmp_path / "scoter/client-token").exists()
+
+
+def test_file_of_the_manual(serve, servers, tmp_path):
+    (text,) = manual.texts("users.md#the-file")
+    path = write_users(tmp_path / "users.json")
+    path.write_text(text.replace("events", "data"))
+    (tmp_path / "out/bob").mkdir()
+    server = serve("--users", path, init=servers.create("sqlite").attach("shop"), cwd=tmp_path)
+    with connect(server.address, json.loads(text)["users"]["bob"]["token"]) as bob:
+        assert rows(bob, "CREATE TABLE shop.u AS FROM t") == [(6000,)]
 
 
 def start_error(path, *flags):

@@ -2,6 +2,7 @@
 #include <boost/property_tree/xml_parser.hpp>
 
 #include "base/passwords.hpp"
+#include "base/text.hpp"
 #include "session/analysis/analysis.hpp"
 
 namespace scoter {
@@ -18,6 +19,7 @@ constexpr double kColumn = 224;
 constexpr double kRow = 74;
 constexpr double kLabelWidth = 140;
 constexpr double kLane = 24;
+constexpr size_t kMostErrorBytes = 2000;
 
 const char* color_of(size_t stage) {
   return kColors.at(stage == 0 ? 0 : 1 + ((stage - 1) % (kColors.size() - 1)));
@@ -101,7 +103,8 @@ std::string timeline(const Analysis& analysis) {
           R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="3" fill="{}" class="{}"><title>stage {}, task {}, attempt {}: {}</title></rect>)",
           x_of(started), y, width, kLane - 3, color_of(id.stage), marks, id.stage, id.task,
           id.attempt,
-          has_failed ? escaped(without_passwords(duckdb::ErrorData(report.error).Message()))
+          has_failed ? escaped(without_passwords(
+                           cut_to(duckdb::ErrorData(report.error).Message(), kMostErrorBytes)))
                      : show_seconds(report.seconds));
       if (width > 30) {
         shapes += std::format(

@@ -30,18 +30,24 @@ uint64_t id_in(const HttpRequest& request) {
   return id;
 }
 
-struct OwnPage {
-  explicit OwnPage(ClientContext& context)
-      : page(context, [this](const HttpRequest& request) {
-          return is_same_secret(request.token, token) ? std::optional(Viewer()) : std::nullopt;
+class LocalPage final : public OwnPage {
+ public:
+  explicit LocalPage(ClientContext& context)
+      : page_(context, [this](const HttpRequest& request) {
+          return is_same_secret(request.token, token_) ? std::optional(Viewer()) : std::nullopt;
         }) {}
 
-  std::string token = random_name();
-  LivePage page;
-  HttpServer server{"127.0.0.1:0", {}, /*with_tls=*/false, [this](const HttpRequest& request) {
-                      return page.answer(request);
-                    }};
-  std::string url = std::format("http://{}/#{}", server.address(), token);
+  std::string url() const override {
+    return std::format("http://{}/#{}", server_.address(), token_);
+  }
+  void follow(ClientContext& context) override { page_.follow(context); }
+
+ private:
+  const std::string token_ = random_name();
+  LivePage page_;
+  HttpServer server_{"127.0.0.1:0", {}, /*with_tls=*/false, [this](const HttpRequest& request) {
+                       return page_.answer(request);
+                     }};
 };
 
 }  // namespace
@@ -49,10 +55,12 @@ struct OwnPage {
 LivePage::LivePage(ClientContext& like, Login login)
     : database_(*like.db), login_(std::move(login)) {
   connection_.state()->serve_with(*ConnectionState::of(like).session(), {});
-  connection_.take_turn([&](duckdb::Connection& own) {
-    own.context->config.user_settings = like.config.user_settings;
-    own.context->config.enable_progress_bar = false;
-  });
+  follow(like);
+}
+
+void LivePage::follow(ClientContext& like) {
+  const std::scoped_lock lock(mutex_);
+  settings_ = like.config.user_settings;
 }
 
 HttpResponse LivePage::answer(const HttpRequest& request) try {
@@ -85,13 +93,18 @@ HttpResponse LivePage::answer_for(const Viewer& viewer, const HttpRequest& reque
     return {200, query_section(*log->find(id_in(request), viewer)), kHtml};
   if (request.path != "/live/workers") return {404};
   std::string workers;
-  connection_.take_turn([&](duckdb::Connection& own) { workers = workers_section(own); });
+  connection_.take_turn([&](duckdb::Connection& own) {
+    std::unique_lock lock(mutex_);
+    own.context->config.user_settings = settings_;
+    own.context->config.enable_progress_bar = false;
+    lock.unlock();
+    workers = workers_section(own);
+  });
   return {200, std::move(workers), kHtml};
 }
 
-std::shared_ptr<const std::string> open_own_page(ClientContext& context) {
-  const auto own = std::make_shared<OwnPage>(context);
-  return {own, &own->url};
+std::shared_ptr<OwnPage> open_own_page(ClientContext& context) {
+  return std::make_shared<LocalPage>(context);
 }
 
 }  // namespace scoter

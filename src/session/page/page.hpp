@@ -12,9 +12,10 @@ class LivePage {
   /// Finds whose token a request has brought.
   using Login = std::function<std::optional<Viewer>(const HttpRequest&)>;
 
-  /// Shows the workers that this connection has now.
   LivePage(ClientContext& like, Login login);
 
+  /// Shows the workers that this connection has now.
+  void follow(ClientContext& like);
   HttpResponse answer(const HttpRequest& request);
 
  private:
@@ -23,10 +24,11 @@ class LivePage {
   duckdb::DuckDB database_;
   SharedConnection connection_{database_};
   Login login_;
+  std::mutex mutex_;
+  duckdb::LocalUserSettings settings_;
 };
 
-/// Starts one on loopback for the queries of a connection's database. It lasts as long as the
-/// result, which is its address with a new token.
-std::shared_ptr<const std::string> open_own_page(ClientContext& context);
+/// Starts one on loopback, with a new token, for the queries of a connection's database.
+std::shared_ptr<OwnPage> open_own_page(ClientContext& context);
 
 }  // namespace scoter

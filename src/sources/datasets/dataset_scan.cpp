@@ -163,10 +163,14 @@ duckdb::TableFunction dataset_function(const std::string& name,
   return function;
 }
 
+bool reads_a_dataset(const duckdb::TableFunction& function) {
+  return function.function == scan_dataset;
+}
+
 BoundDataset* dataset_of(const LogicalOperator& op) {
   if (op.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
   const auto& get = op.Cast<duckdb::LogicalGet>();
-  return get.function.function == scan_dataset ? &get.bind_data->Cast<BoundDataset>() : nullptr;
+  return reads_a_dataset(get.function) ? &get.bind_data->Cast<BoundDataset>() : nullptr;
 }
 
 ScanRequest request_of(const duckdb::LogicalGet& get, const std::set<idx_t>& unfiltered) {

@@ -23,6 +23,7 @@ struct BoundDataset final : duckdb::TableFunctionData {
 duckdb::TableFunction dataset_function(const std::string& name,
                                        std::shared_ptr<const TableType> type);
 
+bool reads_a_dataset(const duckdb::TableFunction& function);
 /// Null unless the operator scans a dataset.
 BoundDataset* dataset_of(const LogicalOperator& op);
 

@@ -61,7 +61,8 @@ def test_progress_follows_the_tasks(pair):
     with ThreadPoolExecutor() as threads:
         query = threads.submit(head.execute, sql)
         eventually(lambda: seen.add(head.query_progress()) or query.done(), 120)
-    assert len({percent for percent in seen if 0 < percent < 100}) > 2
+    # It passes through each quarter, though the result has one row.
+    assert {percent // 25 for percent in seen if 0 < percent < 100} == {0, 1, 2, 3}
 
 
 def test_worker_reports_on_itself(t):

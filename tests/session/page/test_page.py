@@ -20,7 +20,7 @@ from harness.processes import eventually
 from harness.users import log_in, token_of, write_users
 from harness.watched import watched
 
-MARKUP = """<img src=x onerror="document.title='run'"></code></pre><script>document.title='run'</script>"""
+MARKUP = """<img src=x onerror="document.title=1"></code></pre><script>document.title=1</script>"""
 LONG = "SELECT a.i % 7, sum(hash(a.i, b.i, c.i)) FROM t AS a, t AS b, t AS c GROUP BY 1"
 # Chromium would call its makers.
 FLAGS = ["--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -179,6 +179,8 @@ def test_python_session_shows_its_own_queries(cluster, view, tab):
         tab.locator("#queries tr", has_text="GROUP BY k").first.get_by_role("link").click()
         expect(tab.get_by_role("img", name="The stages")).to_contain_text("shuffle")
         expect(tab.locator("#workers")).to_contain_text(cluster[0].address)
+        session.execute("SET scoter_workers = ''")
+        expect(tab.locator("#workers")).to_contain_text("none")
         assert "#" not in tab.url
         assert (
             status(http.client.HTTPConnection(urlsplit(url).netloc), "GET", "/live/queries") == 401

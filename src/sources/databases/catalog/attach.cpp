@@ -54,7 +54,8 @@ Options read_options(ClientContext& context, const duckdb::AttachOptions& given)
       options.cap = cap;
     } else {
       throw BinderException(
-          "A source takes the options SECRET, MAX_CONNECTIONS and COLUMN_TYPES, not %s", name);
+          "A source takes the options READ_ONLY, SECRET, MAX_CONNECTIONS and COLUMN_TYPES, not %s",
+          name);
     }
   }
   return options;
@@ -92,15 +93,16 @@ class SourceType final : public duckdb::StorageExtensionInfo {
       throw BinderException("Name this source: ATTACH '…' AS name (TYPE %s)", name_);
     const size_t cap = options.cap.value_or(source->usual_connections());
     // The same relative path may mean another file by now.
-    const Attachment attachment{name,
-                                pool_for({text, source->describe(), credentials, cap}, source)};
+    const Attachment attachment{name, pool_for({text, source->describe(), credentials, cap,
+                                                given.access_mode == duckdb::AccessMode::READ_ONLY},
+                                               source)};
     within_timeout(context,
                    [&] { attachment.use(interruption_of(context), [](SourceConnection&) {}); });
     return make_catalog(database, name_, attachment.pool, std::move(options.types));
   }
 
  private:
-  using Identity = std::tuple<std::string, std::string, Credentials, size_t>;
+  using Identity = std::tuple<std::string, std::string, Credentials, size_t, bool>;
 
   // A secret that nobody named doesn't apply to another server.
   std::shared_ptr<Source> make_source(const std::string& text, Credentials& credentials,
@@ -117,7 +119,9 @@ class SourceType final : public duckdb::StorageExtensionInfo {
     std::erase_if(pools_, [](const auto& entry) { return entry.second.expired(); });
     auto& known = pools_[identity];
     auto pool = known.lock();
-    if (!pool) known = pool = std::make_shared<Pool>(source, std::get<size_t>(identity));
+    if (!pool)
+      known = pool =
+          std::make_shared<Pool>(source, std::get<size_t>(identity), std::get<bool>(identity));
     return pool;
   }
 

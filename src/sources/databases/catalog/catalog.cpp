@@ -1,6 +1,7 @@
 #include "sources/databases/catalog/catalog.hpp"
 
 #include <duckdb/main/attached_database.hpp>
+#include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/storage/database_size.hpp>
 #include <duckdb/transaction/transaction.hpp>
 #include <duckdb/transaction/transaction_manager.hpp>
@@ -109,8 +110,11 @@ class SourceCatalog final : public duckdb::Catalog {
     for (const auto& name : names) visit(schema(context, name));
   }
 
-  optional_ptr<duckdb::CatalogEntry> CreateSchema(CatalogTransaction,
-                                                  duckdb::CreateSchemaInfo&) override {
+  optional_ptr<duckdb::CatalogEntry> CreateSchema(CatalogTransaction transaction,
+                                                  duckdb::CreateSchemaInfo& info) override {
+    if (info.on_conflict == duckdb::OnCreateConflict::IGNORE_ON_CONFLICT &&
+        GetSchema(transaction, info.schema, duckdb::OnEntryNotFound::RETURN_NULL))
+      return nullptr;
     refuse_to_write(*this);
   }
 

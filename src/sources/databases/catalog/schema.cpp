@@ -236,7 +236,8 @@ const WritingDialect& writing_dialect(const duckdb::Catalog& catalog) {
 void refuse_to_write(const duckdb::Catalog& catalog) {
   writing_dialect(catalog);
   throw duckdb::NotImplementedException(
-      "The source \"%s\" takes INSERT, UPDATE and DELETE without RETURNING, CREATE TABLE and DROP "
+      "The source \"%s\" takes INSERT, UPDATE and DELETE without RETURNING or ON CONFLICT, CREATE "
+      "TABLE and DROP "
       "TABLE. Send other changes in its own SQL, with scoter_query",
       catalog.GetName());
 }

@@ -43,9 +43,11 @@ class Pool : public std::enable_shared_from_this<Pool> {
     elsewhere,  // a worker connects, so an idle connection may have to close
   };
 
-  Pool(std::shared_ptr<const Source> source, size_t cap) : source_(std::move(source)), cap_(cap) {}
+  Pool(std::shared_ptr<const Source> source, size_t cap, bool is_read_only)
+      : source_(std::move(source)), cap_(cap), is_read_only_(is_read_only) {}
 
   const Source& source() const { return *source_; }
+  bool is_read_only() const { return is_read_only_; }
   size_t cap() const { return std::clamp<size_t>(source_->most_connections(), 1, cap_); }
   /// Waits for a place. Throws once `is_cancelled`, or after a long time.
   std::unique_ptr<Place> enter(const std::string& name, const Condition& is_cancelled);
@@ -62,6 +64,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   const std::shared_ptr<const Source> source_;
   const size_t cap_;
+  const bool is_read_only_;
   std::mutex mutex_;
   std::condition_variable freed_;
   size_t taken_ = 0;

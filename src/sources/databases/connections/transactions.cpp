@@ -15,7 +15,9 @@ SourceTransactions::Entry& SourceTransactions::entry_for(const Attachment& sourc
   if (!entry.transaction) {
     using enum SourceTransaction::Changes;
     entry.transaction = std::make_shared<SourceTransaction>(
-        source, context_.transaction.IsAutoCommit() ? never : perhaps, context_.interrupted);
+        source,
+        context_.transaction.IsAutoCommit() || source.pool->is_read_only() ? never : perhaps,
+        context_.interrupted);
     entry.claim = entry.transaction->claim();
   }
   return entry;
@@ -92,7 +94,14 @@ void SourceTransactions::commit(const Pool& pool) {
   std::unique_lock lock(mutex_);
   const auto entry = entries_.extract(&pool);
   lock.unlock();
+  end_all();  // one that has read the same file of SQLite would be in the way
   if (entry) entry.mapped().transaction->commit();
+}
+
+bool SourceTransactions::has_begun_any() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(std::views::values(entries_),
+                             [](const Entry& entry) { return entry.transaction->has_begun(); });
 }
 
 // What was planned and never ran needs no transaction.

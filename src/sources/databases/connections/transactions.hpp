@@ -37,6 +37,8 @@ class SourceTransactions final : public duckdb::ClientContextState {
                      const std::function<void(WritingConnection&)>& act);
   /// Throws unless the source has taken all of this transaction's changes.
   void commit(const Pool& pool);
+  /// Whether it may hold a connection or a lock in some source.
+  bool has_begun_any();
 
   void QueryBegin(ClientContext&) override;
   void TransactionCommit(duckdb::MetaTransaction&, ClientContext&) override { end_all(); }

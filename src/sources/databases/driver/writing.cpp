@@ -15,6 +15,25 @@ std::string WritingDialect::path(const SourceTable& table) const {
   return name(table.schema) + "." + name(table.name);
 }
 
+std::optional<LogicalType> WritingDialect::type_to_send(const SourceColumn& column,
+                                                        const LogicalType& values) const {
+  using enum LogicalTypeId;
+  using Also = SourceColumn::Stored::Also;
+  if (column.stored.also == Also::json && values.IsNested()) return LogicalType::JSON();
+  if (column.stored.also != Also::more_digits) return std::nullopt;
+  if (column.type.id() == LIST && values.id() == LIST) {
+    SourceColumn element = column;
+    element.type = duckdb::ListType::GetChildType(column.type);
+    const auto inner = type_to_send(element, duckdb::ListType::GetChildType(values));
+    return inner ? std::optional(LogicalType::LIST(*inner)) : std::nullopt;
+  }
+  if (column.type.id() != DECIMAL) return std::nullopt;
+  if (values.id() == DECIMAL) return values;
+  if (values.IsIntegral()) return plainer(HUGEINT);
+  return values.IsNumeric() || values == VARCHAR ? std::optional<LogicalType>(VARCHAR)
+                                                 : std::nullopt;
+}
+
 std::string WritingDialect::insert_defaults(const std::string& table) const {
   return std::format("INSERT INTO {} DEFAULT VALUES", table);
 }
@@ -81,6 +100,10 @@ std::string names_of(const SourceColumns& columns, const Dialect& dialect) {
 
 std::string stored_form(const SourceColumn& column, const std::string& value) {
   return column.stored.write ? column.stored.write(value) : value;
+}
+
+void refuse_to_orphan(const std::string& child, const std::string& parent) {
+  throw duckdb::ConstraintException(R"(the table "%s" has a foreign key to "%s")", child, parent);
 }
 
 void refuse_to_store(const std::string& column, const std::string& reason) {

@@ -36,6 +36,9 @@ class WritingDialect : public Dialect {
   /// A new column for values of a plain type. Nothing if the source has none.
   virtual std::optional<SourceColumn> column_for(const std::string& name, const LogicalType& type,
                                                  bool is_key) const = 0;
+  /// The type in which values of another reach a column, if a cast to its own would change them.
+  virtual std::optional<LogicalType> type_to_send(const SourceColumn& column,
+                                                  const LogicalType& values) const;
   /// Throws if the source would shorten the name.
   virtual void check_name(const std::string& /*name*/) const {}
   /// Whether a value in SET sees the columns that were set before it.
@@ -60,6 +63,9 @@ class WritingConnection : public SnapshotConnection {
 
   /// Comes before rows of a table change. Null stands for any.
   virtual void will_change(const SourceTable* /*table*/) {}
+  /// Whether a change finds the same rows in this query as a read does. It has `columns`, from c0
+  /// on.
+  virtual bool sees_snapshot(const std::string& /*query*/, size_t /*columns*/) { return true; }
   /// Gives the count of changed rows.
   virtual uint64_t execute(const std::string& statement) = 0;
   /// Takes all rows by the source's bulk path. `table` is SQL.
@@ -77,7 +83,8 @@ class WritingConnection : public SnapshotConnection {
   virtual void drop_staging() = 0;
 
   /// What a statement in the source's own SQL gives, without running one that changes something.
-  virtual std::vector<Sql> describe(const std::string& statement) = 0;
+  /// `word` is its first, in lower case.
+  virtual std::vector<Sql> describe(const std::string& statement, const std::string& word) = 0;
   /// Runs such a statement, in the transaction or without one. Gives the count of changed rows.
   virtual uint64_t pass(const std::string& statement, const std::vector<Sql>& columns,
                         const TakeRows& take) = 0;
@@ -93,6 +100,7 @@ LogicalType with_a_sign(const LogicalType& type);
 std::string names_of(const SourceColumns& columns, const Dialect& dialect);
 /// What `stored.write` makes of a value.
 std::string stored_form(const SourceColumn& column, const std::string& value);
+[[noreturn]] void refuse_to_orphan(const std::string& child, const std::string& parent);
 /// Throws the error for a value that a source's column can't hold.
 [[noreturn]] void refuse_to_store(const std::string& column, const std::string& reason);
 

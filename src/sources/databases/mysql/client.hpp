@@ -43,7 +43,4 @@ bool is_mysql_constraint(unsigned code);
 void load_into_mysql(const MySqlClient& client, const std::string& table,
                      const SourceColumns& columns, const NextRows& next);
 
-/// The columns of a statement in MySQL's own SQL.
-std::vector<Sql> describe_in_mysql(const MySqlClient& client, const std::string& statement);
-
 }  // namespace scoter

@@ -1,7 +1,6 @@
 #include "sources/databases/mysql/connection.hpp"
 
 #include "sources/databases/driver/spelling.hpp"
-#include "sources/databases/driver/text_values.hpp"
 
 namespace scoter {
 namespace {
@@ -178,6 +177,21 @@ void MySqlConnection::will_change(const SourceTable* table) {
   if (table && !options_.contains("database")) client_.ask("USE " + quoted(table->schema, '`'));
 }
 
+// A change reads the newest rows, and so does SET, which locks them too.
+bool MySqlConnection::sees_snapshot(const std::string& query, size_t columns) {
+  const auto values = scoter::join(std::views::iota(size_t{0}, columns), ", ", [](size_t i) {
+    return std::format("coalesce(SHA2(CAST(c{} AS BINARY), 256), '-')", i);
+  });
+  const auto digest = std::format(
+      "SELECT concat_ws(' ', count(*), sum(crc32(concat({})))) AS digest FROM ({}) AS q", values,
+      query);
+  client_.execute(digest + " INTO @scoter_read");
+  client_.execute(std::format("SET @scoter_newest = ({})", digest));
+  const bool are_alike = ask("SELECT @scoter_read = @scoter_newest").at(0).at(0) == "1";
+  client_.ask("SET @scoter_read = NULL, @scoter_newest = NULL");
+  return are_alike;
+}
+
 // In a zone without summer time, each moment has its own hour. now() stays as it is.
 void MySqlConnection::load(const std::string& table, const SourceColumns& columns,
                            const NextRows& next) {
@@ -221,32 +235,6 @@ void MySqlConnection::check_match(const SourceTables&, const Match& match) {
 
 void MySqlConnection::drop_staging() {
   if (!staging_.empty()) client_.ask("DROP TEMPORARY TABLE " + std::exchange(staging_, {}));
-}
-
-std::vector<Sql> MySqlConnection::describe(const std::string& statement) {
-  auto columns = describe_in_mysql(client_, statement);
-  leave_implied_transaction();
-  return columns;
-}
-
-uint64_t MySqlConnection::pass(const std::string& statement, const std::vector<Sql>& columns,
-                               const TakeRows& take) {
-  if (!has_begun_) client_.ask("SET autocommit = 1");
-  const uint64_t changed = client_.execute(statement);
-  result_.reset(mysql_use_result(client_.handle()));
-  const bool counts = !result_;
-  if (result_ && !columns.empty()) {
-    if (mysql_num_fields(result_.get()) != columns.size()) refuse_other_columns();
-    columns_ = columns;
-    while (result_) {
-      DataChunk chunk;
-      chunk.Initialize(duckdb::Allocator::DefaultAllocator(), types_of(columns));
-      fetch(chunk);
-      take(chunk);
-    }
-  }
-  discard();
-  return counts ? changed : 0;
 }
 
 // Where autocommit is off, a look at the catalog begins one.

@@ -39,6 +39,7 @@ class MySqlConnection final : public WritingConnection {
   void keep_change() override;
   void commit() override;
   void will_change(const SourceTable* table) override;
+  bool sees_snapshot(const std::string& query, size_t columns) override;
   uint64_t execute(const std::string& statement) override { return client_.execute(statement); }
   void load(const std::string& table, const SourceColumns& columns, const NextRows& next) override;
   void create(const NewTable& table) override { drafts_.create(table); }
@@ -47,7 +48,7 @@ class MySqlConnection final : public WritingConnection {
                            const std::string& key) override;
   void check_match(const SourceTables& table, const Match& match) override;
   void drop_staging() override;
-  std::vector<Sql> describe(const std::string& statement) override;
+  std::vector<Sql> describe(const std::string& statement, const std::string& word) override;
   uint64_t pass(const std::string& statement, const std::vector<Sql>& columns,
                 const TakeRows& take) override;
   bool defines_in_transactions() const override { return false; }

@@ -150,6 +150,11 @@ class MySqlDialect final : public WritingDialect {
                                          bool is_key) const override {
     return new_mysql_column(type, is_key, by_bytes());
   }
+  std::optional<LogicalType> type_to_send(const SourceColumn& column,
+                                          const LogicalType& values) const override {
+    if (column.type == Id::INTERVAL && values == Id::TIME) return values;
+    return WritingDialect::type_to_send(column, values);
+  }
   bool assigns_in_turn() const override { return true; }
   std::string insert_defaults(const std::string& table) const override {
     return std::format("INSERT INTO {} () VALUES ()", table);

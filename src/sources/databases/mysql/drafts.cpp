@@ -72,8 +72,7 @@ void MySqlDrafts::drop(const SourceTable& table) {
            "WHERE (unique_constraint_schema, referenced_table_name) = ({})",
            own))) {
     if (const Name other(row[0], row[1]); other == name || dropped_.contains(other)) continue;
-    throw duckdb::ConstraintException(R"(the table "%s" has a foreign key to "%s")", row[1],
-                                      table.name);
+    refuse_to_orphan(row[1], table.name);
   }
   dropped_.insert(name);
 }

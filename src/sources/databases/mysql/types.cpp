@@ -210,6 +210,9 @@ SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
   own.stored = {
       column.whole_type + (column.collation.empty() ? "" : " COLLATE " + column.collation),
       write_for(column.type)};
+  using enum SourceColumn::Stored::Also;
+  if (column.type == "json") own.stored.also = json;
+  if (column.type == "decimal" && own.exact) own.stored.also = more_digits;
   return own;
 }
 

@@ -43,7 +43,8 @@ void take_field_texts(const PGresult* result, int field, const Sql& column, Vect
 
 }  // namespace
 
-std::vector<Sql> PostgresConnection::describe(const std::string& statement) {
+std::vector<Sql> PostgresConnection::describe(const std::string& statement,
+                                              const std::string& /*word*/) {
   // Outside a transaction, a pooler may send the two calls to different servers.
   const bool is_idle = PQtransactionStatus(connection_.get()) == PQTRANS_IDLE;
   if (is_idle) ask("BEGIN READ ONLY");

@@ -95,7 +95,7 @@ class PostgresConnection final : public WritingConnection {
                            const std::string& key) override;
   void check_match(const SourceTables& table, const Match& match) override;
   void drop_staging() override;
-  std::vector<Sql> describe(const std::string& statement) override;
+  std::vector<Sql> describe(const std::string& statement, const std::string& word) override;
   uint64_t pass(const std::string& statement, const std::vector<Sql>& columns,
                 const TakeRows& take) override;
 

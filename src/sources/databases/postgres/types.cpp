@@ -141,6 +141,9 @@ SourceColumn::Stored storage_of(const PostgresColumn& column, const LogicalType&
   SourceColumn::Stored stored{
       .type = column.declared,
       .is_native = column.dimensions == 0 && (is_own || !column.labels.empty())};
+  using enum SourceColumn::Stored::Also;
+  if (column.is_unbounded()) stored.also = more_digits;
+  if (column.type.starts_with("json") && column.dimensions == 0) stored.also = json;
   if (column.is_unbounded() && column.dimensions == 0) {
     stored.write = [](const std::string& value) { return "trim_scale(" + value + ")"; };
   } else if (!is_own && !column.has_domain) {

@@ -55,8 +55,9 @@ class ReceivedRange final : public Table {
 
   OwnedOperator lower(ClientContext& context, idx_t table_index,
                       std::shared_ptr<Meter> meter) const override {
-    const auto pool =
-        pool_ ? pool_ : std::make_shared<Pool>(source_in(order_.view, order_.source), 1);
+    const auto pool = pool_ ? pool_
+                            : std::make_shared<Pool>(source_in(order_.view, order_.source), 1,
+                                                     /*is_read_only=*/true);
     RemoteQuery query{.source = {order_.source, pool},
                       .sql = order_.sql,
                       .columns = order_.columns,

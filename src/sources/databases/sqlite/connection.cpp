@@ -13,16 +13,6 @@ constexpr int kBusyMilliseconds = 10'000;
 // The first read shows that it is a database, and takes a transaction's snapshot.
 constexpr const char* kFirstRead = "SELECT 1 FROM sqlite_schema LIMIT 1";
 
-// SQLite's own wait doesn't see an interrupt.
-int wait_for_a_lock(void* is_stopped, int tries) {
-  constexpr int kPauseMilliseconds = 10;
-  if (*static_cast<std::atomic<bool>*>(is_stopped) ||
-      tries >= kBusyMilliseconds / kPauseMilliseconds)
-    return 0;
-  sqlite3_sleep(kPauseMilliseconds);
-  return 1;
-}
-
 // No statement reaches another file, or sets something for the whole process. VACUUM attaches a
 // database without a name.
 int keep_to_the_file(void*, int action, const char* subject, const char*, const char*,
@@ -35,6 +25,18 @@ int keep_to_the_file(void*, int action, const char* subject, const char*, const 
 }
 
 }  // namespace
+
+// SQLite's own wait doesn't see an interrupt. A writer doesn't wait to move pages out of its cache:
+// it can keep them, and the reader in its way may be feeding it.
+int SqliteConnection::wait_for_a_lock(void* connection, int tries) {
+  constexpr int kPauseMilliseconds = 10;
+  const auto& own = *static_cast<SqliteConnection*>(connection);
+  const bool only_spills =
+      own.is_changing_ && sqlite3_txn_state(own.database_.get(), "main") == SQLITE_TXN_WRITE;
+  if (own.is_stopped_ || only_spills || tries >= kBusyMilliseconds / kPauseMilliseconds) return 0;
+  sqlite3_sleep(kPauseMilliseconds);
+  return 1;
+}
 
 SqliteConnection::Database SqliteConnection::open(const std::string& path) {
   const bool may_create = path.starts_with("file:") && path.find("mode=rwc") != std::string::npos;
@@ -52,7 +54,7 @@ SqliteConnection::Database SqliteConnection::open(const std::string& path) {
 SqliteConnection::SqliteConnection(std::string path)
     : path_(std::move(path)), database_(open(path_)) {
   constexpr int kStepsBetweenLooks = 1000;
-  sqlite3_busy_handler(database_.get(), wait_for_a_lock, &is_stopped_);
+  sqlite3_busy_handler(database_.get(), wait_for_a_lock, this);
   // An interrupt would be lost if it came just before a statement.
   sqlite3_progress_handler(
       database_.get(), kStepsBetweenLooks,
@@ -61,6 +63,7 @@ SqliteConnection::SqliteConnection(std::string path)
   sqlite3_set_authorizer(database_.get(), keep_to_the_file, nullptr);
   sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
   tidy_on_close(false);
+  sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_ENABLE_FKEY, 1, nullptr);
   add_exact_functions(database_.get());
   ask(kFirstRead);
 }

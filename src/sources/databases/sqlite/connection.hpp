@@ -35,7 +35,7 @@ class SqliteConnection final : public WritingConnection {
   std::string make_staging(const std::string& schema, const std::string& definition,
                            const std::string& key) override;
   void drop_staging() override;
-  std::vector<Sql> describe(const std::string& statement) override;
+  std::vector<Sql> describe(const std::string& statement, const std::string& word) override;
   uint64_t pass(const std::string& statement, const std::vector<Sql>& columns,
                 const TakeRows& take) override;
 
@@ -43,6 +43,7 @@ class SqliteConnection final : public WritingConnection {
   using Database = std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)>;
   using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
+  static int wait_for_a_lock(void* connection, int tries);
   static Database open(const std::string& path);
   void tidy_on_close(bool does) const;
   [[noreturn]] void fail() const;

@@ -83,6 +83,16 @@ class SqliteDialect final : public WritingDialect {
                                          bool /*is_key*/) const override {
     return new_sqlite_column(name, type);
   }
+
+  // Its times are in UTC, whatever the session's zone is.
+  std::optional<LogicalType> type_to_send(const SourceColumn& column,
+                                          const LogicalType& values) const override {
+    if (column.type == Id::TIMESTAMP && values == Id::TIMESTAMP_TZ) return column.type;
+    if (column.stored.also != SourceColumn::Stored::Also::more_digits)
+      return WritingDialect::type_to_send(column, values);
+    const auto own = values.IsNumeric() ? new_sqlite_column(column.name, values) : std::nullopt;
+    return own ? std::optional(own->type) : std::nullopt;
+  }
 };
 
 }  // namespace

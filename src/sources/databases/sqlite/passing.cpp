@@ -51,7 +51,8 @@ std::vector<Sql> SqliteConnection::columns_of(const Statement& statement) const 
   return described;
 }
 
-std::vector<Sql> SqliteConnection::describe(const std::string& statement) {
+std::vector<Sql> SqliteConnection::describe(const std::string& statement,
+                                            const std::string& /*word*/) {
   if (duckdb::StringUtil::Lower(statement).find("pragma") == std::string::npos)
     return columns_of(prepare(statement));
   // Preparing a PRAGMA may already set something.

@@ -65,6 +65,12 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
                    .use = Use::index,
                    .is_indexed = column.is_row_id || !column.index_collation.empty()};
   own.stored.type = "BLOB";  // for a copy, which then holds any value as it is
+  // Its affinity keeps whole numbers apart from others. An empty column without a type takes any.
+  const bool is_open =
+      column.is_typed_by_rows() && !has(column.held, {"text", "blob"}) && (type != Id::BLOB);
+  using enum SourceColumn::Stored::Also;
+  if (is_open || has(column.declared, {"NUMERIC", "DECIMAL"})) own.stored.also = more_digits;
+  if (has(column.declared, {"JSON"})) own.stored.also = json;
   if (column.is_row_id) {
     own.use = Use::key;
     own.exact = [](const std::string& value) { return "(+" + value + ")"; };
@@ -94,7 +100,7 @@ std::optional<SourceColumn> new_sqlite_column(const std::string& name, const Log
   static const std::map<Id, std::string> types{{Id::BOOLEAN, "BOOLEAN"},
                                                {Id::FLOAT, "REAL"},
                                                {Id::DOUBLE, "REAL"},
-                                               {Id::DECIMAL, "REAL"},
+                                               {Id::DECIMAL, "DECIMAL"},
                                                {Id::VARCHAR, "TEXT"},
                                                {Id::UUID, "TEXT"},
                                                {Id::BLOB, "BLOB"},

@@ -75,7 +75,13 @@ void SqliteConnection::create(const NewTable& table) {
       std::format("CREATE TABLE {} ({})", sqlite_dialect().path(table.table), table.definition));
 }
 
+// SQLite would first delete the rows, and with them those that refer to them.
 void SqliteConnection::drop(const SourceTable& table, bool /*cascades*/) {
+  const SqliteRows others = ask(std::format(
+      "SELECT s.name FROM sqlite_schema AS s, pragma_foreign_key_list(s.name) AS k WHERE s.type = "
+      "'table' AND s.name <> {0} AND k.\"table\" = {0} COLLATE NOCASE",
+      quoted(table.name, '\'')));
+  if (!others.empty()) refuse_to_orphan(others[0][0], table.name);
   execute("DROP TABLE " + sqlite_dialect().path(table));
 }
 

@@ -1,53 +1,22 @@
 #include "sources/databases/statements/changes.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
-#include <duckdb/common/exception/conversion_exception.hpp>
-#include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/parser/statement/insert_statement.hpp>
+#include <duckdb/planner/operator_extension.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 
 #include "sources/databases/catalog/catalog.hpp"
 #include "sources/databases/catalog/schema.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
+#include "sources/databases/statements/given_values.hpp"
 #include "sources/databases/write/change_operator.hpp"
 #include "sources/databases/write/new_table.hpp"
 
 namespace scoter {
 namespace {
 
-using duckdb::BoundCastExpression;
 using Values = duckdb::vector<OwnedExpression>;
 using Type = LogicalOperatorType;
-
-bool is_cast(const Expression& value) {
-  return value.type == ExpressionType::OPERATOR_CAST && !value.Cast<BoundCastExpression>().try_cast;
-}
-
-// The error of a constant that has no value of its type.
-std::optional<std::string> failure_of(ClientContext& context, const Expression& value) try {
-  if (value.IsFoldable()) duckdb::ExpressionExecutor::EvaluateScalar(context, value);
-  return std::nullopt;
-} catch (const duckdb::ConversionException& error) {
-  return duckdb::ErrorData(error).RawMessage();
-}
-
-bool stands_for_default(const Expression& value) {
-  return value.GetAlias() == kSourceDefault ||
-         (is_cast(value) && stands_for_default(*value.Cast<BoundCastExpression>().child));
-}
-
-// Whether all rows of VALUES leave this column to the source.
-bool examine_values(ClientContext& context, const duckdb::LogicalExpressionGet& list, size_t place,
-                    const std::string& column) {
-  size_t defaults = 0;
-  for (const auto& row : list.expressions) {
-    defaults += stands_for_default(*row[place]);
-    if (const auto error = is_cast(*row[place]) ? failure_of(context, *row[place]) : std::nullopt)
-      refuse_to_store(column, *error);
-  }
-  if (defaults == 0 || defaults == list.expressions.size()) return defaults > 0;
-  throw duckdb::BinderException(
-      "Only the source knows the default of \"%s\", so either all rows take it or none", column);
-}
 
 bool any_operator(LogicalOperator& op, const std::function<bool(LogicalOperator&)>& fits) {
   return fits(op) || std::ranges::any_of(op.children, [&](const auto& child) {
@@ -55,11 +24,31 @@ bool any_operator(LogicalOperator& op, const std::function<bool(LogicalOperator&
          });
 }
 
+// A scalar subquery calls error(), which counts as volatile.
+bool varies(const Expression& value) {
+  bool found = value.type == ExpressionType::BOUND_FUNCTION &&
+               value.Cast<duckdb::BoundFunctionExpression>().function.name != "error" &&
+               value.Cast<duckdb::BoundFunctionExpression>().function.GetStability() ==
+                   duckdb::FunctionStability::VOLATILE;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      value, [&](const Expression& part) { found = found || varies(part); });
+  return found;
+}
+
 bool is_volatile(LogicalOperator& op) {
   bool found = op.type == Type::LOGICAL_SAMPLE;
   duckdb::LogicalOperatorVisitor::EnumerateExpressions(
-      op, [&](OwnedExpression* own) { found = found || (*own)->IsVolatile(); });
+      op, [&](OwnedExpression* own) { found = found || varies(**own); });
   return found;
+}
+
+bool is_whole_list(const LogicalOperator& projection, const duckdb::LogicalExpressionGet& list) {
+  return std::ranges::equal(
+      projection.expressions, column_range(0, list.expr_types.size()),
+      [](const auto& own, size_t place) {
+        return own->type == ExpressionType::BOUND_COLUMN_REF &&
+               own->template Cast<duckdb::BoundColumnRefExpression>().binding.column_index == place;
+      });
 }
 
 // Reads one of the binder's operators as a change, and the expressions that give its rows.
@@ -95,18 +84,22 @@ class Reading {
                                   source->name, change.table->why_read_only);
   }
 
-  // The change makes the cast to the column's type itself, because DuckDB's error names no column.
-  void fill(const SourceColumn& column, LogicalOperator& rows, size_t place) {
-    if (column.stored.type.empty())
-      throw duckdb::BinderException("The column \"%s\" is read as bytes, so it can't be written",
-                                    column.name);
-    if (rows.type == Type::LOGICAL_PROJECTION && !change.definition) {
-      OwnedExpression& own = rows.expressions[place];
-      if (is_cast(*own) && (!own->IsFoldable() || failure_of(context_, *own)))
-        own = std::move(own->Cast<BoundCastExpression>().child);
+  void fill(SourceColumn column, LogicalOperator& rows, size_t place) {
+    if (column.stored.type.empty()) {
+      throw duckdb::BinderException(
+          "The column \"%s\" can't be written: the source numbers it, or it is read as bytes",
+          column.name);
     }
-    change.columns.push_back(column);
+    if (rows.type == Type::LOGICAL_PROJECTION && !change.definition)
+      uncast(context_, rows.expressions[place], column, change.dialect());
     pass_on(rows, place);
+    const auto sent = change.dialect().type_to_send(column, values.back()->return_type);
+    if (sent || change.definition) change.exact.insert(change.columns.size());
+    if (sent && !change.definition) {
+      column.stored.is_native &= sent->id() == column.type.id();
+      column.type = *sent;
+    }
+    change.columns.push_back(std::move(column));
   }
 
   void pass_on(LogicalOperator& rows, size_t place) {
@@ -128,13 +121,16 @@ class Reading {
       const idx_t place =
           insert.column_index_map.empty() ? i : insert.column_index_map[duckdb::PhysicalIndex(i)];
       if (place == duckdb::DConstants::INVALID_INDEX) continue;
-      if (is_list && rows.expressions[place]->type == ExpressionType::BOUND_COLUMN_REF &&
-          examine_values(context_, rows.children[0]->Cast<duckdb::LogicalExpressionGet>(),
-                         rows.expressions[place]
-                             ->Cast<duckdb::BoundColumnRefExpression>()
-                             .binding.column_index,
-                         column.name))
-        continue;
+      if (is_list && rows.expressions[place]->type == ExpressionType::BOUND_COLUMN_REF) {
+        auto& list = rows.children[0]->Cast<duckdb::LogicalExpressionGet>();
+        auto& value = rows.expressions[place]->Cast<duckdb::BoundColumnRefExpression>();
+        if (takes_default(list, value.binding.column_index, column)) continue;
+
+        if (is_whole_list(rows, list)) {
+          recast(context_, list, place, column, change.dialect());
+          value.return_type = list.expr_types[place];
+        }
+      }
       fill(column, rows, place);
     }
     return true;
@@ -204,18 +200,53 @@ void take_over(duckdb::Binder& binder, OwnedOperator& top, OwnedOperator& op) {
         "would",
         change.table->name);
   }
+  // Another attachment may lead to the same table, which a replacement would lock.
   const bool reads = any_operator(*top, [&](const LogicalOperator& own) {
     const Attachment* source = source_read_by(own);
-    return source && source->pool->source().describe() == change.source.pool->source().describe();
+    return source && (change.replaced ||
+                      source->pool->source().describe() == change.source.pool->source().describe());
   });
   top = make_uniq<LogicalChange>(std::move(reading.change), std::move(top), reads,
                                  binder.GenerateTableIndex());
   binder.SetAlwaysRequireRebind();
 }
 
+// DuckDB asks this about a statement that it couldn't bind. Its own error would say that the table
+// has no keys.
+struct UpsertRefusal final : duckdb::OperatorExtension {
+  UpsertRefusal() : OperatorExtension() {
+    Bind = [](ClientContext& context, duckdb::Binder&, duckdb::OperatorExtensionInfo*,
+              duckdb::SQLStatement& statement) {
+      const auto* insert = dynamic_cast<duckdb::InsertStatement*>(&statement);
+      if (!insert || !insert->on_conflict_info) return duckdb::BoundStatement();
+      const auto table = duckdb::Catalog::GetEntry<duckdb::TableCatalogEntry>(
+          context, insert->catalog, insert->schema, insert->table,
+          duckdb::OnEntryNotFound::RETURN_NULL);
+      if (table && source_of(table->catalog)) refuse_to_write(table->catalog);
+      return duckdb::BoundStatement();
+    };
+  }
+
+  std::string GetName() override { return "scoter_upserts"; }
+  duckdb::unique_ptr<duckdb::LogicalExtensionOperator> Deserialize(duckdb::Deserializer&) override {
+    throw duckdb::SerializationException("%s has no operators", GetName());
+  }
+};
+
+// DuckDB rolls a stream back unless it is read to its end.
+void finish_before_answering(duckdb::Binder& binder) {
+  auto& properties = binder.GetStatementProperties();
+  for (const auto& name : std::views::keys(properties.modified_databases)) {
+    const auto catalog = duckdb::Catalog::GetCatalogEntry(binder.context, name);
+    if (catalog && source_of(*catalog))
+      properties.output_type = duckdb::QueryResultOutputType::FORCE_MATERIALIZED;
+  }
+}
+
 }  // namespace
 
 void register_source_changes(duckdb::DBConfig& config) {
+  duckdb::OperatorExtension::Register(config, duckdb::make_shared_ptr<UpsertRefusal>());
   duckdb::PlannerExtension extension;
   extension.post_bind_function = [](duckdb::PlannerExtensionInput& input,
                                     duckdb::BoundStatement& bound) {
@@ -223,6 +254,7 @@ void register_source_changes(duckdb::DBConfig& config) {
     OwnedOperator& top =
         bound.plan->type == Type::LOGICAL_EXPLAIN ? bound.plan->children[0] : bound.plan;
     take_over(input.binder, top, top);
+    finish_before_answering(input.binder);
   };
   duckdb::PlannerExtension::Register(config, std::move(extension));
 }

@@ -18,12 +18,15 @@ namespace {
 // The first words of statements.
 constexpr std::array kAsking{"select", "with",    "values",   "table",
                              "show",   "explain", "describe", "desc"};
-constexpr std::array kOnRows{"select", "with",  "insert",  "update",
-                             "delete", "merge", "replace", "call"};
+constexpr std::array kOnRows{"select", "with", "insert", "update", "delete", "merge", "replace"};
 constexpr std::array kControlling{"begin", "start",     "commit",  "end",     "rollback",
                                   "abort", "savepoint", "release", "prepare", "xa"};
 
-std::string first_word_of(const std::string& statement) {
+// MySQL's comments may also begin with #.
+std::string first_word_of(std::string statement) {
+  for (duckdb::StringUtil::LTrim(statement); statement.starts_with('#');
+       duckdb::StringUtil::LTrim(statement))
+    statement.erase(0, statement.find('\n'));
   for (const auto& token : duckdb::Parser::Tokenize(statement)) {
     if (statement[token.start] == '(' || statement[token.start] == ';') continue;
     const auto letters = std::views::take_while(std::string_view(statement).substr(token.start),
@@ -70,7 +73,7 @@ duckdb::unique_ptr<Passed> examine(ClientContext& context, const std::string& na
   try {
     SourceTransactions::look_up(context, *source, [&](SourceConnection& own) {
       auto& connection = dynamic_cast<WritingConnection&>(own);
-      passed->columns = connection.describe(statement);
+      passed->columns = connection.describe(statement, word);
       takes_any = connection.defines_in_transactions();
     });
   } catch (const Rejection& rejection) {
@@ -81,7 +84,8 @@ duckdb::unique_ptr<Passed> examine(ClientContext& context, const std::string& na
   const bool is_on_rows = std::ranges::count(kOnRows, word) > 0;
   passed->needs_no_transaction = passed->changes && context.transaction.IsAutoCommit() &&
                                  (!is_on_rows || passed->columns.empty());
-  if (passed->changes && !is_on_rows && !takes_any && !context.transaction.IsAutoCommit()) {
+  if (passed->changes && !is_on_rows && word != "call" && !takes_any &&
+      !context.transaction.IsAutoCommit()) {
     throw duckdb::BinderException(
         "The source \"%s\" might commit with this statement, so it can't be part of a transaction",
         name);

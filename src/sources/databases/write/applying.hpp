@@ -12,8 +12,11 @@ class Applying {
   uint64_t inside(WritingConnection& source, const Inside& statement);
   /// `columns` are those of the change, in the types that the rows have.
   uint64_t rows(WritingConnection& source, const SourceColumns& columns, const NextRows& next);
-  /// Whether the query would still give the same rows, after a call has failed.
-  bool may_try_again() const { return !has_defined_ || !change_.replaced; }
+  /// Whether the query's rows could still do it, after a call has failed.
+  bool may_try_again() const {
+    if (change_.kind != Change::Kind::insert) return !change_.table->row_id.empty();
+    return !has_defined_ || !change_.replaced;
+  }
 
  private:
   /// Puts the rows into the table that this SQL names, and gives their count.

@@ -15,6 +15,8 @@ struct Change {
   /// What the first columns of the rows fill. For all but an insert, the row's id follows.
   SourceColumns columns;
   SourceColumns to_default;
+  /// The places of the columns whose types the user hasn't chosen, so that no cast may round.
+  std::set<size_t> exact;
   /// If the table is made first, its definition, and the one that is dropped for it.
   std::optional<std::string> definition;
   std::shared_ptr<const SourceTable> replaced;
@@ -26,21 +28,6 @@ struct Change {
   SourceColumns all_columns() const;
   /// One line for EXPLAIN.
   std::string describe() const;
-};
-
-/// Turns a query's rows into the types in which a change loads them. Its errors name the column.
-class Fitting {
- public:
-  explicit Fitting(const Change& change);
-
-  /// The columns, in those types.
-  const SourceColumns& columns() const { return loaded_; }
-  void fit(ClientContext& context, DataChunk& rows, DataChunk& fitted) const;
-
- private:
-  SourceColumns read_;
-  SourceColumns loaded_;
-  bool must_be_exact_;  // as the user hasn't chosen the types
 };
 
 }  // namespace scoter

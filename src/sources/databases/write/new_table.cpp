@@ -28,10 +28,13 @@ std::string default_of(const duckdb::ColumnDefinition& column, const Dialect& di
   using enum LogicalTypeId;
   const LogicalType& type = column.Type();
   std::optional<std::string> sql;
-  if (const auto given = constant_in(column.DefaultValue())) {
+  const bool is_cast_text =
+      type == VARCHAR && column.DefaultValue().type == ExpressionType::OPERATOR_CAST;
+  if (const auto given = is_cast_text ? std::nullopt : constant_in(column.DefaultValue())) {
     const Value value = given->DefaultCastAs(type);
     if (value.IsNull() || type.IsNumeric() || type == BOOLEAN) {
-      sql = value.ToString();
+      if (value.IsNull() || !type.IsFloating() || Value::DoubleIsFinite(value.GetValue<double>()))
+        sql = value.ToString();
     } else if (type == VARCHAR) {
       sql = dialect.literal(value);
     } else if (type == DATE || type == TIME || type == TIMESTAMP) {

@@ -101,6 +101,11 @@ std::optional<uint64_t> Writer::run_inside(SourceTransaction& transaction, const
                                            const Condition& is_cancelled) try {
   uint64_t count = 0;
   transaction.change(is_cancelled, [&](WritingConnection& source) {
+    // An earlier statement may have read these rows, or a later one may.
+    const Select& select = statement.rows->select();
+    if (!context_.transaction.IsAutoCommit() &&
+        !source.sees_snapshot(select.inner_text(), select.columns.size()))
+      throw Rejection("others have changed the rows since this transaction's snapshot");
     count = applying_.inside(source, statement);
   });
   RemoteLog::of(context_)->add({change_.source.name, statement.sql, 0});

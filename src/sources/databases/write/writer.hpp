@@ -5,6 +5,7 @@
 #include "sources/databases/connections/transactions.hpp"
 #include "sources/databases/read/backlog.hpp"
 #include "sources/databases/write/applying.hpp"
+#include "sources/databases/write/fitting.hpp"
 
 namespace scoter {
 

@@ -110,3 +110,30 @@ def test_frames_read_and_write(servers):
         assert session.table("db.u").to_arrow().to_pydict() == {"id": [2, 2]}
         with pytest.raises(duckdb.Error, match="only once"):
             session.sql("FROM scoter_query('db', 'DELETE FROM t')").to_arrow()
+
+
+@pytest.mark.parametrize("kind", ["postgres", "sqlite", "mariadb"])
+def test_change_stays_though_its_rows_are_not_read_to_the_end(head, attach, kind):
+    attach(kind, TABLE)
+    sql = "FROM scoter_query('db', 'INSERT INTO t (id) VALUES (3), (4) RETURNING id')"
+    assert head.execute(sql).fetchone() in [(3,), (["3"],)]
+    assert head.execute("SELECT count(*) FROM db.t").fetchone() == (4,)
+
+
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+def test_rows_that_mysql_does_not_foretell(head, attach, kind):
+    routines = """DELIMITER $
+        CREATE PROCEDURE p() BEGIN SELECT id, day FROM t WHERE id = 2; SELECT 'é'; END$
+        CREATE FUNCTION f() RETURNS int DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END$"""
+    database = attach(kind, f"{TABLE}\n{routines}")
+    assert passed(head, "# why\nCALL p()") == [(["2", None],), (["é"],)]
+    assert "OK" in str(passed(head, "CHECK TABLE t"))
+    head.execute(f"DETACH db; {database.attach('db', ', READ_ONLY')}; BEGIN")
+    for sql, part in [
+        ("SHOW CREATE TABLE t", "CREATE TABLE"),
+        ("EXPLAIN SELECT * FROM t", "t"),
+        ("SHOW PROCESSLIST", "root"),
+    ]:
+        assert part in str(passed(head, sql)), sql
+    with pytest.raises(duckdb.Error, match="READ ONLY"):
+        passed(head, "SELECT f()")

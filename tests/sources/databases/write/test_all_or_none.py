@@ -1,9 +1,9 @@
 """A change is part of DuckDB's transaction, also when a process dies."""
 
-import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -11,7 +11,7 @@ import pytest
 from harness import processes
 from harness.pair import write_files
 from harness.processes import eventually
-from harness.servers import KINDS, kinds_with
+from harness.servers import KINDS, kinds_with, type_of
 from harness.source_tables import listed
 
 TABLE = "CREATE TABLE t (id BIGINT PRIMARY KEY, s TEXT); INSERT INTO t VALUES (-1, 'a'), (-2, 'b');"
@@ -25,7 +25,7 @@ def rows(side):
 
 def has_uncommitted_rows(database):
     if database.kind == "sqlite":
-        return os.path.getsize(database.name) > 1e6  # more than its cache holds
+        return Path(database.name).stat().st_size > 1e6  # more than its cache holds
     if database.kind == "postgres":
         question = "SELECT max(tuples_processed) FROM pg_stat_progress_copy"
     else:
@@ -38,7 +38,7 @@ def has_uncommitted_rows(database):
     "script",
     [
         f"INSERT INTO db.t {ENDLESS}",
-        f"BEGIN; UPDATE db.t SET s = upper(s); DELETE FROM db.t WHERE id = -1; INSERT INTO db.t {ENDLESS}",
+        f"BEGIN; UPDATE db.t SET s = upper(s); DELETE FROM db.t; INSERT INTO db.t {ENDLESS}",
         f"CREATE OR REPLACE TABLE db.t AS {ENDLESS}",
         f"BEGIN; DROP TABLE db.t; CREATE TABLE db.other AS {ENDLESS}",
     ],
@@ -199,3 +199,27 @@ def test_mysql_needs_no_default_database(servers, head, kind):
     table = f"db.{database.name}.t"
     head.execute(f"DELETE FROM {table} WHERE id = -1; DELETE FROM {table} WHERE upper(s) = 'B'")
     assert database.run("SELECT count(*) FROM t") == "0"
+
+
+@pytest.mark.parametrize("kind", kinds_with("server"))
+def test_change_keeps_to_the_rows_that_the_transaction_saw(head, attach, kind):
+    database = attach(kind, f"{TABLE} CREATE TABLE moved (id BIGINT, s TEXT);")
+    head.execute("BEGIN")
+    assert rows(head) == BEFORE
+    database.run("INSERT INTO t VALUES (5, 'later')")
+    for sql in ("INSERT INTO db.moved FROM db.t", "DELETE FROM db.t"):
+        assert head.execute(sql).fetchone() == (2,)
+    head.execute("COMMIT")
+    assert rows(head) == [(5, "later")]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_table_is_read_through_another_attachment(head, attach, kind):
+    database = attach(kind, "")
+    other = f"file:{database.name}" if kind == "sqlite" else database.location
+    other = other.replace("127.0.0.1", "127.1")
+    head.execute(f"ATTACH '{other}' AS two (TYPE {type_of(kind)}, READ_ONLY)")
+    head.execute("CREATE TABLE db.t AS SELECT i, repeat('x', 99) AS s FROM range(150000) AS r(i)")
+    head.execute("SET scoter_timeout_seconds = 60; CREATE OR REPLACE TABLE db.t AS FROM two.t")
+    head.execute("INSERT INTO db.t FROM two.t LIMIT 5")
+    assert head.execute("SELECT count(*) FROM two.t").fetchone() == (150005,)

@@ -51,6 +51,7 @@ BY_ROWS = [
     "WITH w AS MATERIALIZED (FROM own) DELETE FROM db.t WHERE id IN (SELECT k FROM w)",
     "DELETE FROM db.bare WHERE upper(s) = 'A'",
     "DELETE FROM db.bare USING own WHERE k = id",
+    "DELETE FROM db.bare WHERE id < (SELECT max(k) - 1 FROM own)",
     "CREATE OR REPLACE TABLE db.u AS SELECT k, v, md5(k::TEXT) AS h FROM db.u",
     "CREATE TABLE IF NOT EXISTS db.u AS SELECT 1",
 ]
@@ -117,6 +118,7 @@ def test_parameters_files_and_explain(head, twin, tmp_path):
 
 def test_tables_are_made_and_dropped(head, attach, kind):
     attach(kind, "")
+    head.execute("CREATE SCHEMA IF NOT EXISTS db.main")
     head.execute("""CREATE TABLE db."Od d" (id INT PRIMARY KEY, "it's" TEXT NOT NULL DEFAULT 'a''b',
         n INT DEFAULT -3, day DATE DEFAULT DATE '2024-02-29', UNIQUE ("it's", n))""")
     head.execute(
@@ -142,6 +144,9 @@ def test_what_no_source_takes_is_refused(head, twin):
         ("INSERT INTO db.u VALUES (1, 1) RETURNING k", "scoter_query"),
         ("DELETE FROM db.u RETURNING k", "scoter_query"),
         ("MERGE INTO db.t USING own ON id = k WHEN MATCHED THEN DELETE", "scoter_query"),
+        ("INSERT INTO db.t (id) VALUES (1) ON CONFLICT DO NOTHING", "ON CONFLICT.*scoter_query"),
+        ("INSERT OR REPLACE INTO db.main.t (id) VALUES (1)", "ON CONFLICT.*scoter_query"),
+        ("CREATE TABLE db.c (x DOUBLE DEFAULT 'inf')", 'default of "x"'),
         ("CREATE VIEW db.v AS SELECT 1", "scoter_query"),
         ("CREATE INDEX i ON db.t (id)", "scoter_query"),
         ("CREATE SCHEMA db.s", "scoter_query"),
@@ -166,3 +171,18 @@ def test_read_only_forbids_it_all(head, attach, kind):
         with pytest.raises(duckdb.Error, match="read-only"):
             head.execute(sql)
     assert contents(head) == before
+
+
+def test_foreign_keys_hold(head, attach, kind):
+    attach(
+        kind,
+        f"""{TABLES} CREATE TABLE child (id BIGINT,
+            FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE);
+        INSERT INTO child VALUES (1), (2);""",
+    )
+    with pytest.raises(duckdb.ConstraintException):
+        head.execute("INSERT INTO db.child VALUES (99)")
+    with pytest.raises(duckdb.Error, match=r"foreign key|depend"):
+        head.execute("CREATE OR REPLACE TABLE db.t AS SELECT 1 AS id")
+    head.execute("DELETE FROM db.t WHERE id = 1")
+    assert head.execute("FROM db.child").fetchall() == [(2,)]

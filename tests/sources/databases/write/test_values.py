@@ -1,5 +1,7 @@
 """A value is stored as it is, or the error names its column."""
 
+from decimal import Decimal
+
 import duckdb
 import pytest
 
@@ -41,7 +43,8 @@ IN_POSTGRES = {
     "TIMETZ": ["12:00:00-09:30"],
     "INTERVAL": ["-1 year 2 months -3 days 100000:00:00.5"],
 }
-LISTS = """[[1, NULL], [2, 3]] AS a, ['', 'NULL', NULL, '{"\\,'] AS b, []::DATE[] AS c, ['\\x00'::BLOB] AS d"""
+LISTS = """[[1, NULL], [2, 3]] AS a, ['', 'NULL', NULL, '{"\\,'] AS b,
+    []::DATE[] AS c, ['\\x00'::BLOB] AS d"""
 
 
 def keeps(head, cases, repeats=1, more="1 AS more"):
@@ -78,8 +81,8 @@ def test_types_that_read_as_others_in_postgres(head, attach):
     database = attach(
         "postgres",
         """CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE DOMAIN small AS int CHECK (VALUE < 9);
-        CREATE TABLE t (id serial, m mood, a inet, j jsonb, n numeric, c char(3), d small, r int4range,
-                        cash money, ms mood[]);
+        CREATE TABLE t (id serial, m mood, a inet, j jsonb, n numeric, c char(3), d small,
+                        r int4range, cash money, ms mood[]);
         CREATE VIEW v AS SELECT m, n FROM t WHERE n > 0 WITH CHECK OPTION;
         CREATE TABLE parts (k int, s text) PARTITION BY LIST (k);
         CREATE TABLE p1 PARTITION OF parts FOR VALUES IN (1);
@@ -96,6 +99,8 @@ def test_types_that_read_as_others_in_postgres(head, attach):
     with pytest.raises(duckdb.Error, match="check option"):
         head.execute("INSERT INTO db.v VALUES ('sad', -2)")
     assert head.execute("UPDATE db.v SET m = 'ok' WHERE n = 2").fetchone() == (1,)
+    with pytest.raises(duckdb.Error, match="check option"):
+        head.execute("UPDATE db.v SET n = -1")
     with pytest.raises(duckdb.IOException, match="no ids"):
         head.execute("DELETE FROM db.v WHERE sqrt(n) > 1")
     head.execute("INSERT INTO db.parts VALUES (1, 'a'), (2, 'b')")
@@ -129,7 +134,8 @@ def test_dates_and_odd_keys_in_sqlite(head, attach):
         "sqlite",
         """CREATE TABLE t (day DATE, at_ DATETIME, s TEXT, PRIMARY KEY (day, s)) WITHOUT ROWID;
         INSERT INTO t VALUES (2460310.5, 1700000000, 'a'), ('2024-01-01', NULL, 'b');
-        CREATE TABLE hides (_rowid_ TEXT, rowid TEXT); INSERT INTO hides VALUES ('a', 'x'), ('b', 'x');""",
+        CREATE TABLE hides (_rowid_ TEXT, rowid TEXT);
+        INSERT INTO hides VALUES ('a', 'x'), ('b', 'x');""",
     )
     head.execute("UPDATE db.t SET at_ = at_ + INTERVAL 1 HOUR WHERE upper(s) = 'A'")
     stored = "FROM scoter_query('db', 'SELECT trim(at_) FROM t ORDER BY s')"
@@ -206,3 +212,75 @@ def test_new_table_loses_no_digits(head, attach, kind, value):
     with pytest.raises(duckdb.ConversionException, match='"target"'):
         head.execute(f"CREATE TABLE db.t AS SELECT {value} AS target")
     assert listed(head) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "declared", "values"),
+    [
+        (
+            "postgres",
+            "numeric",
+            ["0.1234567890123456", "'0.1234567890123456'", "1e-12", "1e30", "7"],
+        ),
+        ("mysql", "decimal(65, 30)", ["0.123456789012345678901234567891", "1e-25", "1e30", "7"]),
+        ("sqlite", "NUMERIC", ["9007199254740993", "5", "0.25"]),
+        ("sqlite", "", ["5", "1.5"]),
+    ],
+)
+def test_column_takes_more_digits_than_it_is_read_with(head, attach, kind, declared, values):
+    attach(kind, f"CREATE TABLE t (id BIGINT, n {declared})")
+
+    def stored():
+        cast = "CHAR" if kind == "mysql" else "text"
+        sql = f"SELECT CAST(n AS {cast}) FROM t ORDER BY id"
+        texts = head.execute("FROM scoter_query('db', ?)", [sql]).fetchall()
+        head.execute("DELETE FROM db.t")
+        return [Decimal(text) for (text,) in texts]
+
+    for value in values:
+        head.execute(f"""INSERT INTO db.t VALUES (1, {value}); INSERT INTO db.t SELECT 2, {value};
+            INSERT INTO db.t VALUES (3, NULL); UPDATE db.t SET n = {value} WHERE id = 3""")
+        assert stored() == 3 * [Decimal(value.strip("'"))], value
+    head.execute(f"INSERT INTO db.t VALUES (1, {values[-1]}), (2, {values[-2]}), (3, 2)")
+    assert stored() == [Decimal(values[-1]), Decimal(values[-2]), 2]
+
+
+def test_sqlite_stores_alike_when_it_creates_and_inserts(head, attach):
+    attach("sqlite", "")
+    moment = "TIMESTAMPTZ '2024-01-01 12:00:00+00'"
+    head.execute(f"""SET TimeZone = 'America/New_York';
+        CREATE TABLE db.t AS SELECT {moment} AS at_, 0::DECIMAL(30, 2) AS n;
+        INSERT INTO db.t SELECT {moment}, 0; INSERT INTO db.t VALUES ({moment}, 0)""")
+    assert head.execute("SELECT DISTINCT at_::TEXT FROM db.t").fetchall() == [
+        ("2024-01-01 12:00:00",)
+    ]
+    for rows in ("VALUES (12345678901234567.89)", "SELECT 12345678901234567.89"):
+        with pytest.raises(duckdb.ConversionException, match=r'"n".*lose digits'):
+            head.execute(f"INSERT INTO db.t (n) {rows}")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_truths_times_and_json_reach_their_columns(head, attach, kind):
+    # MariaDB's JSON is another name for text, which gets DuckDB's own.
+    script = f"CREATE TABLE t (ok SMALLINT, at_ TIME, j {'TEXT' if kind == 'mariadb' else 'JSON'})"
+    attach(kind, script, options=", COLUMN_TYPES {'ok': 'BOOLEAN'}")
+    for rows in (
+        "VALUES (true, TIME '12:00', {'a': ['x']})",
+        "SELECT true, TIME '12:00', {'a': ['x']}",
+    ):
+        head.execute(f"INSERT INTO db.t {rows}")
+    read = 'SELECT DISTINCT ok, at_::TEXT, j LIKE \'%"a"%["x"]%\' FROM db.t'
+    assert head.execute(read).fetchall() == [(True, "12:00:00", kind != "mariadb")]
+    assert head.execute("FROM scoter_query('db', 'SELECT sum(ok) FROM t')").fetchall() == [(2,)]
+
+
+def test_defaults_and_identities_of_postgres(head, attach):
+    database = attach(
+        "postgres",
+        """CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY, n int DEFAULT 7);
+        CREATE VIEW v AS SELECT n FROM t""",
+    )
+    head.execute("INSERT INTO db.t VALUES (DEFAULT, 1); INSERT INTO db.v VALUES (DEFAULT)")
+    with pytest.raises(duckdb.BinderException, match="can't be written"):
+        head.execute("INSERT INTO db.t VALUES (9, 1)")
+    assert database.run("SELECT * FROM t") == "1|1\n2|7"

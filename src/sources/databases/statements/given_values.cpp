@@ -1,0 +1,94 @@
+#include "sources/databases/statements/given_values.hpp"
+
+#include <duckdb/common/exception/conversion_exception.hpp>
+#include <duckdb/execution/expression_executor.hpp>
+
+#include "sources/databases/catalog/schema.hpp"
+#include "sources/databases/write/fitting.hpp"
+
+namespace scoter {
+namespace {
+
+using duckdb::BoundCastExpression;
+using duckdb::ExpressionExecutor;
+
+bool is_cast(const Expression& value) {
+  return value.type == ExpressionType::OPERATOR_CAST && !value.Cast<BoundCastExpression>().try_cast;
+}
+
+const Expression& as_given(const Expression& value) {
+  return is_cast(value) ? *value.Cast<BoundCastExpression>().child : value;
+}
+
+// The error of a constant that has no value of its type.
+std::optional<std::string> failure_of(ClientContext& context, const Expression& value) try {
+  if (is_cast(value) && value.IsFoldable()) ExpressionExecutor::EvaluateScalar(context, value);
+  return std::nullopt;
+} catch (const duckdb::ConversionException& error) {
+  return duckdb::ErrorData(error).RawMessage();
+}
+
+OwnedExpression sent_as(ClientContext& context, const Expression& value, const LogicalType& own,
+                        const LogicalType& type) {
+  OwnedExpression sent = value.Copy();
+  if (own.IsJSONType()) sent = BoundCastExpression::AddCastToType(context, std::move(sent), own);
+  if (!sent->IsFoldable())
+    return BoundCastExpression::AddCastToType(context, std::move(sent), type);
+  Vector constant(ExpressionExecutor::EvaluateScalar(context, *sent));
+  Vector cast(type);
+  cast_exactly(context, constant, cast, 1);
+  return make_uniq<duckdb::BoundConstantExpression>(cast.GetValue(0));
+}
+
+}  // namespace
+
+// A constant keeps its cast if that works, as a source could compute few of them.
+void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& column,
+            const WritingDialect& dialect) {
+  if (is_cast(*value) && (!value->IsFoldable() || failure_of(context, *value) ||
+                          dialect.type_to_send(column, as_given(*value).return_type)))
+    value = std::move(value->Cast<BoundCastExpression>().child);
+}
+
+bool takes_default(const duckdb::LogicalExpressionGet& list, size_t place,
+                   const SourceColumn& column) {
+  const auto is_default = [&](const auto& row) {
+    return row[place]->GetAlias() == kSourceDefault ||
+           as_given(*row[place]).GetAlias() == kSourceDefault;
+  };
+  if (std::ranges::all_of(list.expressions, is_default)) return true;
+  if (std::ranges::none_of(list.expressions, is_default)) return false;
+  throw duckdb::BinderException(
+      "Only the source knows the default of \"%s\", so either all rows take it or none",
+      column.name);
+}
+
+void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t place,
+            const SourceColumn& column, const WritingDialect& dialect) {
+  std::optional<LogicalType> common;
+  for (const auto& row : list.expressions) {
+    const LogicalType& given = as_given(*row[place]).return_type;
+    if (given == LogicalTypeId::SQLNULL) continue;
+    const LogicalType own = dialect.type_to_send(column, given).value_or(column.type);
+    // The type in which a DOUBLE goes takes numbers of any kind.
+    common = !common || common == own
+                 ? own
+                 : dialect.type_to_send(column, LogicalTypeId::DOUBLE).value_or(column.type);
+  }
+  const LogicalType& type = list.expr_types[place] = common.value_or(column.type);
+  for (auto& row : list.expressions) {
+    OwnedExpression& value = row[place];
+    if (const auto own = dialect.type_to_send(column, as_given(*value).return_type)) {
+      try {
+        value = sent_as(context, as_given(*value), *own, type);
+      } catch (const duckdb::Exception& error) {
+        refuse_to_store(column.name, duckdb::ErrorData(error).RawMessage());
+      }
+    } else if (type != column.type) {
+      value = BoundCastExpression::AddCastToType(context, std::move(value), type);
+    }
+    if (const auto error = failure_of(context, *value)) refuse_to_store(column.name, *error);
+  }
+}
+
+}  // namespace scoter

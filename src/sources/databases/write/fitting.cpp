@@ -1,0 +1,55 @@
+#include "sources/databases/write/fitting.hpp"
+
+namespace scoter {
+
+using duckdb::VectorOperations;
+
+void cast_exactly(ClientContext& context, Vector& values, Vector& result, idx_t count) {
+  const LogicalType& leaf = leaf_of(result.GetType());
+  if (leaf.id() == LogicalTypeId::VARCHAR) {
+    VectorOperations::Cast(context, values, result, count);
+    return;
+  }
+  VectorOperations::DefaultCast(values, result, count);
+  Vector back(values.GetType());
+  VectorOperations::DefaultCast(result, back, count);
+  duckdb::SelectionVector changed(count);
+  if (VectorOperations::DistinctFrom(values, back, nullptr, count, &changed, nullptr) == 0) return;
+  throw duckdb::InvalidInputException("as %s, %s would lose digits. Round or cast it",
+                                      result.GetType().ToString(),
+                                      values.GetValue(changed.get_index(0)).ToString());
+}
+
+Fitting::Fitting(const Change& change)
+    : read_(change.all_columns()), loaded_(read_), exact_(change.exact) {
+  for (SourceColumn& column : loaded_) {
+    if (column.is_sent_as_text || column.type.id() == LogicalTypeId::ENUM)
+      column.type = LogicalTypeId::VARCHAR;
+  }
+}
+
+void Fitting::fit(ClientContext& context, DataChunk& rows, DataChunk& fitted) const {
+  fitted.Initialize(context, types_of(loaded_));
+  fitted.SetCardinality(rows);
+  for (size_t i = 0; i < read_.size(); ++i) {
+    Vector values(rows.data[i]);
+    const auto cast_to = [&](const LogicalType& type, bool is_exact) {
+      if (values.GetType() == type) return;
+      Vector cast(type);
+      is_exact ? cast_exactly(context, values, cast, rows.size())
+               : VectorOperations::Cast(context, values, cast, rows.size());
+      values.ReferenceAndSetType(cast);
+    };
+    try {
+      cast_to(read_[i].type, exact_.contains(i));
+      // A column of numbers takes these too, and not only one of truths or of text.
+      if (read_[i].is_sent_as_text && read_[i].type == LogicalTypeId::BOOLEAN)
+        cast_to(LogicalTypeId::TINYINT, false);
+      VectorOperations::Cast(context, values, fitted.data[i], rows.size());
+    } catch (const duckdb::Exception& error) {
+      refuse_to_store(read_[i].name, duckdb::ErrorData(error).RawMessage());
+    }
+  }
+}
+
+}  // namespace scoter
