@@ -27,6 +27,9 @@ EXPECTED = {
     ("federation.md#databases-as-sources", "sql"): r"(?s)Ann,12\n.*shop,.*SELECT",
     ("federation.md#connecting", "sql"): r"Success\ntrue",
     ("federation.md#types", "sql"): r"id,VARCHAR",
+    ("changing-sources.md#changing-databases", "sql"): r"sum\(n\)\n360000\n",
+    ("changing-sources.md#scoter_query", "sql"): r"orders_customer_idx",
+    ("users.md#queries", "sql"): r"\d+,finished,.*count",
     ("install.md#stock-duckdb", "sh"): r"(?s)Scoter .* on DuckDB v1\.5\.5.*broadcast_join",
 }
 ELSEWHERE = {
@@ -49,6 +52,7 @@ ELSEWHERE = {
     "lakes.md#iceberg-and-delta": "docs/test_lakes.py",
     "lakes.md#frames": "docs/test_lakes.py",
     "operations.md#flight-sql": "deploy/test_deployments.py",
+    "users.md#the-file": "server/test_users.py",
     "recipes.md#run-one-day-again": "docs/test_recipes.py",
     "recipes.md#load-only-the-new-rows-from-postgresql": "docs/test_recipes.py",
     "recipes.md#why-is-a-query-slow": "docs/test_recipes.py",

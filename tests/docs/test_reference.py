@@ -28,6 +28,7 @@ def test_settings_functions_and_their_columns():
         assert missing(added("duckdb_functions", "function_name"), "reference.md") == []
         for function in ("tasks", "remote_queries", "rules", "plugins", "workers"):
             assert missing(head.sql(f"FROM scoter_{function}()").columns, "reference.md") == []
+        assert missing(head.sql("FROM scoter_queries()").columns, "users.md") == []
 
 
 @pytest.mark.parametrize("command", ["", "sql", "shell", "worker", "serve"])
