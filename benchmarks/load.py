@@ -9,12 +9,11 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import psutil
+import pyarrow as pa
 
 from harness import flight_sql, processes, suites
-from harness.answers import Answer, difference
 from harness.users import log_in, write_users
 
 # Each user's clients, and its limit. The first has more clients than all others together.
@@ -36,25 +35,29 @@ QUERIES = {
 }
 VALUES = range(1, 21)
 
-Expected = dict[tuple[str, int], list[tuple[Any, ...]]]
+Expected = dict[tuple[str, int], pa.Table]
 Call = tuple[str, float, str | None]  # the query, its seconds, and what was wrong
+
+
+def in_order(table: pa.Table) -> pa.Table:
+    """Answers stay in Arrow: making rows of them would take longer than the server does."""
+    return table.sort_by(table.column_names[0])
 
 
 def keep_asking(address: str, expected: Expected, until: float, seed: int) -> list[Call]:
     chance = random.Random(seed)
     calls: list[Call] = []
     while time.monotonic() < until:
-        with log_in(address, CLIENTS[seed]) as client:
+        with log_in(address, CLIENTS[seed]) as client, client.cursor() as cursor:
             for name, value in chance.choices(list(expected), k=CALLS_PER_SESSION):
                 start = time.monotonic()
                 if start >= until:
                     break
-                rows = flight_sql.rows(client, QUERIES[name], (value,))
+                cursor.execute(QUERIES[name], (value,))
+                answer = cursor.fetch_arrow_table()
                 seconds = time.monotonic() - start
-                wanted = expected[name, value]
-                same = rows == wanted
-                problem = None if same else difference(Answer([], wanted), Answer([], rows), False)
-                calls.append((name, seconds, problem))
+                is_right = in_order(answer).equals(expected[name, value])
+                calls.append((name, seconds, None if is_right else f"{name} of {value} is wrong"))
     return calls
 
 
@@ -68,11 +71,13 @@ def show_users(calls: dict[str, list[Call]], peaks: Counter[str]) -> bool:
     medians = {name: statistics.median(call[1] for call in own) for name, own in calls.items()}
     for name, (clients, most) in USERS.items():
         print(
-            f"{name:8}{len(calls[name]):7} calls of {clients} clients, median {medians[name]:.2f} s, "
-            f"at most {peaks[name]} of {most} at once"
+            f"{name:8}{len(calls[name]):7} calls of {clients} clients, "
+            f"median {medians[name]:.2f} s, at most {peaks[name]} of {most} at once"
         )
     keeps_limits = all(peaks[name] <= most for name, (_, most) in USERS.items())
-    return keeps_limits and max(medians["ann"], medians["bob"]) <= MOST_UNFAIRNESS * medians["batch"]
+    return (
+        keeps_limits and max(medians["ann"], medians["bob"]) <= MOST_UNFAIRNESS * medians["batch"]
+    )
 
 
 def main() -> bool:
@@ -82,7 +87,7 @@ def main() -> bool:
     options = parser.parse_args()
     plain = processes.plain().execute(suites.views(options.folder))
     expected = {
-        (name, value): plain.execute(sql, (value,)).fetchall()
+        (name, value): in_order(plain.execute(sql, (value,)).to_arrow_table())
         for name, sql in QUERIES.items()
         for value in VALUES
     }

@@ -1,4 +1,4 @@
-"""How far DuckDB's progress bar lies from the share of a query's time, on TPC-H with two workers."""
+"""How far DuckDB's progress bar lies from the share of a query's time, for TPC-H on two workers."""
 
 import argparse
 import statistics
@@ -22,7 +22,9 @@ def follow(head: duckdb.DuckDBPyConnection, sql: str) -> tuple[float, float]:
         start = time.perf_counter()
         query = thread.submit(lambda: head.execute(sql).fetchall())
         while not wait([query], 0.005).done:
-            samples.append((time.perf_counter() - start, max(head.query_progress(), samples[-1][1])))
+            samples.append(
+                (time.perf_counter() - start, max(head.query_progress(), samples[-1][1]))
+            )
         seconds = time.perf_counter() - start
         query.result()
     gaps = [abs(shown - 100 * moment / seconds) for moment, shown in samples]

@@ -63,11 +63,11 @@ void collect_scans(const LogicalOperator& op, std::set<bool>& are_ours) {
 }  // namespace
 
 void add_listing(duckdb::ExtensionLoader& loader, const std::string& name, Lister rows,
-                 std::vector<std::pair<std::string, LogicalType>> columns, Types arguments) {
+                 std::vector<std::pair<std::string, LogicalType>> columns, const Types& arguments) {
   auto listing = duckdb::make_shared_ptr<Listing>();
   listing->columns = std::move(columns);
   listing->rows = std::move(rows);
-  duckdb::TableFunction function(name, std::move(arguments), scan, bind_listing, start);
+  duckdb::TableFunction function(name, arguments, scan, bind_listing, start);
   function.function_info = std::move(listing);
   loader.RegisterFunction(std::move(function));
 }

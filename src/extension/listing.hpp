@@ -10,7 +10,8 @@ using Row = std::vector<Value>;
 using Lister = std::function<std::vector<Row>(ClientContext&, const Row&)>;
 
 void add_listing(duckdb::ExtensionLoader& loader, const std::string& name, Lister rows,
-                 std::vector<std::pair<std::string, LogicalType>> columns, Types arguments = {});
+                 std::vector<std::pair<std::string, LogicalType>> columns,
+                 const Types& arguments = {});
 
 /// Whether a plan reads such functions, and nothing else.
 bool reads_only_listings(const LogicalOperator& plan);

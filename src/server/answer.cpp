@@ -153,7 +153,8 @@ duckdb::unique_ptr<DataChunk> Answer::fetch() {
   if (has_ended_) return nullptr;
   if (!result_) {
     ConnectionState::of(*context_).start_tasks();
-    result_ = controlled_.value().finish(*pending_);
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it lasts as long as `pending_`
+    result_ = controlled_->finish(*pending_);
   }
   auto chunk = result_->Fetch();
   if (result_->HasError()) result_->ThrowError();

@@ -77,12 +77,10 @@ class SqlServer::Service {
         sessions_(database_, own_, *accounts_, options),
         flight_(make_flight_sql(database_, sessions_, activity_, stalls_)) {
     own_.take_turn([&](duckdb::Connection& connection) {
-      page_.emplace(*connection.context,
-                    [this](const HttpRequest& request) { return log_in(request); });
+      page_ = std::make_unique<LivePage>(
+          *connection.context, [this](const HttpRequest& request) { return log_in(request); });
     });
-    const HttpHandler page = [own = &page_.value()](const HttpRequest& request) {
-      return own->answer(request);
-    };
+    const HttpHandler page = [this](const HttpRequest& request) { return page_->answer(request); };
     monitor_.emplace(
         options.listening, log_, [this] { return is_ready(); }, [this] { return metrics(); }, page);
     if (!options.https_address.empty()) {
@@ -149,7 +147,7 @@ class SqlServer::Service {
   Stalls stalls_;
   Sessions sessions_;
   std::unique_ptr<arrow::flight::FlightServerBase> flight_;
-  std::optional<LivePage> page_;
+  std::unique_ptr<LivePage> page_;
   std::optional<Monitor> monitor_;
   std::optional<HttpServer> https_;
   std::string address_;

@@ -32,7 +32,8 @@ double scanned_by(const Stage& stage) {
 }
 
 // The planner's guess at a stage's rows is mostly far too high, so its input bounds that.
-std::vector<double> work_of(const Stages& stages, const TaskGraph& tasks, AdaptiveExecution& sizes) {
+std::vector<double> work_of(const Stages& stages, const TaskGraph& tasks,
+                            AdaptiveExecution& sizes) {
   constexpr double kMostBytesPerWork = 0.25;
   std::vector<double> work(stages.size());
   std::vector<double> bytes(stages.size());
@@ -75,7 +76,8 @@ double Progress::at(double now, const Stages& stages, const Schedule& schedule,
     worked += work[stage] * static_cast<double>(own.finished) /
               static_cast<double>(std::max<size_t>(stages[stage].tasks, 1));
   }
-  const double pace = (spent + (kUsualSeconds * kNumbersOfTheGuess)) / (worked + kNumbersOfTheGuess);
+  const double pace =
+      (spent + (kUsualSeconds * kNumbersOfTheGuess)) / (worked + kNumbersOfTheGuess);
   // The head reads alone, in the time in which all workers would do as much each.
   const double reading = work[0] * pace * static_cast<double>(schedule.workers().shares());
   double left = reading * (1 - std::min(read, 1.0));
@@ -92,7 +94,8 @@ double Progress::at(double now, const Stages& stages, const Schedule& schedule,
       left += own;
       if (finished == 0) unstarted = std::max(unstarted, seconds + own);
     }
-    left += unstarted * static_cast<double>(tasks - std::min(tasks, graph.finished(stage) + running.size()));
+    left += unstarted *
+            static_cast<double>(tasks - std::min(tasks, graph.finished(stage) + running.size()));
   }
   const double gained = std::max(0.0, spent - spent_) + (reading * (read - read_));
   spent_ = spent;

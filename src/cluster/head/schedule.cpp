@@ -256,7 +256,8 @@ Schedule::Times Schedule::times(size_t stage, double now) const {
   if (stage >= runs_.size()) return {};
   Times times{runs_[stage].pace.finished(), runs_[stage].pace.total_seconds()};
   std::optional<size_t> last;
-  for (auto own = live_.lower_bound({stage}); own != live_.end() && own->first.stage == stage; ++own) {
+  for (auto own = live_.lower_bound({stage}); own != live_.end() && own->first.stage == stage;
+       ++own) {
     const auto& [id, live] = *own;
     if (!live.is_withdrawn && std::exchange(last, id.task) != id.task)
       times.running.emplace_back(now - live.started, live.done);

@@ -73,7 +73,8 @@ class Schedule {
   struct Times {
     size_t finished = 0;
     double finished_seconds = 0;
-    std::vector<std::pair<double, double>> running;  // the seconds, and the share that each has told
+    std::vector<std::pair<double, double>>
+        running;  // the seconds, and the share that each has told
   };
   Times times(size_t stage, double now) const;
 

@@ -69,16 +69,21 @@ std::string stage_graph(const Analysis& analysis) {
       width + 6, height, width * scale, edges, boxes);
 }
 
-// A worker gets as many lanes as it ran attempts at once.
-std::string timeline(const Analysis& analysis) {
-  std::map<std::string, std::vector<const AttemptRecord*>> by_worker;
+const AttemptRecord* longest_of_slowest_stage(const Analysis& analysis) {
   const AttemptRecord* longest = nullptr;
   for (const auto& attempt : analysis.attempts) {
-    by_worker[attempt.worker].push_back(&attempt);
     if (attempt.id.stage == analysis.slowest &&
         (!longest || attempt.report.seconds > longest->report.seconds))
       longest = &attempt;
   }
+  return longest;
+}
+
+// A worker gets as many lanes as it ran attempts at once.
+std::string timeline(const Analysis& analysis) {
+  std::map<std::string, std::vector<const AttemptRecord*>> by_worker;
+  for (const auto& attempt : analysis.attempts) by_worker[attempt.worker].push_back(&attempt);
+  const AttemptRecord* longest = longest_of_slowest_stage(analysis);
   const auto x_of = [&](double seconds) {
     return kLabelWidth + ((kWidth - kLabelWidth) * seconds / analysis.seconds);
   };

@@ -148,7 +148,7 @@ class SourceCatalog final : public duckdb::Catalog {
  private:
   void DropSchema(ClientContext&, duckdb::DropInfo&) override { refuse_to_write(*this); }
 
-  std::vector<std::string> schema_names(ClientContext& context, bool with_system) {
+  std::vector<std::string> schema_names(ClientContext& context, bool with_system) const {
     std::vector<std::string> names;
     SourceTransactions::look_up(context, source(), [&](SourceConnection& own) {
       names = own.schemas();

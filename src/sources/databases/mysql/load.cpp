@@ -112,7 +112,7 @@ class Loader {
                  mysql_escape_string(&rows_[start + 1], text.GetData(), text.GetSize()));
     rows_ += '\'';
     if (!loads_ && column.stored.write)
-      rows_.replace(start, std::string::npos, column.stored.write(rows_.substr(start)));
+      rows_.replace(start, rows_.size() - start, column.stored.write(rows_.substr(start)));
   }
 
   void insert() const {

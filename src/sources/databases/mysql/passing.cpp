@@ -67,11 +67,12 @@ void take_fields(const MySqlResult& result, const std::vector<Sql>& columns, con
   while (MYSQL_ROW row = mysql_fetch_row(result.get())) {
     duckdb::vector<Value> fields;
     for (unsigned i = 0; i < mysql_num_fields(result.get()); ++i) {
-      const std::string text =
-          row[i] ? std::string(row[i], mysql_fetch_lengths(result.get())[i]) : "";
-      fields.push_back(!row[i]                      ? Value()
-                       : Value::StringIsValid(text) ? Value(text)
-                                                    : Value(Value::BLOB_RAW(text).ToString()));
+      if (!row[i]) {
+        fields.emplace_back();
+        continue;
+      }
+      const std::string text(row[i], mysql_fetch_lengths(result.get())[i]);
+      fields.emplace_back(Value::StringIsValid(text) ? text : Value::BLOB_RAW(text).ToString());
     }
     DataChunk chunk;
     chunk.Initialize(duckdb::Allocator::DefaultAllocator(), types_of(columns), 1);

@@ -16,8 +16,8 @@ bool is_cast(const Expression& value) {
   return value.type == ExpressionType::OPERATOR_CAST && !value.Cast<BoundCastExpression>().try_cast;
 }
 
-const Expression& as_given(const Expression& value) {
-  return is_cast(value) ? *value.Cast<BoundCastExpression>().child : value;
+const Expression& as_given(const OwnedExpression& value) {
+  return is_cast(*value) ? *value->Cast<BoundCastExpression>().child : *value;
 }
 
 // The error of a constant that has no value of its type.
@@ -46,7 +46,7 @@ OwnedExpression sent_as(ClientContext& context, const Expression& value, const L
 void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& column,
             const WritingDialect& dialect) {
   if (is_cast(*value) && (!value->IsFoldable() || failure_of(context, *value) ||
-                          dialect.type_to_send(column, as_given(*value).return_type)))
+                          dialect.type_to_send(column, as_given(value).return_type)))
     value = std::move(value->Cast<BoundCastExpression>().child);
 }
 
@@ -54,7 +54,7 @@ bool takes_default(const duckdb::LogicalExpressionGet& list, size_t place,
                    const SourceColumn& column) {
   const auto is_default = [&](const auto& row) {
     return row[place]->GetAlias() == kSourceDefault ||
-           as_given(*row[place]).GetAlias() == kSourceDefault;
+           as_given(row[place]).GetAlias() == kSourceDefault;
   };
   if (std::ranges::all_of(list.expressions, is_default)) return true;
   if (std::ranges::none_of(list.expressions, is_default)) return false;
@@ -67,7 +67,7 @@ void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t p
             const SourceColumn& column, const WritingDialect& dialect) {
   std::optional<LogicalType> common;
   for (const auto& row : list.expressions) {
-    const LogicalType& given = as_given(*row[place]).return_type;
+    const LogicalType& given = as_given(row[place]).return_type;
     if (given == LogicalTypeId::SQLNULL) continue;
     const LogicalType own = dialect.type_to_send(column, given).value_or(column.type);
     // The type in which a DOUBLE goes takes numbers of any kind.
@@ -78,9 +78,9 @@ void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t p
   const LogicalType& type = list.expr_types[place] = common.value_or(column.type);
   for (auto& row : list.expressions) {
     OwnedExpression& value = row[place];
-    if (const auto own = dialect.type_to_send(column, as_given(*value).return_type)) {
+    if (const auto own = dialect.type_to_send(column, as_given(value).return_type)) {
       try {
-        value = sent_as(context, as_given(*value), *own, type);
+        value = sent_as(context, as_given(value), *own, type);
       } catch (const duckdb::Exception& error) {
         refuse_to_store(column.name, duckdb::ErrorData(error).RawMessage());
       }

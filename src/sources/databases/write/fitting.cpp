@@ -4,19 +4,19 @@ namespace scoter {
 
 using duckdb::VectorOperations;
 
-void cast_exactly(ClientContext& context, Vector& values, Vector& result, idx_t count) {
-  const LogicalType& leaf = leaf_of(result.GetType());
+void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t count) {
+  const LogicalType& leaf = leaf_of(fitted.GetType());
   if (leaf.id() == LogicalTypeId::VARCHAR) {
-    VectorOperations::Cast(context, values, result, count);
+    VectorOperations::Cast(context, values, fitted, count);
     return;
   }
-  VectorOperations::DefaultCast(values, result, count);
+  VectorOperations::DefaultCast(values, fitted, count);
   Vector back(values.GetType());
-  VectorOperations::DefaultCast(result, back, count);
+  VectorOperations::DefaultCast(fitted, back, count);
   duckdb::SelectionVector changed(count);
   if (VectorOperations::DistinctFrom(values, back, nullptr, count, &changed, nullptr) == 0) return;
   throw duckdb::InvalidInputException("as %s, %s would lose digits. Round or cast it",
-                                      result.GetType().ToString(),
+                                      fitted.GetType().ToString(),
                                       values.GetValue(changed.get_index(0)).ToString());
 }
 
