@@ -4,6 +4,7 @@
 
 #include "base/passwords.hpp"
 #include "base/text.hpp"
+#include "plan/print.hpp"
 #include "session/analysis/analysis.hpp"
 
 namespace scoter {
@@ -57,15 +58,19 @@ void QueryRecord::follow(ClientContext& context, std::shared_ptr<Coordinator> co
   const std::scoped_lock lock(mutex_);
   context_ = &context;
   coordinator_ = coordinator && coordinator->has_workers() ? std::move(coordinator) : nullptr;
-  if (coordinator_) facts_.query = coordinator_->query();
+  if (!coordinator_) return;
+  facts_.query = coordinator_->query();
+  plan_ = draw(coordinator_->stages());
 }
 
-void QueryRecord::end_statement(double cpu_seconds, std::shared_ptr<const Analysis> analysis) {
+void QueryRecord::end_statement(double cpu_seconds, std::shared_ptr<Analysis> analysis) {
   const std::scoped_lock lock(mutex_);
   context_ = nullptr;
   coordinator_ = nullptr;
   facts_.cpu_seconds += cpu_seconds;
-  if (analysis) analysis_ = std::move(analysis);
+  if (!analysis) return;
+  analysis->plan = std::exchange(plan_, {});
+  analysis_ = std::move(analysis);
 }
 
 void QueryRecord::set_rows(uint64_t rows) {
@@ -133,7 +138,10 @@ std::shared_ptr<const Analysis> QueryRecord::analysis() {
   const std::scoped_lock lock(mutex_);
   hide_secrets();
   if (has_secrets_.value_or(true)) return nullptr;
-  return coordinator_ ? std::make_shared<Analysis>(Analysis::of(*coordinator_, {})) : analysis_;
+  if (!coordinator_) return analysis_;
+  const auto now = std::make_shared<Analysis>(Analysis::of(*coordinator_, {}));
+  now->plan = plan_;
+  return now;
 }
 
 void QueryRecord::forget_analysis() {

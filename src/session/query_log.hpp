@@ -51,7 +51,7 @@ class QueryRecord {
   void start();
   /// One of its statements runs there, and perhaps on workers, until `end_statement`.
   void follow(ClientContext& context, std::shared_ptr<Coordinator> coordinator = nullptr);
-  void end_statement(double cpu_seconds, std::shared_ptr<const Analysis> analysis);
+  void end_statement(double cpu_seconds, std::shared_ptr<Analysis> analysis);
   void set_rows(uint64_t rows);
   void end(const duckdb::ErrorData* error);
 
@@ -78,6 +78,7 @@ class QueryRecord {
   std::function<void()> cancel_;
   ClientContext* context_ = nullptr;
   std::shared_ptr<Coordinator> coordinator_;
+  std::string plan_;  // drawn at the start, since that takes the statement's transaction
   std::shared_ptr<const Analysis> analysis_;
 };
 

@@ -34,7 +34,8 @@ OwnedOperator analyze_stages(duckdb::Binder& binder, OwnedOperator explain,
   const auto describe = [gives_html, query = std::move(query)](
                             DataChunk&, duckdb::ExpressionState& state, Vector& result) {
     ClientContext& context = state.GetContext();
-    const Analysis analysis = Analysis::of(*query->coordinator, profile_of(context));
+    Analysis analysis = Analysis::of(*query->coordinator, profile_of(context));
+    analysis.explain(*query->coordinator);
     if (const auto path = analyze_page(context); !path.empty())
       write_page(context, path, analysis.html());
     result.Reference(Value(gives_html ? analysis.html() : analysis.text()));

@@ -93,8 +93,7 @@ std::string StageAnalysis::summary() const {
 
 Analysis Analysis::of(Coordinator& coordinator, std::vector<OperatorProfile> own) {
   const Stages stages = coordinator.stages();
-  Analysis analysis{
-      coordinator.query(), coordinator.seconds(), draw(stages), {}, coordinator.attempts()};
+  Analysis analysis{coordinator.query(), coordinator.seconds(), {}, {}, coordinator.attempts()};
   for (AttemptRecord& attempt : coordinator.running_attempts()) {
     analysis.running.insert(attempt.id);
     analysis.attempts.push_back(std::move(attempt));
@@ -117,8 +116,13 @@ Analysis Analysis::of(Coordinator& coordinator, std::vector<OperatorProfile> own
   analysis.slowest = std::ranges::max_element(analysis.stages, {}, &StageAnalysis::seconds)->number;
   top.seconds = analysis.seconds;
   if (!top.operators.empty()) top.rows = top.operators[0].rows;
-  if (coordinator.worker_count() > 1) analysis.bottleneck = bottleneck_of(stages, analysis);
   return analysis;
+}
+
+void Analysis::explain(Coordinator& coordinator) {
+  const Stages planned = coordinator.stages();
+  plan = draw(planned);
+  if (coordinator.worker_count() > 1) bottleneck = bottleneck_of(planned, *this);
 }
 
 std::string Analysis::text() const {

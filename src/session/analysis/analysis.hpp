@@ -34,6 +34,9 @@ struct Analysis {
 
   /// `own` are the operators that the head ran.
   static Analysis of(Coordinator& coordinator, std::vector<OperatorProfile> own);
+  /// Adds `plan` and `bottleneck`. Only the running query may: to show an expression is to copy
+  /// it, which may use its transaction.
+  void explain(Coordinator& coordinator);
 
   std::string text() const;
   /// One page that loads nothing else and runs no script.

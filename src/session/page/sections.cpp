@@ -98,7 +98,7 @@ std::string query_section(QueryRecord& record) {
       show_seconds(facts.waited_seconds), show_seconds(facts.seconds),
       show_seconds(facts.cpu_seconds), escaped(facts.sql),
       facts.error.empty() ? "" : R"(<pre class="failed">)" + escaped(facts.error) + "</pre>",
-      analysis ? analysis->drawings() + "<details><summary>Plan</summary><pre>" +
+      analysis ? analysis->drawings() + "<details><summary>Plan at the start</summary><pre>" +
                      escaped(analysis->plan) + "</pre></details>"
                : std::format(R"(<p class="note">{}</p>)", why_none));
 }

@@ -21,7 +21,9 @@ from harness.users import log_in, token_of, write_users
 from harness.watched import watched
 
 MARKUP = """<img src=x onerror="document.title=1"></code></pre><script>document.title=1</script>"""
-LONG = "SELECT a.i % 7, sum(hash(a.i, b.i, c.i)) FROM t AS a, t AS b, t AS c GROUP BY 1"
+# To show `list_sort` takes the query's transaction, which the page doesn't have.
+LONG = """SELECT list_sort([a.i % 7]), sum(hash(a.i, b.i, c.i))
+    FROM t AS a, t AS b, t AS c GROUP BY 1"""
 # Chromium would call its makers.
 FLAGS = ["--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
@@ -98,6 +100,7 @@ def test_query_is_followed_and_cancelled(serve, cluster, tab):
             expect(
                 tab.get_by_role("img", name="attempts").locator(".running.slowest")
             ).to_be_visible()
+            expect(tab.locator("#query details")).to_contain_text("list_sort")
             tab.locator("#query").get_by_role("button", name="Cancel").click()
             assert "Interrupt" in str(answer.exception(60))
         finally:

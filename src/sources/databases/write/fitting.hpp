@@ -20,6 +20,6 @@ class Fitting {
 };
 
 /// A cast that throws where it would round, and that takes times in UTC.
-void cast_exactly(ClientContext& context, Vector& values, Vector& result, idx_t count);
+void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t count);
 
 }  // namespace scoter
