@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from harness.users import token_of, write_users
 
-@pytest.mark.parametrize("login", ["token={}", "user=any&password={}"])
-def test_values_updates_and_metadata(serve, login):
-    server = serve("--max-sessions", 4)
+
+@pytest.mark.parametrize("login", ["token={}", f"user=any&password={token_of('ann')}"])
+def test_values_updates_and_metadata(serve, login, tmp_path):
+    users = write_users(tmp_path / "users.json", ann={"catalogs": ["memory"], "max_queries": 1})
+    server = serve("--max-sessions", 4, "--users", users)
     url = f"jdbc:arrow-flight-sql://{server.address}?useEncryption=false&{login}"
     command = [
         *("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.timezone=Asia/Tokyo"),

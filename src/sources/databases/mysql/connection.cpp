@@ -105,6 +105,7 @@ void MySqlConnection::fetch(DataChunk& chunk) {
 
 std::string MySqlConnection::begin_as(std::string_view mode) {
   has_begun_ = true;
+  may_change_ = mode.empty();
   client_.ask(setting_);
   client_.ask("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   client_.ask(std::format("START TRANSACTION WITH CONSISTENT SNAPSHOT{}{}",

@@ -68,6 +68,7 @@ class MySqlConnection final : public WritingConnection {
   std::string resetting_;
   size_t most_connections_ = SIZE_MAX;
   bool has_begun_ = false;
+  bool may_change_ = false;
   bool is_changing_ = false;
   std::string staging_;
   std::atomic<bool> was_stopped_ = false;

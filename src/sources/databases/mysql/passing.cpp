@@ -82,6 +82,12 @@ void take_fields(const MySqlResult& result, const std::vector<Sql>& columns, con
   }
 }
 
+// These count the statements inside a stored function too.
+MySqlRows changing_statements(const MySqlClient& client) {
+  return client.ask(
+      "SHOW SESSION STATUS WHERE Variable_name REGEXP '^Com_(insert|replace|update|delete)'");
+}
+
 }  // namespace
 
 std::vector<Sql> MySqlConnection::describe(const std::string& statement, const std::string& word) {
@@ -104,6 +110,9 @@ std::vector<Sql> MySqlConnection::describe(const std::string& statement, const s
 uint64_t MySqlConnection::pass(const std::string& statement, const std::vector<Sql>& columns,
                                const TakeRows& take) {
   if (!has_begun_) client_.ask("SET autocommit = 1");
+  // A begun transaction can't be made read-only, and what a read changes is undone after it.
+  const bool is_watched = has_begun_ && may_change_ && !is_changing_;
+  const MySqlRows before = is_watched ? changing_statements(client_) : MySqlRows();
   const uint64_t changed = client_.execute(statement);
   const bool takes_fields = !columns.empty() && columns[0].type.IsNested();
   result_.reset(mysql_use_result(client_.handle()));
@@ -126,6 +135,8 @@ uint64_t MySqlConnection::pass(const std::string& statement, const std::vector<S
     take(chunk);
   }
   discard();
+  if (is_watched && changing_statements(client_) != before)
+    throw Rejection("cannot execute a change in a read-only transaction");
   return counts ? changed : 0;
 }
 

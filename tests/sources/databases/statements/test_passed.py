@@ -71,6 +71,26 @@ def test_query_changes_nothing_unless_it_says_so(head, attach, begin):
     assert passed(head, "DELETE FROM t RETURNING id") == [(2,)]
 
 
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM t", "UPDATE t SET id = 7", "REPLACE t (id) SELECT 7"]
+)
+def test_function_changes_nothing_unless_it_says_so(head, attach, kind, change):
+    function = f"CREATE FUNCTION f() RETURNS int DETERMINISTIC BEGIN {change}; RETURN 1; END"
+    attach(kind, f"{TABLE}\nDELIMITER $\n{function}$")
+    rows = head.execute("FROM db.t").fetchall()
+    head.execute("BEGIN; INSERT INTO db.t (id) VALUES (3)")
+    assert passed(head, "SELECT count(DISTINCT id) FROM t GROUP BY id < 9") == [(3,)]
+    with pytest.raises(duckdb.IOException, match="writes := true"):
+        passed(head, "SELECT f()")
+    head.execute("ROLLBACK")
+    assert head.execute("FROM db.t").fetchall() == rows
+    head.execute("BEGIN")
+    assert passed(head, "SELECT f()", ", writes := true") == [(1,)]
+    head.execute("COMMIT")
+    assert head.execute("FROM db.t").fetchall() != rows
+
+
 def test_values_of_postgres(head, attach):
     attach("postgres", "")
     sql = r"SELECT true, '\x00ff'::bytea, 1.0 / 4, 1.5::numeric(4, 2), '1 day'::interval, ARRAY[1]"
