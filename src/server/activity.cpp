@@ -8,6 +8,7 @@ namespace scoter {
 
 void Activity::Run::await_turn() try {
   queue->enter(ticket, [this] { return control.is_cancelled(); }, [this] { turn(false); });
+  if (control.is_cancelled()) throw duckdb::InterruptException();
   record->start();
 } catch (const std::exception& exception) {
   error.emplace(exception);

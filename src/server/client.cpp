@@ -24,8 +24,7 @@ Statements parse(duckdb::Connection& connection, const std::string& sql, Activit
   parser.ParseQuery(sql);
   auto& whole = parser.statements;
   if (whole.size() != 1 || kind_of(*whole[0]) != Statement::Kind::query) return statements;
-  const Controlled controlled(run.control, connection);
-  whole[0] = find_pivot_columns(connection, std::move(whole[0]));
+  whole[0] = find_pivot_columns(Controlled(run.control, connection), std::move(whole[0]));
   return std::move(whole);
 }
 

@@ -50,13 +50,10 @@ void require_one_statement(size_t count) {
 }
 
 duckdb::unique_ptr<duckdb::SQLStatement> find_pivot_columns(
-    duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement) {
+    const Controlled& controlled, duckdb::unique_ptr<duckdb::SQLStatement> statement) {
   if (statement->type != duckdb::StatementType::MULTI_STATEMENT) return statement;
   auto& parts = statement->Cast<duckdb::MultiStatement>().statements;
-  for (auto& part : parts | std::views::take(parts.size() - 1)) {
-    const auto made = connection.Query(std::move(part));
-    if (made->HasError()) made->ThrowError();
-  }
+  for (auto& part : parts | std::views::take(parts.size() - 1)) controlled.run(std::move(part));
   return std::move(parts.back());
 }
 

@@ -2,6 +2,7 @@
 
 #include "scoter/duckdb.hpp"
 #include "scoter/statement.hpp"
+#include "session/controlled.hpp"
 
 namespace scoter {
 
@@ -10,6 +11,6 @@ void require_one_statement(size_t count);
 
 /// A PIVOT without IN must read its values first, because they are its columns. Gives what is left.
 duckdb::unique_ptr<duckdb::SQLStatement> find_pivot_columns(
-    duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement);
+    const Controlled& controlled, duckdb::unique_ptr<duckdb::SQLStatement> statement);
 
 }  // namespace scoter

@@ -138,10 +138,11 @@ def test_figures_of_ended_queries(client):
 def test_pivot_finds_its_columns_in_the_queue(team):
     own = team(bob=1)
     pivot = "PIVOT (SELECT hash(i) % 2 AS k FROM range(1e12::BIGINT) AS r(i)) ON k"
-    first, second = own.start("bob", "b1", pivot), own.start("bob", "b2", pivot)
-    assert own.states() == {"b1": "running", "b2": "waiting"}
-    own.cancel("true")
-    assert all("Interrupt" in str(answer.exception(60)) for answer in (first, second))
+    for turn in range(10):  # the second may be cancelled just as it gets its place
+        answers = [own.start("bob", f"{name}{turn}", pivot) for name in "ab"]
+        assert own.running() == [f"a{turn}"]
+        own.cancel("true")
+        assert all("Interrupt" in str(answer.exception(60)) for answer in answers)
 
 
 def test_transaction_that_others_wait_for_goes_on(team, servers):

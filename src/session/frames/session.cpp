@@ -62,8 +62,9 @@ DataFrame Session::sql(const std::string& query,
     auto statement = parse_query(context, query);
     const ReadingTransaction transaction(context);
     context.ClearInterrupt();
-    std::shared_ptr<const Relation> bound = std::make_shared<BoundQuery>(
-        context, find_pivot_columns(connection, std::move(statement)), arguments_of(parameters));
+    statement = find_pivot_columns(Controlled({}, connection), std::move(statement));
+    std::shared_ptr<const Relation> bound =
+        std::make_shared<BoundQuery>(context, std::move(statement), arguments_of(parameters));
     auto snapshot = ConnectionSnapshot::of(context);
     snapshot.origin += " from\n" + query;
     frame = std::make_shared<DataFrame::Query>(connection_, std::move(snapshot), std::move(bound));
