@@ -112,10 +112,10 @@ def main() -> bool:
             ]
             watched = [psutil.Process(own.process.pid) for own in (server, *workers)]
             samples, peaks = [], Counter[str]()
-            while time.monotonic() < until:
+            for seconds_left in reversed(range(options.seconds)):
                 samples.append([process.memory_info().rss for process in watched])
                 peaks |= Counter(dict(flight_sql.rows(admin, RUNNING)))
-                time.sleep(1)
+                time.sleep(max(0, until - seconds_left - time.monotonic()))
     errors = [str(client.exception()) for client in clients if client.exception()]
     by_user: dict[str, list[Call]] = {name: [] for name in USERS}
     for name, client in zip(CLIENTS, clients, strict=True):

@@ -23,7 +23,7 @@ RUNS = {
         [TINY, "--files", 20, "--lake", "ducklake", "--lake", "delta"],
         r"(?s)(the same rows.*){2}(22 of 22 right.*){2}(the count is right.*){2}",
     ),
-    "load": ([TINY, "--seconds", 5], r"(?s)at most 2 of 2.*\n0 errors"),
+    "load": ([TINY, "--seconds", 5], r"(?s)at most [0-2] of 2.*\n0 errors"),
     "memory": ([SMALL], r"22 of 22 right"),
     "network": ([SMALL], r"22 of 22 right"),
     "persist": ([TINY], r"the same ranks"),

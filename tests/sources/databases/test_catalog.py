@@ -26,6 +26,13 @@ def test_tables_and_views_are_listed_and_described(head, attach, kind):
             head.execute(f"FROM {name}")
 
 
+def test_tables_of_one_shape_are_listed_apart(head, attach):
+    names = ["public.t", "public.u", "s.t"]
+    attach("postgres", "CREATE SCHEMA s;" + "".join(f"CREATE TABLE {n} (x int);" for n in names))
+    listed = head.execute("SELECT schema || '.' || name, column_names FROM (SHOW ALL TABLES)")
+    assert listed.fetchall() == [(name, ["x"]) for name in names]
+
+
 def test_schemas_and_names_that_differ_in_case(head, attach):
     attach(
         "postgres",

@@ -51,9 +51,11 @@ class TableEntry final : public duckdb::TableCatalogEntry {
       : TableCatalogEntry(parent.catalog, parent, *definition_of(table)),
         pool_(std::move(pool)),
         table_(std::make_shared<SourceTable>(table)) {
-    // A frame knows its tables by this, so it must last as long as the definition does.
-    oid = duckdb::Hash(std::format("{} {}", catalog.GetOid(), ColumnsToSQL(columns, {})).c_str()) >>
-          1U;
+    // A frame knows its tables by this, so it must last as long as the definition does. DuckDB's
+    // listings join by it, so no two tables may share it.
+    const std::string identity = std::format("{} {} {}{}{}", catalog.GetOid(), parent.name.size(),
+                                             parent.name, name, ColumnsToSQL(columns, {}));
+    oid = duckdb::Hash(identity.c_str()) >> 1U;
   }
 
   using TableCatalogEntry::GetScanFunction;
@@ -237,8 +239,7 @@ void refuse_to_write(const duckdb::Catalog& catalog) {
   writing_dialect(catalog);
   throw duckdb::NotImplementedException(
       "The source \"%s\" takes INSERT, UPDATE and DELETE without RETURNING or ON CONFLICT, CREATE "
-      "TABLE and DROP "
-      "TABLE. Send other changes in its own SQL, with scoter_query",
+      "TABLE and DROP TABLE. Send other changes in its own SQL, with scoter_query",
       catalog.GetName());
 }
 
