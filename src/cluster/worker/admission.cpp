@@ -24,6 +24,12 @@ size_t Admission::count(bool started) const {
       entries_, [&](const Entry& entry) { return entry.started.has_value() == started; }));
 }
 
+void Admission::between_tasks(const std::function<void()>& use) const {
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::none_of(entries_, [](const Entry& entry) { return entry.started.has_value(); }))
+    use();
+}
+
 bool Admission::has_room(const Entry& entry, Clock::time_point now) const {
   const auto bound = kPeerFactor * (entry.account->used + kLeastTime);
   size_t peers = 0;

@@ -25,6 +25,8 @@ class Admission {
 
   /// Waits for a place, which lasts as long as the result. Throws if stopped first.
   std::shared_ptr<void> enter(Account& account, bool alone, const std::stop_token& stop);
+  /// Calls `use` only if no task is running. None starts meanwhile.
+  void between_tasks(const std::function<void()>& use) const;
 
   size_t running() const { return count(true); }
   size_t waiting() const { return count(false); }

@@ -188,7 +188,8 @@ void Engine::end(const std::string& query, std::unique_ptr<PageStore> page_store
   if (peers_ && now >= last + kTrimInterval && last_trim_.compare_exchange_strong(last, now))
     give_memory_back();
   try {
-    database();
+    const auto own = database();
+    if (peers_) admission_.between_tasks([&] { forget_freed_blocks(*own->instance); });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next task reports it
   }
 }

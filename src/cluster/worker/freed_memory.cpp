@@ -3,9 +3,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <duckdb/storage/buffer/buffer_pool.hpp>
 #include <fstream>
-
-#include "scoter/duckdb.hpp"
 
 namespace scoter {
 namespace {
@@ -23,7 +22,28 @@ uint64_t own_resident_bytes() {
   return (resident - of_files) * static_cast<uint64_t>(getpagesize());
 }
 
+// Only for the names of what is protected.
+struct BlockQueues : duckdb::BufferPool {
+  static constexpr idx_t kCountedAtOnce = 2 * MemoryUsage::MEMORY_USAGE_CACHE_THRESHOLD;
+
+  // The first queues are those of files and of pages. Trying to evict drops what is gone.
+  static void empty_those_of_partitions(duckdb::BufferPool& pool) {
+    for (const auto& queue :
+         pool.*&BlockQueues::queues | std::views::drop(BLOCK_AND_EXTERNAL_FILE_QUEUE_SIZE + 1)) {
+      (pool.*&BlockQueues::EvictBlocksInternal)(*queue, duckdb::MemoryTag::EXTENSION,
+                                                kCountedAtOnce, /*memory_limit=*/0, nullptr);
+    }
+  }
+};
+
 }  // namespace
+
+void forget_freed_blocks(duckdb::DatabaseInstance& database) {
+  for (const auto& use : database.GetBufferManager().GetMemoryUsageInfo()) {
+    if (use.tag == duckdb::MemoryTag::HASH_TABLE && use.size > 0) return;
+  }
+  BlockQueues::empty_those_of_partitions(database.GetBufferPool());
+}
 
 void give_memory_back() {
   duckdb::Allocator::FlushAll();

@@ -4,10 +4,16 @@
 #include <atomic>
 #include <chrono>
 
+#include "scoter/duckdb.hpp"
+
 namespace scoter {
 
 /// Each thread leaves holes in its own part of the heap.
 void give_memory_back();
+
+/// DuckDB remembers some 200,000 freed blocks of hash tables in its queues of what to spill, which
+/// comes to 40 MB. This empties those queues unless a hash table exists. No task may be running.
+void forget_freed_blocks(duckdb::DatabaseInstance& database);
 
 /// Any thread may use it.
 class FreedMemory {
