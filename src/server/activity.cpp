@@ -78,8 +78,8 @@ void Activity::end(const Run& run, double seconds) {
   }
   if (run.error && run.error->Type() == duckdb::ExceptionType::FATAL) on_fatal_();
   if (!run.record) return;
-  queue_.leave(run.ticket);
   run.record->end(run.error ? &*run.error : nullptr);
+  queue_.leave(run.ticket);  // only now, or the next would be listed as running beside it
   if (run.error && run.error->RawMessage().starts_with("Too many queries")) {
     ++refused_;
     log_.warn("query_refused", {{"user", run.ticket.user->name}});
