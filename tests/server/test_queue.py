@@ -141,6 +141,7 @@ def test_pivot_finds_its_columns_in_the_queue(team):
     for turn in range(10):  # the second may be cancelled just as it gets its place
         answers = [own.start("bob", f"{name}{turn}", pivot) for name in "ab"]
         assert own.running() == [f"a{turn}"]
+        assert own.states()[f"b{turn}"] == "waiting"
         own.cancel("true")
         assert all("Interrupt" in str(answer.exception(60)) for answer in answers)
 
