@@ -22,7 +22,8 @@ std::shared_ptr<Activity::Run> Activity::begin(std::shared_ptr<const User> user,
   run->record = queries_->open(user->name, sql, [control = run->control] { control.cancel(); });
   run->queue = &queue_;
   run->ticket = {std::move(user), is_urgent(sql), is_in_the_way,
-                 [own = run.get()] { return own->stall() >= kStall; }};
+                 [own = run.get()] { return own->stall() >= kStall; },
+                 [own = run.get()] { own->record->pause(); }};
   run->awaits_client = true;  // so that its wait isn't taken for a step that is stuck
   ++running_;
   return add(std::move(run));

@@ -84,8 +84,11 @@ size_t Queue::waiting() {
 void Queue::hand_out() {
   looked_ = Clock::now();
   if (waiting_.empty()) return;
-  std::erase_if(placed_,
-                [&](const Ticket* own) { return !called_.contains(own) && own->has_stalled(); });
+  std::erase_if(placed_, [&](const Ticket* own) {
+    if (called_.contains(own) || !own->has_stalled()) return false;
+    own->on_losing_place();
+    return true;
+  });
   std::map<std::pair<std::string_view, bool>, size_t> running;
   const auto count_of = [&](const Ticket* own) -> size_t& {
     return running[{own->user->name, own->is_urgent}];

@@ -22,6 +22,7 @@ class Queue {
     bool is_in_the_way = false;
     /// Whether its client has stopped reading. It then loses its place to one that waits.
     std::function<bool()> has_stalled;
+    std::function<void()> on_losing_place;
   };
 
   explicit Queue(size_t most) : most_(most) {}

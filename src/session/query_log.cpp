@@ -43,15 +43,18 @@ QueryRecord::QueryRecord(uint64_t id, std::string user, const std::string& sql,
 
 void QueryRecord::update_times() {
   const double all = seconds_since(arrived_);
-  if (facts_.state == State::waiting) facts_.waited_seconds = all;
+  if (facts_.state == State::waiting) facts_.waited_seconds = all - facts_.seconds;
   if (facts_.state == State::running) facts_.seconds = all - facts_.waited_seconds;
 }
 
-void QueryRecord::start() {
+void QueryRecord::start() { go_on_as(State::running); }
+void QueryRecord::pause() { go_on_as(State::waiting); }
+
+void QueryRecord::go_on_as(State state) {
   const std::scoped_lock lock(mutex_);
-  if (facts_.state != State::waiting) return;
+  if (facts_.has_ended()) return;
   update_times();
-  facts_.state = State::running;
+  facts_.state = state;
 }
 
 void QueryRecord::follow(ClientContext& context, std::shared_ptr<Coordinator> coordinator) {

@@ -49,6 +49,8 @@ class QueryRecord {
 
   /// It waits no longer.
   void start();
+  /// It waits again, until the next `start`.
+  void pause();
   /// One of its statements runs there, and perhaps on workers, until `end_statement`.
   void follow(ClientContext& context, std::shared_ptr<Coordinator> coordinator = nullptr);
   void end_statement(double cpu_seconds, std::shared_ptr<Analysis> analysis);
@@ -66,6 +68,7 @@ class QueryRecord {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void go_on_as(QueryFacts::State state);
   void update_times();
   void hide_secrets();
 

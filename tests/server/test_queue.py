@@ -94,11 +94,12 @@ def test_stall_is_no_way_around_the_limit(team):
     with log_in(own.server.address, "bob") as client, client.cursor() as cursor:
         cursor.execute("/* slow */ FROM range(20_000_000)")
         own.start("bob", "b1")
-        assert eventually(lambda: "b1" in own.running())
+        assert eventually(lambda: own.states() == {"slow": "waiting", "b1": "running"})
         rest = own.threads.submit(lambda: cursor.fetch_arrow_table().num_rows)
         assert eventually(lambda: own.server.metrics()["scoter_server_waiting_queries"] == 1)
         own.cancel("sql LIKE '/* b1%'")
         assert rest.result() == 20_000_000
+    assert eventually(lambda: own.states() == {"slow": "finished", "b1": "cancelled"})
 
 
 def test_too_many_that_wait_are_refused(team):
