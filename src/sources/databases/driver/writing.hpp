@@ -13,7 +13,8 @@ using TakeRows = std::function<void(DataChunk&)>;
 /// A table that is yet to be made. Its columns have the types in which they are loaded.
 struct NewTable {
   SourceTable table;
-  std::string definition;  // what CREATE TABLE has in parentheses
+  std::string definition;        // what CREATE TABLE has in parentheses
+  std::vector<std::string> key;  // the columns of its primary key
 };
 
 /// Rows in a temporary table `s`, each of which names a row of the table `t`.
@@ -22,6 +23,7 @@ struct Match {
   std::string staging;
   std::vector<std::string> ids;   // of a row of `t`
   std::vector<std::string> keys;  // the columns of `s` that hold those
+  bool finds_all_first = false;   // before any row changes
 
   std::string condition() const;
 };
@@ -41,6 +43,8 @@ class WritingDialect : public Dialect {
                                                   const LogicalType& values) const;
   /// Throws if the source would shorten the name.
   virtual void check_name(const std::string& /*name*/) const {}
+  /// The DEFAULT of a new column of text.
+  virtual std::optional<std::string> default_text(const Value& text) const { return literal(text); }
   /// Whether a value in SET sees the columns that were set before it.
   virtual bool assigns_in_turn() const { return false; }
 
@@ -66,11 +70,14 @@ class WritingConnection : public SnapshotConnection {
   /// Whether a change finds the same rows in this query as a read does. It has `columns`, from c0
   /// on.
   virtual bool sees_snapshot(const std::string& /*query*/, size_t /*columns*/) { return true; }
+  /// Whether deleting a row may change others of the table that a DELETE has yet to test.
+  virtual bool deletes_affect_its_rows(const SourceTable& /*table*/) { return false; }
   /// Gives the count of changed rows.
   virtual uint64_t execute(const std::string& statement) = 0;
-  /// Takes all rows by the source's bulk path. `table` is SQL.
-  virtual void load(const std::string& table, const SourceColumns& columns,
-                    const NextRows& next) = 0;
+  /// Takes all rows by the source's bulk path, and gives the count of those that it has stored.
+  /// `table` is SQL.
+  virtual uint64_t load(const std::string& table, const SourceColumns& columns,
+                        const NextRows& next) = 0;
   virtual void create(const NewTable& table) = 0;
   virtual void drop(const SourceTable& table, bool cascades) = 0;
 

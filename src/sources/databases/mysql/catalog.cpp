@@ -45,14 +45,11 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
                                       const std::string& schema,
                                       const std::optional<std::string>& name) {
   const Dialect& dialect = mysql_dialect(is_mariadb);
-  const auto literal = [&](const std::string& text) {
-    return dialect.literal(Value(text)).value_or("NULL");
-  };
   // With the exact name, the server opens no other table.
-  std::string filter = name ? "table_name = " + literal(*name) : "true";
+  std::string filter = name ? "table_name = " + mysql_text(*name) : "true";
   const auto select = [&](std::string_view what, std::string_view rest = "") {
     return ask(std::format("SELECT table_name, {} WHERE table_schema = {} AND {} {}", what,
-                           literal(schema), filter, rest));
+                           mysql_text(schema), filter, rest));
   };
   constexpr auto kTables =
       "table_type, table_rows, data_length, engine, (SELECT e.transactions FROM "
@@ -60,7 +57,7 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
       "AS t";
   MySqlRows listed = select(kTables);
   if (listed.empty() && name) {
-    filter = std::format("lower(CONVERT(table_name USING utf8mb4)) = lower({})", literal(*name));
+    filter = std::format("lower(CONVERT(table_name USING utf8mb4)) = lower({})", mysql_text(*name));
     listed = select(kTables);
   }
   if (listed.empty()) return {};
@@ -79,16 +76,17 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
                                           "AND seq_in_index = 1 AND index_type = 'BTREE'")
                                  : MySqlRows();
   std::map<std::string, std::vector<std::string>> keys;
+  std::map<std::string, std::set<std::string>> computed;
   for (const auto& row :
        select("column_name, is_nullable, data_type, column_type, numeric_precision, "
               "coalesce(numeric_scale, 30), character_set_name, collation_name, "
-              "column_key, coalesce(column_default, 'NULL') <> 'NULL', extra "
+              "column_key, column_default IS NOT NULL, extra, column_default "
               "FROM information_schema.columns",
               "ORDER BY ordinal_position")) {
     if (!tables.contains(row[0])) continue;
     const bool is_view = views.contains(row[0]);
-    SourceColumn column =
-        mysql_column({row[3], row[4], row[5], row[6], row[7], row[8], is_view}, dialect);
+    SourceColumn column = mysql_column(
+        {row[3], row[4], row[5], row[6], row[7], row[8], is_view, row[2] == "YES"}, dialect);
     column.name = row[1];
     column.nullable = row[2] == "YES" || column.type.IsTemporal();
     // MySQL hashes where a view turns out to have no index. A TIMESTAMP is found only by constants.
@@ -96,10 +94,18 @@ std::vector<SourceTable> mysql_tables(bool is_mariadb,
         row[3] != "timestamp" &&
         (is_view ? !is_mariadb : std::ranges::count(indexed, std::vector{row[0], row[1]}) > 0);
     if (row[9] == "PRI") keys[row[0]].push_back(row[1]);
-    if (row[10] == "1" || !row[11].empty()) column.stored.preset = "DEFAULT";
+    // MariaDB lists a default as SQL, and MySQL as its value.
+    if ((row[10] == "1" && !(is_mariadb && row[12] == "NULL")) || !row[11].empty())
+      column.stored.preset = "DEFAULT";
+    if (row[11].find(" GENERATED") != std::string::npos) computed[row[0]].insert(row[1]);
     tables.at(row[0]).columns.push_back(std::move(column));
   }
-  for (auto& [own, table] : tables) add_mysql_row_id(table, keys[own]);
+  for (auto& [own, table] : tables) {
+    add_mysql_row_id(table, keys[own]);
+    for (SourceColumn& column : table.columns) {
+      if (computed[own].contains(column.name)) column.stored.type.clear();  // a load would skip it
+    }
+  }
   const auto found = std::views::values(tables);
   return {found.begin(), found.end()};
 }

@@ -40,7 +40,7 @@ class MySqlClient {
 bool is_mysql_constraint(unsigned code);
 
 /// Takes all rows, by LOAD DATA where the server allows that. `table` is SQL.
-void load_into_mysql(const MySqlClient& client, const std::string& table,
-                     const SourceColumns& columns, const NextRows& next);
+uint64_t load_into_mysql(const MySqlClient& client, const std::string& table,
+                         const SourceColumns& columns, const NextRows& next);
 
 }  // namespace scoter

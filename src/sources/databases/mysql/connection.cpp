@@ -193,9 +193,22 @@ bool MySqlConnection::sees_snapshot(const std::string& query, size_t columns) {
   return are_alike;
 }
 
+// The way back to the table may lead through others, so any key that refers to it counts.
+bool MySqlConnection::deletes_affect_its_rows(const SourceTable& table) {
+  const auto has_key = [&](const char* schema, const char* name, const char* more) {
+    return !ask(std::format(
+                    "SELECT 1 FROM information_schema.referential_constraints WHERE {} = {} "
+                    "AND {} = {}{}",
+                    schema, mysql_text(table.schema), name, mysql_text(table.name), more))
+                .empty();
+  };
+  return has_key("constraint_schema", "table_name", " AND delete_rule = 'SET NULL'") &&
+         has_key("unique_constraint_schema", "referenced_table_name", "");
+}
+
 // In a zone without summer time, each moment has its own hour. now() stays as it is.
-void MySqlConnection::load(const std::string& table, const SourceColumns& columns,
-                           const NextRows& next) {
+uint64_t MySqlConnection::load(const std::string& table, const SourceColumns& columns,
+                               const NextRows& next) {
   std::string zone;
   if (std::ranges::count(columns, LogicalType(LogicalTypeId::TIMESTAMP_TZ), &SourceColumn::type) >
       0) {
@@ -211,7 +224,7 @@ void MySqlConnection::load(const std::string& table, const SourceColumns& column
                   ("SET time_zone = " + scoter::quoted(std::as_const(zone), '\'')).c_str());
   };
   const std::shared_ptr<void> at_the_end(nullptr, [&](void*) { restore(); });
-  load_into_mysql(client_, table, columns, next);
+  return load_into_mysql(client_, table, columns, next);
 }
 
 std::string MySqlConnection::make_staging(const std::string& schema, const std::string& definition,
@@ -224,10 +237,13 @@ std::string MySqlConnection::make_staging(const std::string& schema, const std::
 
 // A change sees the newest rows, and not the snapshot's. The last id is the digest of a row.
 void MySqlConnection::check_match(const SourceTables&, const Match& match) {
-  const std::string count =
-      std::format("SELECT count(DISTINCT s.{}) FROM {} AS s", match.keys.back(), match.staging);
-  if (client_.ask(count) == client_.ask(std::format("{} JOIN {} AS t ON {} FOR UPDATE", count,
-                                                    match.table, match.condition())))
+  const std::string staged = std::format(" FROM {} AS s", match.staging);
+  const std::string joined =
+      std::format("{} JOIN {} AS t ON {}", staged, match.table, match.condition());
+  // Without a key, a new row may equal one that was read.
+  const bool has_key = match.keys.size() > 1;
+  if (client_.ask("SELECT count(*)" + (has_key ? staged : joined)) ==
+      client_.ask(std::format("SELECT count(*){} FOR UPDATE", joined)))
     return;
   throw duckdb::TransactionException(
       "another transaction has changed rows of %s since this one read them. Run it again",

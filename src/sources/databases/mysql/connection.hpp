@@ -40,8 +40,10 @@ class MySqlConnection final : public WritingConnection {
   void commit() override;
   void will_change(const SourceTable* table) override;
   bool sees_snapshot(const std::string& query, size_t columns) override;
+  bool deletes_affect_its_rows(const SourceTable& table) override;
   uint64_t execute(const std::string& statement) override { return client_.execute(statement); }
-  void load(const std::string& table, const SourceColumns& columns, const NextRows& next) override;
+  uint64_t load(const std::string& table, const SourceColumns& columns,
+                const NextRows& next) override;
   void create(const NewTable& table) override { drafts_.create(table); }
   void drop(const SourceTable& table, bool /*cascades*/) override { drafts_.drop(table); }
   std::string make_staging(const std::string& schema, const std::string& definition,

@@ -101,10 +101,11 @@ class MySqlDialect final : public WritingDialect {
       const auto number = value.GetValue<double>();
       return std::isfinite(number) ? Text(std::format("({:.17e})", number)) : std::nullopt;
     }
-    if (type.id() == Id::TIMESTAMP_TZ)
-      return "(" +
-             Value::DECIMAL(duckdb::hugeint_t(value.GetValueUnsafe<int64_t>()), 20, 6).ToString() +
-             ")";
+    if (type.id() == Id::TIMESTAMP_TZ) {
+      const auto micros = value.GetValueUnsafe<int64_t>();
+      if (!duckdb::Timestamp::IsFinite(duckdb::timestamp_t(micros))) return std::nullopt;
+      return "(" + Value::DECIMAL(duckdb::hugeint_t(micros), 20, 6).ToString() + ")";
+    }
     if (type.id() == Id::DATE || type.id() == Id::TIMESTAMP) {
       const auto text = iso_text(value);
       return text
@@ -155,6 +156,22 @@ class MySqlDialect final : public WritingDialect {
     if (column.type == Id::INTERVAL && values == Id::TIME) return values;
     return WritingDialect::type_to_send(column, values);
   }
+  void check_name(const std::string& text) const override {
+    constexpr unsigned char kStartOfFourBytes = 0xF0;
+    if (std::ranges::none_of(text, [](unsigned char own) { return own >= kStartOfFourBytes; }))
+      return;
+    throw duckdb::BinderException(
+        "MySQL can't hold all letters of the name \"%s\". Give one with AS", text);
+  }
+  // MariaDB stores it as SQL of its own spelling, which mangles quotes and all that isn't ASCII.
+  Text default_text(const Value& text) const override {
+    const std::string& letters = duckdb::StringValue::Get(text);
+    const auto is_plain = [](char own) {
+      return own >= ' ' && own <= '~' && own != '\'' && own != '\\';
+    };
+    if (std::ranges::all_of(letters, is_plain)) return literal(text);
+    return std::format("CONVERT(X'{}' USING utf8mb4)", absl::BytesToHexString(letters));
+  }
   bool assigns_in_turn() const override { return true; }
   std::string insert_defaults(const std::string& table) const override {
     return std::format("INSERT INTO {} () VALUES ()", table);
@@ -164,6 +181,11 @@ class MySqlDialect final : public WritingDialect {
     return std::format("DELETE t FROM {} AS t", path(table));
   }
   std::string remove_matches(const SourceTable& table, const Match& match) const override {
+    // Only the rows of a join's first table are deleted as they are found.
+    if (match.finds_all_first) {
+      return std::format("DELETE t FROM {} AS s STRAIGHT_JOIN {} AS t ON {}", match.staging,
+                         match.table, match.condition());
+    }
     return std::format("{} JOIN {} AS s ON {}", remove(table), match.staging, match.condition());
   }
   std::string update_matches(const Match& match, const Assignments& values) const override {
@@ -184,6 +206,10 @@ const WritingDialect& mysql_dialect(bool is_mariadb) {
   static const MySqlDialect mysql(false);
   static const MySqlDialect mariadb(true);
   return is_mariadb ? mariadb : mysql;
+}
+
+std::string mysql_text(const std::string& text) {
+  return mysql_dialect(false).literal(Value(text)).value_or("NULL");
 }
 
 }  // namespace scoter

@@ -18,10 +18,6 @@ std::string path_of(const std::pair<std::string, std::string>& name) {
   return quoted(name.first, '`') + "." + quoted(name.second, '`');
 }
 
-std::string text_literal(const std::string& text) {
-  return mysql_dialect(false).literal(Value(text)).value_or("NULL");
-}
-
 [[noreturn]] void refuse_to_mix() {
   throw duckdb::TransactionException(
       "MySQL can't commit CREATE TABLE or DROP TABLE together with changes to other tables. Make "
@@ -48,7 +44,7 @@ void MySqlDrafts::create(const NewTable& table) {
   SourceTable& seen = (created_[name] = table).table;
   for (SourceColumn& column : seen.columns)
     column = as_created(column, mysql_dialect(client_.is_mariadb()));
-  add_mysql_row_id(seen, {});
+  add_mysql_row_id(seen, table.key);
 }
 
 void MySqlDrafts::drop(const SourceTable& table) {
@@ -58,8 +54,7 @@ void MySqlDrafts::drop(const SourceTable& table) {
     client_.execute("DROP TEMPORARY TABLE " + path_of(name));
     return;
   }
-  const std::string own =
-      std::format("{}, {}", text_literal(name.first), text_literal(name.second));
+  const std::string own = std::format("{}, {}", mysql_text(name.first), mysql_text(name.second));
   if (!client_
            .ask(std::format("SELECT 1 FROM information_schema.views WHERE (table_schema, "
                             "table_name) = ({})",
@@ -136,7 +131,7 @@ void MySqlDrafts::remove_leftovers(const std::string& schema, const std::string&
   std::vector<std::string> paths;
   for (const auto& row : client_.ask("SELECT table_name FROM information_schema.tables WHERE "
                                      "table_name LIKE 'scoter_draft_%' AND table_schema = " +
-                                     text_literal(schema))) {
+                                     mysql_text(schema))) {
     std::smatch parts;
     if (!std::regex_match(row[0], parts, draft_name())) continue;
     if (parts[1] == own_mark ||

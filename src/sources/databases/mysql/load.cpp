@@ -100,7 +100,7 @@ class Loader {
 
   void add_value(const SourceColumn& column, Vector& texts, idx_t row) {
     if (duckdb::FlatVector::IsNull(texts, row)) {
-      rows_ += "NULL";
+      rows_ += loads_ ? "NULL" : stored_form(column, "NULL");
       return;
     }
     const auto& text = duckdb::FlatVector::GetData<duckdb::string_t>(texts)[row];
@@ -159,11 +159,16 @@ class Loader {
 
 }  // namespace
 
-void load_into_mysql(const MySqlClient& client, const std::string& table,
-                     const SourceColumns& columns, const NextRows& next) {
+uint64_t load_into_mysql(const MySqlClient& client, const std::string& table,
+                         const SourceColumns& columns, const NextRows& next) {
   Loader loader(client, table, columns);
-  while (const auto chunk = next()) loader.add(*chunk);
+  uint64_t count = 0;
+  while (const auto chunk = next()) {
+    loader.add(*chunk);
+    count += chunk->size();
+  }
   loader.flush();
+  return count;
 }
 
 }  // namespace scoter

@@ -13,6 +13,8 @@ using MySqlRows = std::vector<std::vector<std::string>>;
 MySqlOptions parse_mysql_options(const std::string& text, const Credentials& secret);
 /// In it, a TIMESTAMP WITH TIME ZONE is its seconds since 1970, so that no time zone matters.
 const WritingDialect& mysql_dialect(bool is_mariadb);
+/// Text as a constant.
+std::string mysql_text(const std::string& text);
 
 /// A row of information_schema.columns.
 struct MySqlColumn {
@@ -23,6 +25,7 @@ struct MySqlColumn {
   std::string character_set;
   std::string collation;
   bool is_in_view = false;
+  bool takes_null = true;
 };
 
 /// Its type, and how to read and compare it.

@@ -166,22 +166,28 @@ bool is_shape(const std::string& type) {
 }
 
 // Where MySQL would store another value without a word, these give one that it refuses.
-Wrapper write_for(const std::string& type) {
+Wrapper write_for(const std::string& type, bool takes_null = true) {
   if (type == "bit") return cast_to("UNSIGNED");
-  if (is_shape(type))
-    return [](const std::string& text) { return "ST_GeomFromText(" + text + ")"; };
+  if (is_shape(type)) {
+    return [](const std::string& text) {
+      return std::format(
+          "IF(ST_GeomFromText({0}) IS NULL, CAST({0} AS BINARY), ST_GeomFromText({0}))", text);
+    };
+  }
   if (type == "year") {
     return [](const std::string& year) {
       return std::format("IF({0} BETWEEN 1 AND 99, 100, {0} + 0)", year);
     };
   }
   if (type != "timestamp") return nullptr;
-  // The connection's time zone may have an hour twice.
-  return [](const std::string& seconds) {
+  // The connection's time zone may have an hour twice. Out of its range, MariaDB's FROM_UNIXTIME
+  // names no column, and it may take NULL for the current time.
+  return [takes_null](const std::string& seconds) {
     return std::format(
-        "IF(UNIX_TIMESTAMP(FROM_UNIXTIME({0})) <=> {0}, FROM_UNIXTIME({0}), TIMESTAMP '1000-01-01 "
-        "00:00:00')",
-        cast_to("DECIMAL(20, 6)")(seconds));
+        "IF({1}{0} BETWEEN 0 AND {2}.999999 AND UNIX_TIMESTAMP(FROM_UNIXTIME({0})) = {0}, "
+        "FROM_UNIXTIME({0}), TIMESTAMP '1000-01-01 00:00:00')",
+        cast_to("DECIMAL(20, 6)")(seconds), takes_null ? "(" + seconds + ") IS NULL OR " : "",
+        INT32_MAX);
   };
 }
 
@@ -209,7 +215,7 @@ SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
   SourceColumn own = column_to_read(column, dialect);
   own.stored = {
       column.whole_type + (column.collation.empty() ? "" : " COLLATE " + column.collation),
-      write_for(column.type)};
+      write_for(column.type, column.takes_null)};
   using enum SourceColumn::Stored::Also;
   if (column.type == "json") own.stored.also = json;
   if (column.type == "decimal" && own.exact) own.stored.also = more_digits;

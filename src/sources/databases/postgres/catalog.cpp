@@ -30,7 +30,7 @@ SELECT c.relname, c.oid, c.relkind, a.attname, a.attnotnull,
                  WHERE {2} AND s.schemaname = n.nspname AND s.tablename = c.relname AND s.attname = a.attname), 0),
        c.reltuples, pg_catalog.format_type(a.atttypid, a.atttypmod), pg_catalog.format_type(a.atttypid, -1),
        a.atthasdef OR a.attidentity <> '' OR leaf.depth > leaf.arrays OR c.relkind = 'v',
-       c.relkind = 'v' OR c.relhasrules OR c.relrowsecurity, a.attidentity = 'a'
+       c.relkind = 'v' OR c.relhasrules OR c.relrowsecurity, a.attidentity = 'a' OR a.attgenerated <> ''
 FROM pg_catalog.pg_class AS c
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
 JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -71,7 +71,7 @@ enum Field : uint8_t {
   kBare,
   kHasDefault,
   kHasRules,
-  kIsAlwaysNumbered
+  kIsGenerated
 };
 
 // One row for the table, or for each table that holds some of its rows.
@@ -197,8 +197,8 @@ SourceTable table_of(PostgresConnection& server, const std::string& schema,
     column.nullable = described[i][kNotNull] != "t" || described[i][kKind] == "f";
     column.is_indexed = described[i][kIsIndexed] == "t";
     if (described[i][kHasDefault] == "t") column.stored.preset = "DEFAULT";
-    if (described[i][kIsAlwaysNumbered] == "t") column.stored.type.clear();  // COPY would fill it
-    const double distinct = std::stod(described[i][kDistinct]);  // a negative one is a share
+    if (described[i][kIsGenerated] == "t") column.stored.type.clear();  // COPY would fill it
+    const double distinct = std::stod(described[i][kDistinct]);         // a negative one is a share
     column.distinct = distinct < 0 ? -distinct * table.rows : distinct;
   }
   return table;

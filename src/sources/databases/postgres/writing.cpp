@@ -43,8 +43,8 @@ uint64_t PostgresConnection::execute(const std::string& statement) {
   return std::strtoull(PQcmdTuples(result.get()), nullptr, 10);
 }
 
-void PostgresConnection::load(const std::string& table, const SourceColumns& columns,
-                              const NextRows& next) {
+uint64_t PostgresConnection::load(const std::string& table, const SourceColumns& columns,
+                                  const NextRows& next) {
   using namespace std::string_literals;
   const bool is_binary =
       std::ranges::all_of(columns, [](const SourceColumn& own) { return own.stored.is_native; });
@@ -78,6 +78,7 @@ void PostgresConnection::load(const std::string& table, const SourceColumns& col
     throw duckdb::ConversionException(message_with_column(result.get()));
   require_done(result.get());
   discard();
+  return std::strtoull(PQcmdTuples(result.get()), nullptr, 10);
 }
 
 void PostgresConnection::create(const NewTable& table) {

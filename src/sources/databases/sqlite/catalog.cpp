@@ -14,8 +14,26 @@ SELECT c.name, upper(c.type), c."notnull",
        (SELECT min(upper(x.coll)) FROM pragma_index_list({0}) AS i, pragma_index_xinfo(i.name) AS x
         WHERE NOT i.partial AND x.seqno = 0 AND x.cid = c.cid
           AND upper(x.coll) IN ('BINARY', 'NOCASE', 'RTRIM')),
-       c.dflt_value, c.pk
+       c.dflt_value, c.pk, c.hidden
 FROM pragma_table_xinfo({0}) AS c WHERE c.hidden <> 1 ORDER BY c.cid)";
+
+// A name there is text, but would be a column in an UPDATE.
+std::string preset_of(std::string given) {
+  constexpr std::array kWords{"null",         "true",         "false",
+                              "current_date", "current_time", "current_timestamp"};
+  const auto is_letter = [](unsigned char own) {
+    return std::isalnum(own) != 0 || own == '_' || own > '~';
+  };
+  if (const char mark = given.front(); mark == '"' || mark == '`' || mark == '[') {
+    given = given.substr(1, given.size() - 2);
+    return quoted(mark == '[' ? given : duckdb::StringUtil::Replace(given, {mark, mark}, {mark}),
+                  '\'');
+  }
+  const bool is_name = std::ranges::all_of(given, is_letter) &&
+                       !duckdb::StringUtil::CharacterIsDigit(given.front()) &&
+                       std::ranges::count(kWords, duckdb::StringUtil::Lower(given)) == 0;
+  return is_name ? quoted(std::as_const(given), '\'') : "(" + given + ")";
+}
 
 // A column may hide the names of a row's number. A key may hold a date in any of its forms.
 std::vector<SourceColumn> row_id_of(const SqliteRows& described, bool has_numbers) {
@@ -66,7 +84,8 @@ SourceTable SqliteCatalog::describe(const std::string& name, bool is_view, bool 
   for (size_t i = 0; i < columns.size(); ++i) {
     SourceColumn& column = table.columns.emplace_back(sqlite_column(columns[i], is_utf8));
     column.nullable = described[i][2] == "0" && !columns[i].is_row_id;
-    if (!described[i][5].empty()) column.stored.preset = "(" + described[i][5] + ")";
+    if (!described[i][5].empty()) column.stored.preset = preset_of(described[i][5]);
+    if (described[i][7] != "0") column.stored = {.preset = "DEFAULT"};  // it is computed
   }
   if (!measures || is_view) return table;
   // The numbers of the first and the last row are free to find, but say little where the user

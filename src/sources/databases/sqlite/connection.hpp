@@ -29,7 +29,8 @@ class SqliteConnection final : public WritingConnection {
   void keep_change() override;
   void commit() override;
   uint64_t execute(const std::string& statement) override;
-  void load(const std::string& table, const SourceColumns& columns, const NextRows& next) override;
+  uint64_t load(const std::string& table, const SourceColumns& columns,
+                const NextRows& next) override;
   void create(const NewTable& table) override;
   void drop(const SourceTable& table, bool cascades) override;
   std::string make_staging(const std::string& schema, const std::string& definition,

@@ -80,8 +80,8 @@ class SqliteDialect final : public WritingDialect {
   }
 
   std::optional<SourceColumn> column_for(const std::string& name, const LogicalType& type,
-                                         bool /*is_key*/) const override {
-    return new_sqlite_column(name, type);
+                                         bool is_key) const override {
+    return new_sqlite_column(name, type, is_key);
   }
 
   // Its times are in UTC, whatever the session's zone is.
@@ -90,7 +90,9 @@ class SqliteDialect final : public WritingDialect {
     if (column.type == Id::TIMESTAMP && values == Id::TIMESTAMP_TZ) return column.type;
     if (column.stored.also != SourceColumn::Stored::Also::more_digits)
       return WritingDialect::type_to_send(column, values);
-    const auto own = values.IsNumeric() ? new_sqlite_column(column.name, values) : std::nullopt;
+    if (values == (column.type == Id::VARCHAR ? Id::BLOB : Id::VARCHAR)) return values;
+    const auto own =
+        values.IsNumeric() ? new_sqlite_column(column.name, values, false) : std::nullopt;
     return own ? std::optional(own->type) : std::nullopt;
   }
 };

@@ -4,36 +4,30 @@
 
 #include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/sqlite/sqlite.hpp"
+#include "sources/databases/sqlite/storing.hpp"
 #include "sources/databases/sqlite/values.hpp"
 
 namespace scoter {
 namespace {
 
+void give(sqlite3_context* call, double number) { sqlite3_result_double(call, number); }
+void give(sqlite3_context* call, int64_t number) { sqlite3_result_int64(call, number); }
+void give(sqlite3_context* call, sqlite3_value* value) { sqlite3_result_value(call, value); }
+void give(sqlite3_context* call, std::string_view text) {
+  sqlite3_result_text64(call, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+void give(sqlite3_context* call, const SqliteNumber& number) {
+  std::visit([&](auto own) { give(call, own); }, number);
+}
+
 // (value, name of its column)
 template <auto Convert>
 void checked(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) try {
   if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) return;
-  const auto value = Convert(arguments[0], text_of(arguments[1]));
-  if constexpr (std::is_same_v<decltype(value), const double>) {
-    sqlite3_result_double(call, value);
-  } else if constexpr (std::is_same_v<decltype(value), const int64_t>) {
-    sqlite3_result_int64(call, value);
-  } else {
-    sqlite3_result_text64(call, value.data(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
-  }
+  give(call, Convert(arguments[0], text_of(arguments[1])));
 } catch (const std::exception& error) {
   sqlite3_result_error(call, duckdb::ErrorData(error).RawMessage().c_str(), -1);
   sqlite3_result_error_code(call, SQLITE_MISMATCH);
-}
-
-// The reverse of days_in and micros_in. SQLite's own functions know the years 0 to 9999.
-template <bool IsDate>
-std::string iso_of(sqlite3_value* value, std::string_view column) {
-  const int64_t number = sqlite3_value_int64(value);
-  const Value time = IsDate ? Value::DATE(duckdb::date_t(static_cast<int32_t>(number)))
-                            : Value::TIMESTAMP(duckdb::timestamp_t(number));
-  if (auto text = iso_text(time)) return std::move(*text);
-  refuse_to_store(std::string(column), "SQLite has no such year as that of " + time.ToString());
 }
 
 void no_overflow(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
@@ -47,8 +41,7 @@ void no_overflow(sqlite3_context* call, int /*count*/, sqlite3_value** arguments
 
 void as_text(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
   if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) return;
-  const std::string text = whole_text_of(arguments[0]);
-  sqlite3_result_text64(call, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  give(call, whole_text_of(arguments[0]));
 }
 
 // SQLite doesn't always find the nearest double for a constant.
@@ -141,8 +134,11 @@ void add_exact_functions(sqlite3* database) {
   define("only_text", 2, checked<text_in>);
   define("as_days", 2, checked<days_in>);
   define("as_micros", 2, checked<micros_in>);
-  define("day_text", 2, checked<iso_of<true>>);
-  define("time_text", 2, checked<iso_of<false>>);
+  define("day_text", 2, checked<day_to_store>);
+  define("time_text", 2, checked<time_to_store>);
+  define("exact_number", 2, checked<number_to_store>);
+  define("no_number", 2, checked<text_to_store>);
+  define("same_as_number", 2, checked<text_or_number_to_store>);
   define("as_text", 1, as_text);
   define("no_overflow", 1, no_overflow);
   define("exact_real", 1, parse_double);

@@ -31,7 +31,8 @@ struct SqliteColumn {
 SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8);
 
 /// A new column, in the type in which it is loaded.
-std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type);
+std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type,
+                                              bool is_key);
 
 /// The tables and views that one connection sees.
 class SqliteCatalog {

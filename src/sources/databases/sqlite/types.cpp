@@ -48,38 +48,54 @@ Lookup text_lookup(const SqliteColumn& column) {
   };
 }
 
+// One of the functions that name the column when they fail.
+Wrapper calling(const SqliteColumn& column, const std::string& function,
+                const std::string& after = "") {
+  return [=, label = quoted(column.name, '\'')](const std::string& value) {
+    return std::format("{}({}, {}){}", function, value, label, after);
+  };
+}
+
+SourceColumn::Stored storage_of(const SqliteColumn& column, Id type) {
+  using enum SourceColumn::Stored::Also;
+  const std::string& declared = column.declared;
+  SourceColumn::Stored stored{.type = "BLOB"};  // for a copy, which then holds any value as it is
+  // Its affinity keeps whole numbers apart from others. An empty column without a type takes any.
+  const bool is_open =
+      column.is_typed_by_rows() && !has(column.held, {"text", "blob"}) && (type != Id::BLOB);
+  if (is_open || has(declared, {"NUMERIC", "DECIMAL"})) stored.also = more_digits;
+  if (has(declared, {"JSON"})) stored.also = json;
+  const bool keeps_text =
+      declared.empty() || declared == "ANY" || has(declared, {"CHAR", "CLOB", "TEXT", "BLOB"});
+  if (type == Id::DATE || type == Id::TIMESTAMP) {
+    stored.write = calling(column, type == Id::DATE ? "day_text" : "time_text");
+  } else if (type == Id::VARCHAR && !keeps_text) {
+    stored.write = calling(column, stored.also == nothing ? "no_number" : "same_as_number");
+  } else if (type != Id::VARCHAR && stored.also == more_digits) {
+    stored.write = calling(column, "exact_number");
+  }
+  return stored;
+}
+
 }  // namespace
 
 bool SqliteColumn::is_typed_by_rows() const { return !declared_type(declared); }
 
 SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
-  const auto call = [label = quoted(column.name, '\'')](const std::string& function,
-                                                        const std::string& after = "") -> Wrapper {
-    return [=](const std::string& value) {
-      return std::format("{}({}, {}){}", function, value, label, after);
-    };
-  };
   const Id type = declared_type(column.declared).value_or(held_type(column));
   SourceColumn own{.name = column.name,
                    .type = type,
                    .use = Use::index,
-                   .is_indexed = column.is_row_id || !column.index_collation.empty()};
-  own.stored.type = "BLOB";  // for a copy, which then holds any value as it is
-  // Its affinity keeps whole numbers apart from others. An empty column without a type takes any.
-  const bool is_open =
-      column.is_typed_by_rows() && !has(column.held, {"text", "blob"}) && (type != Id::BLOB);
-  using enum SourceColumn::Stored::Also;
-  if (is_open || has(column.declared, {"NUMERIC", "DECIMAL"})) own.stored.also = more_digits;
-  if (has(column.declared, {"JSON"})) own.stored.also = json;
+                   .is_indexed = column.is_row_id || !column.index_collation.empty(),
+                   .stored = storage_of(column, type)};
   if (column.is_row_id) {
     own.use = Use::key;
     own.exact = [](const std::string& value) { return "(+" + value + ")"; };
   } else if (type == Id::BIGINT || type == Id::DOUBLE) {
-    own.exact = call(type == Id::BIGINT ? "only_integer" : "only_real");
+    own.exact = calling(column, type == Id::BIGINT ? "only_integer" : "only_real");
   } else if (type == Id::DATE || type == Id::TIMESTAMP) {
     own.use = Use::compute;
-    own.read = call(type == Id::DATE ? "as_days" : "as_micros");
-    own.stored.write = call(type == Id::DATE ? "day_text" : "time_text");
+    own.read = calling(column, type == Id::DATE ? "as_days" : "as_micros");
   } else if (type == Id::VARCHAR) {
     // SQLite stores the JSON text 1 as a number.
     if (has(column.declared, {"JSON"})) {
@@ -89,14 +105,15 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
     }
     if (!own.lookup) own.use = Use::compute;
     if (!sorts_as_utf8) own.use = Use::read;
-    own.exact = call("only_text", " COLLATE BINARY");
+    own.exact = calling(column, "only_text", " COLLATE BINARY");
   } else {
     own.use = Use::read;
   }
   return own;
 }
 
-std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type) {
+std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type,
+                                              bool is_key) {
   static const std::map<Id, std::string> types{{Id::BOOLEAN, "BOOLEAN"},
                                                {Id::FLOAT, "REAL"},
                                                {Id::DOUBLE, "REAL"},
@@ -110,7 +127,9 @@ std::optional<SourceColumn> new_sqlite_column(const std::string& name, const Log
                                                {Id::TIMESTAMP_TZ, "TIMESTAMP"}};
   const bool is_whole = type.IsIntegral() || (type.id() == Id::DECIMAL && scale_of(type) == 0);
   if (!is_whole && !types.contains(type.id())) return std::nullopt;
-  const std::string declared = is_whole ? "INTEGER" : types.at(type.id());
+  // A primary key that is declared INTEGER would get a number in place of NULL or its default.
+  const std::string whole = is_key ? "BIGINT" : "INTEGER";
+  const std::string declared = is_whole ? whole : types.at(type.id());
   SourceColumn column = sqlite_column({name, declared}, true);
   column.stored.type = declared;
   return column;

@@ -51,11 +51,12 @@ uint64_t SqliteConnection::execute(const std::string& statement) {
   return has_changed ? static_cast<uint64_t>(sqlite3_changes64(database_.get())) : 0;
 }
 
-void SqliteConnection::load(const std::string& table, const SourceColumns& columns,
-                            const NextRows& next) {
+uint64_t SqliteConnection::load(const std::string& table, const SourceColumns& columns,
+                                const NextRows& next) {
   const Statement insert = prepare(std::format(
       "INSERT INTO {} ({}) VALUES ({})", table, names_of(columns, sqlite_dialect()),
       scoter::join(columns, ", ", [](const SourceColumn& own) { return stored_form(own, "?"); })));
+  uint64_t count = 0;
   while (const auto chunk = next()) {
     chunk->Flatten();
     for (idx_t row = 0; row < chunk->size(); ++row) {
@@ -64,10 +65,13 @@ void SqliteConnection::load(const std::string& table, const SourceColumns& colum
             bind_value(insert.get(), static_cast<int>(i + 1), columns[i], chunk->data[i], row);
         if (status != SQLITE_OK) refuse_to_store(columns[i].name, sqlite3_errstr(status));
       }
+      const int64_t before = sqlite3_total_changes64(database_.get());
       step(insert);
       sqlite3_reset(insert.get());
+      count += sqlite3_total_changes64(database_.get()) > before ? 1 : 0;
     }
   }
+  return count;
 }
 
 void SqliteConnection::create(const NewTable& table) {

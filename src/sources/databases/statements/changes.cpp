@@ -87,12 +87,18 @@ class Reading {
   void fill(SourceColumn column, LogicalOperator& rows, size_t place) {
     if (column.stored.type.empty()) {
       throw duckdb::BinderException(
-          "The column \"%s\" can't be written: the source numbers it, or it is read as bytes",
+          "The column \"%s\" can't be written: the source numbers or computes it, or it is read as "
+          "bytes",
           column.name);
     }
     if (rows.type == Type::LOGICAL_PROJECTION && !change.definition)
       uncast(context_, rows.expressions[place], column, change.dialect());
     pass_on(rows, place);
+    if (rows.type == Type::LOGICAL_GET && !change.definition) {
+      auto& files = rows.Cast<duckdb::LogicalGet>();
+      if (auto text = all_digits_in(context_, files, place, column, change.dialect()))
+        values.back() = std::move(text);
+    }
     const auto sent = change.dialect().type_to_send(column, values.back()->return_type);
     if (sent || change.definition) change.exact.insert(change.columns.size());
     if (sent && !change.definition) {
@@ -164,11 +170,10 @@ class Reading {
     const auto old = create.schema.GetEntry(create.schema.GetCatalogTransaction(context_),
                                             duckdb::CatalogType::TABLE_ENTRY, info.table);
     if (old && info.on_conflict != duckdb::OnCreateConflict::REPLACE_ON_CONFLICT) return false;
-    auto [table, definition] =
-        new_table(info, create.schema.name, writing_dialect(create.schema.catalog));
+    NewTable made = new_table(info, create.schema.name, writing_dialect(create.schema.catalog));
     change = {.source = *source,
-              .table = std::make_shared<SourceTable>(std::move(table)),
-              .definition = std::move(definition),
+              .table = std::make_shared<SourceTable>(std::move(made.table)),
+              .definition = std::move(made.definition),
               .replaced = old ? table_of(*old.get_mutable()) : nullptr};
     for (const SourceColumn& column : change.table->columns)
       fill(column, *create.children[0], values.size());

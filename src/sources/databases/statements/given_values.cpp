@@ -1,8 +1,11 @@
 #include "sources/databases/statements/given_values.hpp"
 
 #include <duckdb/common/exception/conversion_exception.hpp>
+#include <duckdb/common/multi_file/multi_file_states.hpp>
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/function/table/read_csv.hpp>
 
+#include "scoter/expression.hpp"
 #include "sources/databases/catalog/schema.hpp"
 #include "sources/databases/write/fitting.hpp"
 
@@ -12,8 +15,36 @@ namespace {
 using duckdb::BoundCastExpression;
 using duckdb::ExpressionExecutor;
 
+// The binder's. One that the user wrote has a place of its own in the statement.
 bool is_cast(const Expression& value) {
-  return value.type == ExpressionType::OPERATOR_CAST && !value.Cast<BoundCastExpression>().try_cast;
+  if (value.type != ExpressionType::OPERATOR_CAST) return false;
+  const auto& cast = value.Cast<BoundCastExpression>();
+  const duckdb::optional_idx inner = cast.child->GetQueryLocation();
+  // What stands for a subquery has none, and neither has TIMESTAMP '…'.
+  const bool may_be_a_subquery =
+      !inner.IsValid() && cast.child->type != ExpressionType::OPERATOR_CAST;
+  return !cast.try_cast && (cast.GetQueryLocation() == inner || may_be_a_subquery);
+}
+
+LogicalType in_text(const LogicalType& type) {
+  return type.id() == LogicalTypeId::LIST
+             ? LogicalType::LIST(in_text(duckdb::ListType::GetChildType(type)))
+             : LogicalTypeId::VARCHAR;
+}
+
+// A type in which numbers of any kind reach the column.
+LogicalType for_any_number(const SourceColumn& column, const WritingDialect& dialect) {
+  return dialect.type_to_send(column, in_text(column.type))
+      .value_or(dialect.type_to_send(column, LogicalTypeId::DOUBLE).value_or(column.type));
+}
+
+OwnedExpression replacing(ClientContext& context, OwnedExpression text, const std::string& part,
+                          const char* other) {
+  duckdb::vector<OwnedExpression> arguments;
+  arguments.push_back(std::move(text));
+  arguments.push_back(make_uniq<duckdb::BoundConstantExpression>(part));
+  arguments.push_back(make_uniq<duckdb::BoundConstantExpression>(other));
+  return bind_scalar(context, "replace", std::move(arguments));
 }
 
 const Expression& as_given(const OwnedExpression& value) {
@@ -50,6 +81,24 @@ void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& 
     value = std::move(value->Cast<BoundCastExpression>().child);
 }
 
+OwnedExpression all_digits_in(ClientContext& context, duckdb::LogicalGet& files, size_t place,
+                              const SourceColumn& column, const WritingDialect& dialect) {
+  auto* bound = dynamic_cast<duckdb::MultiFileBindData*>(files.bind_data.get());
+  const LogicalType text = in_text(column.type);
+  if (!bound || !dialect.type_to_send(column, text)) return nullptr;
+  const idx_t index = files.GetColumnIds()[place].GetPrimaryIndex();
+  if (index >= bound->types.size()) return nullptr;
+  files.returned_types[index] = bound->types[index] = bound->columns[index].type = text;
+  OwnedExpression value =
+      make_uniq<duckdb::BoundColumnRefExpression>(text, ColumnBinding(files.table_index, place));
+  const auto* csv = dynamic_cast<duckdb::ReadCSVData*>(bound->bind_data.get());
+  if (!csv || text.IsNested()) return value;
+  if (const char mark = csv->options.thousands_separator; mark != '\0')
+    value = replacing(context, std::move(value), {mark}, "");
+  const std::string& point = csv->options.decimal_separator;
+  return point == "." ? std::move(value) : replacing(context, std::move(value), point, ".");
+}
+
 bool takes_default(const duckdb::LogicalExpressionGet& list, size_t place,
                    const SourceColumn& column) {
   const auto is_default = [&](const auto& row) {
@@ -70,10 +119,7 @@ void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t p
     const LogicalType& given = as_given(row[place]).return_type;
     if (given == LogicalTypeId::SQLNULL) continue;
     const LogicalType own = dialect.type_to_send(column, given).value_or(column.type);
-    // The type in which a DOUBLE goes takes numbers of any kind.
-    common = !common || common == own
-                 ? own
-                 : dialect.type_to_send(column, LogicalTypeId::DOUBLE).value_or(column.type);
+    common = !common || common == own ? own : for_any_number(column, dialect);
   }
   const LogicalType& type = list.expr_types[place] = common.value_or(column.type);
   for (auto& row : list.expressions) {

@@ -10,6 +10,11 @@ namespace scoter {
 void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& column,
             const WritingDialect& dialect);
 
+/// For a value that the binder has a reader of files give in the column's own type. Null unless
+/// that would round, in which case the reader gives text from now on.
+OwnedExpression all_digits_in(ClientContext& context, duckdb::LogicalGet& files, size_t place,
+                              const SourceColumn& column, const WritingDialect& dialect);
+
 /// Whether all rows of VALUES have DEFAULT in this place. Throws if only some do.
 bool takes_default(const duckdb::LogicalExpressionGet& list, size_t place,
                    const SourceColumn& column);

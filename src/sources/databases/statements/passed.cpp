@@ -47,7 +47,7 @@ struct Passed final : BoundToSource {
   std::string statement;
   std::vector<Sql> columns;  // none for one that only counts rows
   bool changes = false;
-  bool needs_no_transaction = false;  // it is its own, or can't be in one
+  bool needs_no_transaction = false;  // as it may not run in one
 };
 
 duckdb::unique_ptr<Passed> examine(ClientContext& context, const std::string& name,
@@ -82,8 +82,8 @@ duckdb::unique_ptr<Passed> examine(ClientContext& context, const std::string& na
   passed->changes =
       is_said_to_change || passed->columns.empty() || std::ranges::count(kAsking, word) == 0;
   const bool is_on_rows = std::ranges::count(kOnRows, word) > 0;
-  passed->needs_no_transaction = passed->changes && context.transaction.IsAutoCommit() &&
-                                 (!is_on_rows || passed->columns.empty());
+  passed->needs_no_transaction =
+      passed->changes && context.transaction.IsAutoCommit() && !is_on_rows;
   if (passed->changes && !is_on_rows && word != "call" && !takes_any &&
       !context.transaction.IsAutoCommit()) {
     throw duckdb::BinderException(

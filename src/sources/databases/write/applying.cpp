@@ -6,6 +6,9 @@ uint64_t Applying::inside(WritingConnection& source, const Inside& statement) {
   const Select& select = statement.rows->select();
   source.check(select.text(), select.tables);
   if (statement.is_whole) {
+    if (change_.kind == Change::Kind::remove && !select.where.empty() &&
+        source.deletes_affect_its_rows(*change_.table))
+      throw Rejection("a foreign key could change rows before the condition is tested");
     prepare(source);
     return source.execute(statement.sql);
   }
@@ -38,15 +41,8 @@ uint64_t Applying::rows(WritingConnection& source, const SourceColumns& columns,
         "change them",
         change_.table->name);
   }
-  return apply(source, !inserts || !change_.table->takes_loads, [&](const std::string& table) {
-    uint64_t count = 0;
-    source.load(table, columns, [&] {
-      auto chunk = next();
-      if (chunk) count += chunk->size();
-      return chunk;
-    });
-    return count;
-  });
+  return apply(source, !inserts || !change_.table->takes_loads,
+               [&](const std::string& table) { return source.load(table, columns, next); });
 }
 
 uint64_t Applying::apply(WritingConnection& source, bool is_staged, const Fill& fill) {
@@ -96,8 +92,10 @@ uint64_t Applying::from_staging(WritingConnection& source, const std::string& st
     match.keys.push_back(dialect.name(all[i++].name));
   }
   source.check_match({change_.table}, match);
-  if (change_.kind == Change::Kind::remove)
+  if (change_.kind == Change::Kind::remove) {
+    match.finds_all_first = source.deletes_affect_its_rows(table);
     return source.execute(dialect.remove_matches(table, match));
+  }
   Assignments values = defaults_of(change_);
   for (const SourceColumn& column : change_.columns)
     values.emplace_back(dialect.name(column.name), "s." + dialect.name(column.name));

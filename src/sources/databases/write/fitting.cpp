@@ -1,8 +1,29 @@
 #include "sources/databases/write/fitting.hpp"
 
+#include "sources/databases/driver/digits.hpp"
+
 namespace scoter {
 
 using duckdb::VectorOperations;
+
+namespace {
+
+[[noreturn]] void refuse_to_round(const LogicalType& type, const Value& value) {
+  throw duckdb::InvalidInputException("as %s, %s would lose digits. Round or cast it",
+                                      type.ToString(), value.ToString());
+}
+
+// DuckDB's own casts between these two are off in the last place.
+void wide_decimals_as_doubles(Vector& values, Vector& fitted, idx_t count) {
+  for (idx_t row = 0; row < count; ++row) {
+    const Value value = values.GetValue(row);
+    const auto number = value.IsNull() ? std::nullopt : exact_double(value.ToString());
+    if (!number && !value.IsNull()) refuse_to_round(fitted.GetType(), value);
+    fitted.SetValue(row, number ? Value::DOUBLE(*number) : Value());
+  }
+}
+
+}  // namespace
 
 void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t count) {
   const LogicalType& leaf = leaf_of(fitted.GetType());
@@ -10,14 +31,17 @@ void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t 
     VectorOperations::Cast(context, values, fitted, count);
     return;
   }
+  if (leaf == LogicalTypeId::DOUBLE && values.GetType().id() == LogicalTypeId::DECIMAL &&
+      duckdb::DecimalType::GetWidth(values.GetType()) > std::numeric_limits<double>::digits10) {
+    wide_decimals_as_doubles(values, fitted, count);
+    return;
+  }
   VectorOperations::DefaultCast(values, fitted, count);
   Vector back(values.GetType());
   VectorOperations::DefaultCast(fitted, back, count);
   duckdb::SelectionVector changed(count);
-  if (VectorOperations::DistinctFrom(values, back, nullptr, count, &changed, nullptr) == 0) return;
-  throw duckdb::InvalidInputException("as %s, %s would lose digits. Round or cast it",
-                                      fitted.GetType().ToString(),
-                                      values.GetValue(changed.get_index(0)).ToString());
+  if (VectorOperations::DistinctFrom(values, back, nullptr, count, &changed, nullptr) > 0)
+    refuse_to_round(fitted.GetType(), values.GetValue(changed.get_index(0)));
 }
 
 Fitting::Fitting(const Change& change)

@@ -24,7 +24,7 @@ std::optional<Value> constant_in(const duckdb::ParsedExpression& expression) {
   return inner && inner->type() == LogicalTypeId::VARCHAR ? inner : std::nullopt;
 }
 
-std::string default_of(const duckdb::ColumnDefinition& column, const Dialect& dialect) {
+std::string default_of(const duckdb::ColumnDefinition& column, const WritingDialect& dialect) {
   using enum LogicalTypeId;
   const LogicalType& type = column.Type();
   std::optional<std::string> sql;
@@ -36,7 +36,7 @@ std::string default_of(const duckdb::ColumnDefinition& column, const Dialect& di
       if (value.IsNull() || !type.IsFloating() || Value::DoubleIsFinite(value.GetValue<double>()))
         sql = value.ToString();
     } else if (type == VARCHAR) {
-      sql = dialect.literal(value);
+      sql = dialect.default_text(value);
     } else if (type == DATE || type == TIME || type == TIMESTAMP) {
       sql = "'" + value.ToString() + "'";
     }
@@ -49,6 +49,7 @@ std::string default_of(const duckdb::ColumnDefinition& column, const Dialect& di
 struct Constraints {
   duckdb::case_insensitive_set_t not_null;
   duckdb::case_insensitive_set_t in_keys;
+  std::vector<std::string> primary;
   std::vector<std::string> keys;
 };
 
@@ -67,7 +68,7 @@ Constraints constraints_of(const duckdb::CreateTableInfo& info, const Dialect& d
       const std::string& name = info.columns.GetColumn(index).Name();
       names.push_back(dialect.name(name));
       all.in_keys.insert(name);
-      if (key.IsPrimaryKey()) all.not_null.insert(name);
+      if (key.IsPrimaryKey()) all.not_null.insert(all.primary.emplace_back(name));
     }
     all.keys.push_back(
         std::format("{} ({})", key.IsPrimaryKey() ? "PRIMARY KEY" : "UNIQUE", join(names, ", ")));
@@ -110,7 +111,7 @@ NewTable new_table(const duckdb::CreateTableInfo& info, const std::string& schem
     table.columns.push_back(std::move(*column));
   }
   std::ranges::copy(constraints.keys, std::back_inserter(parts));
-  return {std::move(table), join(parts, ", ")};
+  return {std::move(table), join(parts, ", "), constraints.primary};
 }
 
 }  // namespace scoter

@@ -37,6 +37,8 @@ def test_change_runs_once_and_with_the_transaction(head, attach, kind):
     assert passed(head, "DELETE FROM t") == [(3,)]
     assert head.execute("FROM db.t").fetchall() == passed(head, "SELECT * FROM t") == []
     head.execute("ROLLBACK")
+    with pytest.raises(duckdb.Error, match="too late"):
+        head.execute("SELECT error('too late') FROM scoter_query('db', 'DELETE FROM t')")
     passed(head, "ALTER TABLE t ADD n BIGINT DEFAULT 5")
     passed(head, "OPTIMIZE TABLE t" if kind in ("mysql", "mariadb") else "VACUUM")
     assert head.execute("SELECT sum(n) FROM db.t").fetchone() == (15,)

@@ -166,6 +166,15 @@ UNFIT = [
     (MYSQL, "TIME", "INTERVAL 1 MONTH"),
     (MYSQL, "TIME", "INTERVAL 900 HOUR"),
     (MYSQL, "TIMESTAMP NULL", "TIMESTAMPTZ '1960-01-01'"),
+    (["mysql"], "TIMESTAMP NULL", "TIMESTAMPTZ '2050-01-01'"),
+    (MYSQL, "TIMESTAMP NULL", "TIMESTAMPTZ '9999-12-31'"),
+    (MYSQL, "TIMESTAMP NULL", "TIMESTAMPTZ 'infinity'"),
+    (MYSQL, "TIMESTAMP NOT NULL", "NULL"),
+    (["sqlite"], "STRING", "'007'"),
+    (["sqlite"], "UUID", "'1e3'"),
+    (["sqlite"], "JSON", "'12345678901234567890123'"),
+    (["sqlite"], "NUMERIC", "'12345678901234567.89'"),
+    (["sqlite"], "NUMERIC", "'many'"),
     (MYSQL, "ENUM('a')", "'b'"),
     (MYSQL, "TEXT CHARACTER SET latin1", "'日本'"),
 ]
@@ -223,7 +232,7 @@ def test_new_table_loses_no_digits(head, attach, kind, value):
             ["0.1234567890123456", "'0.1234567890123456'", "1e-12", "1e30", "7"],
         ),
         ("mysql", "decimal(65, 30)", ["0.123456789012345678901234567891", "1e-25", "1e30", "7"]),
-        ("sqlite", "NUMERIC", ["9007199254740993", "5", "0.25"]),
+        ("sqlite", "NUMERIC", ["9007199254740993", "'9007199254740993'", "5", "0.25"]),
         ("sqlite", "", ["5", "1.5"]),
     ],
 )
@@ -239,10 +248,72 @@ def test_column_takes_more_digits_than_it_is_read_with(head, attach, kind, decla
 
     for value in values:
         head.execute(f"""INSERT INTO db.t VALUES (1, {value}); INSERT INTO db.t SELECT 2, {value};
-            INSERT INTO db.t VALUES (3, NULL); UPDATE db.t SET n = {value} WHERE id = 3""")
-        assert stored() == 3 * [Decimal(value.strip("'"))], value
+            INSERT INTO db.t VALUES (3, NULL); UPDATE db.t SET n = {value} WHERE id = 3;
+            INSERT INTO db.t VALUES (4, 0); UPDATE db.t SET n = (SELECT {value}) WHERE id = 4""")
+        assert stored() == 4 * [Decimal(value.strip("'"))], value
     head.execute(f"INSERT INTO db.t VALUES (1, {values[-1]}), (2, {values[-2]}), (3, 2)")
     assert stored() == [Decimal(values[-1]), Decimal(values[-2]), 2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "declared", "number"),
+    [
+        ("postgres", "numeric", "1234.1234567890123456789"),
+        ("mysql", "decimal(60, 30)", "1234.1234567890123456789"),
+        ("sqlite", "NUMERIC", "9007199254740993"),
+    ],
+)
+def test_files_keep_all_digits(head, attach, tmp_path, kind, declared, number):
+    attach(kind, f"CREATE TABLE t (n {declared}, id BIGINT)")
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.csv").write_text(f"n,id\n{number},1\n")
+    (tmp_path / "comma.txt").write_text(f"n;id\n{number.replace('.', ',')};1\n")
+    (tmp_path / "a.json").write_text(f'{{"n": "{number}", "id": 1}}')
+    head.execute(f"COPY (SELECT {number} AS n, 1 AS id) TO '{tmp_path}/a.parquet'")
+    stored = f"SELECT DISTINCT CAST(n AS {'CHAR' if kind == 'mysql' else 'text'}) FROM t"
+    for sql in [
+        *(
+            f"COPY db.t FROM '{tmp_path}/{name}'"
+            for name in ("a.csv", "*.csv", "a.json", "a.parquet")
+        ),
+        f"COPY db.t FROM '{tmp_path}/comma.txt' (DELIMITER ';', DECIMAL_SEPARATOR ',')",
+        f"INSERT INTO db.t FROM '{tmp_path}/*.csv'",
+        f"INSERT INTO db.t (id, n) SELECT id, n FROM '{tmp_path}/a.csv'",
+    ]:
+        head.execute(f"DELETE FROM db.t; {sql}")
+        [(text,)] = head.execute("FROM scoter_query('db', ?)", [stored]).fetchall()
+        assert Decimal(text) == Decimal(number), sql
+
+
+def test_cast_that_the_user_wrote_stays(head, attach):
+    database = attach("postgres", "CREATE TABLE t (n numeric, ns numeric[])")
+    third = "(1 / 3)::DECIMAL(38, 9)"
+    head.execute(f"""INSERT INTO db.t VALUES ({third}, [1.5]), (NULL, [0.123456789012]);
+        UPDATE db.t SET n = {third} WHERE n IS NULL; INSERT INTO db.t (n) SELECT {third}""")
+    assert database.run("SELECT * FROM t ORDER BY ns").split() == [
+        f"0.333333333|{numbers}" for numbers in ("{0.123456789012}", "{1.5}", "")
+    ]
+
+
+def test_sqlite_takes_wide_decimals_and_what_its_loose_types_keep(head, attach):
+    attach("sqlite", "CREATE TABLE t (s STRING, j JSON, b); INSERT INTO t (s) VALUES ('a')")
+    head.execute("""CREATE TABLE db.d AS SELECT 1234567.89::DECIMAL(38, 10) AS a,
+            69.79::DECIMAL(38, 18) AS b, NULL::DECIMAL(38, 20) AS c;
+        INSERT INTO db.t VALUES ('7 up', '1.5', '\\x00\\xFF'::BLOB)""")
+    assert head.execute("FROM db.d").fetchall() == [(1234567.89, 69.79, None)]
+    with pytest.raises(duckdb.ConversionException, match='"s"'):
+        head.execute("INSERT INTO db.t (s) VALUES ('7')")
+    assert head.execute("FROM db.t OFFSET 1").fetchall() == [("7 up", "1.5", b"\0\xff")]
+
+
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("kind", MYSQL)
+def test_mysql_stores_no_null_for_a_wrong_shape(head, attach, kind, rows):
+    database = attach(kind, "CREATE TABLE t (p point)")
+    with pytest.raises(duckdb.ConversionException, match=r"(?i)geom"):
+        head.execute(f"INSERT INTO db.t SELECT 'POINT(1,2)' FROM range({rows})")
+    head.execute(f"INSERT INTO db.t SELECT NULL FROM range({rows})")
+    assert database.run("SELECT count(*), count(p) FROM t").split() == [str(rows), "0"]
 
 
 def test_sqlite_stores_alike_when_it_creates_and_inserts(head, attach):
@@ -254,6 +325,8 @@ def test_sqlite_stores_alike_when_it_creates_and_inserts(head, attach):
     assert head.execute("SELECT DISTINCT at_::TEXT FROM db.t").fetchall() == [
         ("2024-01-01 12:00:00",)
     ]
+    head.execute(f"DELETE FROM db.t; INSERT INTO db.t SELECT {moment}::TIMESTAMP, 0")
+    assert head.execute("SELECT hour(at_) FROM db.t").fetchall() == [(7,)]
     for rows in ("VALUES (12345678901234567.89)", "SELECT 12345678901234567.89"):
         with pytest.raises(duckdb.ConversionException, match=r'"n".*lose digits'):
             head.execute(f"INSERT INTO db.t (n) {rows}")
