@@ -1,8 +1,28 @@
 #include "base/passwords.hpp"
 
+#include <duckdb/parser/parser.hpp>
 #include <regex>
 
+#include "scoter/duckdb.hpp"
+
 namespace scoter {
+namespace {
+
+// The SET of an UPDATE names a column, such as order_key, and no setting.
+std::string without_assignments(std::string sql) {
+  bool updates = false;
+  for (const auto& token : duckdb::Parser::Tokenize(sql)) {
+    const auto is = [&](const std::string& word) {
+      return token.type == duckdb::SimplifiedTokenType::SIMPLIFIED_TOKEN_KEYWORD &&
+             duckdb::StringUtil::CIEquals(sql.substr(token.start, word.size()), word);
+    };
+    updates = is("update") || (updates && sql[token.start] != ';');
+    if (updates && is("set")) sql[token.start] = ' ';
+  }
+  return sql;
+}
+
+}  // namespace
 
 // A password may hold a slash or an @, but so may a path. A path follows no colon but a port's.
 std::string without_passwords(std::string text) {
@@ -22,12 +42,13 @@ std::string without_passwords(std::string text) {
 std::optional<size_t> start_of_secrets(const std::string& sql) {
   static const std::regex marks(
       R"(\b(attach|secret|identified|encryption_key|add_parquet_key)\b)"
-      R"(|(password|passwd|pwd)\s{0,32}[=:'"$]|://[^\s'"?]{0,512}\?)"
-      R"(|\bset\s{1,32}variable\b)"
-      R"(|\b(set|pragma)\s[\s\w."]{0,128}(key|token|secret|pass|proxy|credentials|connection))",
+      R"(|(password|passwd|pwd)\s{0,32}(e|u&)?[=:'"$]|://[^\s'"?]{0,512}\?)"
+      R"(|\b(set|pragma)\b[\s\w."]{0,128}?)"
+      R"((\bvariable\b|key|token|secret|pass|proxy|credentials|connection|/\*|--))",
       std::regex::icase);
   std::smatch found;
-  if (!std::regex_search(sql, found, marks)) return std::nullopt;
+  const std::string plain = without_assignments(sql);
+  if (!std::regex_search(plain, found, marks)) return std::nullopt;
   return found.position() + found.length();
 }
 

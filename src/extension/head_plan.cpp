@@ -47,6 +47,8 @@ class PhysicalHead final : public PhysicalOperator {
                                      duckdb::GlobalOperatorState&,
                                      duckdb::OperatorState&) const override {
     query_->rows_out += input.size();
+    if (query_->gives_a_count && input.size() > 0)
+      query_->changed_rows = input.GetValue(0, 0).GetValue<uint64_t>();
     output.Reference(input);
     return duckdb::OperatorResultType::NEED_MORE_INPUT;
   }

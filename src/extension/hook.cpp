@@ -94,6 +94,15 @@ PlannedFrame remember(const Plan& placed, const Stages& stages, const Snapshot& 
   return planned;
 }
 
+// A statement that is only prepared is planned again when it runs.
+bool is_to_run(ClientContext& context) {
+  return context.transaction.GetActiveQuery() != duckdb::MAXIMUM_QUERY_ID;
+}
+
+bool is_explained(const LogicalOperator& statement) {
+  return statement.type == LogicalOperatorType::LOGICAL_EXPLAIN && !is_analysis(statement);
+}
+
 // One query's way from DuckDB's plan to stages.
 class Planning {
  public:
@@ -104,8 +113,7 @@ class Planning {
         context_(binder.context),
         query_(query),
         additions_(additions),
-        is_explained_(statement.type == LogicalOperatorType::LOGICAL_EXPLAIN &&
-                      !is_analysis(statement)),
+        is_explained_(is_explained(statement)),
         with_history_(is_plain_explain(statement) && explains_rules(context_)),
         is_analyzed_(is_analysis(statement)) {}
 
@@ -150,8 +158,7 @@ class Planning {
     if (!is_worth_it) return;
     Cluster cluster = connect(workers);
     for (ScanVerdict& scan : std::views::values(scans)) keep_if_not_shared(scan, cluster);
-    // A statement that is only prepared is planned again when it runs.
-    if (context_.transaction.GetActiveQuery() != duckdb::MAXIMUM_QUERY_ID) spread_change();
+    if (is_to_run(context_)) spread_change();
     keep_scans_of_changes(*query_, scans);
     for (const ScanVerdict& scan : std::views::values(scans)) {
       if (scan.held) decision_.held.push_back(scan.held);
@@ -284,6 +291,11 @@ OwnedOperator& query_in(OwnedOperator& plan) {
   return wraps && plan->children.size() == 1 ? query_in(plan->children[0]) : plan;
 }
 
+bool gives_a_count(duckdb::Binder& binder, const LogicalOperator& query) {
+  return query.types == Types{LogicalTypeId::BIGINT} &&
+         binder.GetStatementProperties().return_type != duckdb::StatementReturnType::QUERY_RESULT;
+}
+
 std::string note_on(const std::set<std::string>& reasons) {
   std::string note;
   for (const auto& reason : reasons) note += std::format("(on the head: {})\n", reason);
@@ -308,6 +320,7 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
   write_to_own_sink(input.optimizer.binder, query);
   write_through_sink(input.context, query,
                      {workers.kind != WorkerSpec::Kind::none, state.is_running_frame()});
+  if (is_to_run(input.context)) create_within_limits(binder, query, !is_explained(*plan));
   const bool has_sources = reads_sources(*query);
   if (workers.kind == WorkerSpec::Kind::none && !has_sources) return;
   const auto additions = state.additions();
@@ -329,6 +342,7 @@ void distribute(duckdb::OptimizerExtensionInput& input, OwnedOperator& plan) {
     plan = explain_as(binder, drawing + note_on(unsaid));
   } else {
     const auto head = std::make_shared<HeadQuery>(coordinator);
+    head->gives_a_count = !change && gives_a_count(binder, *query);
     query = lower_head_stages(std::move(query), binder, additions->registry, head, held);
     if (has_sources && !change) end_sources_early(input.context, *query);
     state.adopt(input.context, head);

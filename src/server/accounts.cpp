@@ -1,6 +1,7 @@
 #include "server/accounts.hpp"
 
 #include <duckdb/main/database_manager.hpp>
+#include <duckdb/storage/external_file_cache.hpp>
 
 #include "base/digest.hpp"
 #include "server/barred_catalogs.hpp"
@@ -15,7 +16,7 @@ using duckdb::StringUtil;
 
 Accounts::Accounts(ClientContext& context, ServerOptions options,
                    std::shared_ptr<const FileAccess> files)
-    : options_(std::move(options)), files_(std::move(files)) {
+    : database_(*context.db), options_(std::move(options)), files_(std::move(files)) {
   for (const auto& database : duckdb::DatabaseManager::Get(context).GetDatabases()) {
     if (database->IsSystem()) continue;
     const std::string name = StringUtil::Lower(database->GetName());
@@ -36,6 +37,12 @@ std::shared_ptr<const User> Accounts::find(std::string_view token) const {
 bool Accounts::has(const User& user) const {
   const auto now = find(user.token);
   return now && now->is_like(user);
+}
+
+Users Accounts::all() const {
+  const std::scoped_lock lock(mutex_);
+  const auto users = std::views::values(by_digest_);
+  return {users.begin(), users.end()};
 }
 
 void Accounts::check(const User& user) const try {
@@ -71,6 +78,9 @@ void Accounts::reload() {
     throw duckdb::InvalidInputException(R"(The users "%s" and "%s" have the same token)",
                                         entry->second->name, user->name);
   }
+  // DuckDB gives a lake's cached bytes without opening the file, which is when rights are checked.
+  if (std::ranges::any_of(users, [](const auto& user) { return user->rights.folders.has_value(); }))
+    duckdb::ExternalFileCache::Get(database_).SetEnabled(false);
   const std::scoped_lock lock(mutex_);
   by_digest_ = std::move(by_digest);
 }

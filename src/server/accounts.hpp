@@ -16,6 +16,7 @@ class Accounts {
   std::shared_ptr<const User> find(std::string_view token) const;
   /// Whether the user is still there, with the same token and rights.
   bool has(const User& user) const;
+  Users all() const;
   /// Reads the file again. Throws, and changes nothing, if it is wrong or names what isn't there.
   void reload();
 
@@ -25,6 +26,7 @@ class Accounts {
  private:
   void check(const User& user) const;
 
+  duckdb::DatabaseInstance& database_;
   const ServerOptions options_;
   const std::shared_ptr<const FileAccess> files_;
   Rights::Names sources_;

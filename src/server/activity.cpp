@@ -17,11 +17,12 @@ void Activity::Run::await_turn() try {
 
 std::shared_ptr<Activity::Run> Activity::begin(std::shared_ptr<const User> user,
                                                const std::string& sql, bool is_in_the_way) {
-  if (is_draining_) throw Busy("This server is shutting down");
+  const bool urgent = is_urgent(sql);
+  if (is_draining_ && !urgent) throw Busy("This server is shutting down");
   auto run = std::make_unique<Run>();
   run->record = queries_->open(user->name, sql, [control = run->control] { control.cancel(); });
   run->queue = &queue_;
-  run->ticket = {std::move(user), is_urgent(sql), is_in_the_way,
+  run->ticket = {std::move(user), urgent, is_in_the_way,
                  [own = run.get()] { return own->stall() >= kStall; },
                  [own = run.get()] { own->record->pause(); }};
   run->awaits_client = true;  // so that its wait isn't taken for a step that is stuck
@@ -97,7 +98,13 @@ void Activity::end(const Run& run, double seconds) {
        {"seconds", seconds},
        {"rows", run.rows},
        {"error", run.error ? duckdb::Exception::ExceptionTypeToString(run.error->Type()) : ""}});
+  last_ended_ = Clock::now();
   --running_;
+}
+
+// A driver closes its statement next, and would report that failure as the statement's own.
+bool Activity::is_idle() const {
+  return running_ == 0 && Clock::now() - last_ended_.load() >= kStall;
 }
 
 void Activity::drain() {

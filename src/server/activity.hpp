@@ -79,11 +79,12 @@ class Activity {
   Wants wants();
   /// Counts the run among its user's uploads. Throws Busy if those are too many.
   void note_upload(Run& run);
+  void set_limits(const Users& users) { queue_.set_limits(users); }
   void cancel_runs_of(const std::function<bool(const User&)>& is_meant);
 
   void drain();
   bool is_draining() const { return is_draining_; }
-  bool is_idle() const { return running_ == 0; }
+  bool is_idle() const;
   std::vector<Metric> metrics();
 
  private:
@@ -99,6 +100,7 @@ class Activity {
   Clock::time_point refused_by_worker_;
   std::atomic<bool> is_draining_ = false;
   std::atomic<size_t> running_ = 0;
+  std::atomic<Clock::time_point> last_ended_;
   std::atomic<uint64_t> ended_ = 0;
   std::atomic<uint64_t> failed_ = 0;
   std::atomic<uint64_t> refused_ = 0;

@@ -177,8 +177,9 @@ void bar_catalogs(ClientContext& context,
     const auto first = rights.catalogs.value_or(Rights::Names());
     const auto own =
         first.empty() ? nullptr : duckdb::DatabaseManager::Get(context).GetDatabase(*first.begin());
+    const std::string schema = own ? own->GetCatalog().GetDefaultSchema() : "";  // Iceberg has none
     paths.emplace_back(own ? own->GetName() : TEMP_CATALOG,
-                       own ? own->GetCatalog().GetDefaultSchema() : DEFAULT_SCHEMA);
+                       schema.empty() ? DEFAULT_SCHEMA : schema);
   }
   search.Set(paths, duckdb::CatalogSetPathType::SET_DIRECTLY);
   set_for_connection(context, "catalog_error_max_schemas", Value::UBIGINT(0));  // "Did you mean …"

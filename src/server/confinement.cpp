@@ -4,6 +4,7 @@
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/parser/parsed_data/drop_info.hpp>
 #include <duckdb/planner/planner_extension.hpp>
+#include <duckdb/storage/external_file_cache.hpp>
 
 #include "server/guarded_calls.hpp"
 #include "server/passwords.hpp"
@@ -136,6 +137,11 @@ std::shared_ptr<const FileAccess> confine_clients(duckdb::Connection& connection
   std::ranges::copy(options.writable_folders, std::back_inserter(folders));
   confine(connection, folders);
   enforce(limits->files, *context.db);
+  // What the init script has read would be given from there without a check.
+  if (auto& cache = duckdb::ExternalFileCache::Get(*context.db); cache.IsEnabled()) {
+    cache.SetEnabled(false);
+    cache.SetEnabled(true);
+  }
   disable_nested_sql(*context.db);
   for (const auto name : kOwnSettings) config.AddAllowedConfig(std::string(name));
   for (const char* name : {"autoinstall_known_extensions", "autoload_known_extensions"})

@@ -2,6 +2,7 @@
 
 #include <duckdb/common/multi_file/multi_file_list.hpp>
 #include <duckdb/common/opener_file_system.hpp>
+#include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/planner/extension_callback.hpp>
@@ -38,6 +39,11 @@ bool is_below(const std::string& place, const std::vector<std::string>& folders)
 void refuse_staging(const std::string& path) {
   if (path.find("/.scoter-") != std::string::npos)
     throw PermissionException("Names that begin with .scoter- belong to unfinished writes");
+}
+
+void refuse_pattern(const std::string& folder) {
+  if (folder.find('*') == std::string::npos) return;
+  throw duckdb::InvalidInputException("\"%s\" is a pattern. A folder covers all below it", folder);
 }
 
 bool holds_spill(const std::string& folder) {
@@ -149,9 +155,15 @@ FileAccess::FileAccess(ClientContext& context, const ServerOptions& options)
   readable_ = writable_;
   for (const auto& folder : options.allowed_folders) add(readable_, folder);
 
-  for (const auto& database : duckdb::DatabaseManager::Get(context).GetAttachedDatabasePaths()) {
+  auto& databases = duckdb::DatabaseManager::Get(context);
+  std::set<std::string> delta_tables;
+  for (const auto& database : databases.GetDatabases()) {
+    if (duckdb::Catalog& catalog = database->GetCatalog(); catalog.GetCatalogType() == "delta")
+      delta_tables.insert(real(catalog.GetDBPath()));
+  }
+  for (const auto& database : databases.GetAttachedDatabasePaths()) {
     const std::string target = real(database);
-    if (std::error_code error; fs::is_directory(target, error)) continue;  // a Delta table's
+    if (delta_tables.contains(target)) continue;
     for (const char* ending : kDatabaseEndings) {
       add(private_, database + ending);
       add(private_, target.substr(0, target.size() - 1) + ending);
@@ -176,10 +188,12 @@ std::shared_ptr<const FileAccess> FileAccess::narrowed(const User& user) const {
   if (user.rights.folders) own->readable_.clear();
   if (user.rights.writable_folders) own->writable_.clear();
   for (const auto& folder : user.rights.folders.value_or(Rights::Folders())) {
+    refuse_pattern(folder);
     require_read(folder);
     own->readable_.push_back(real(folder));
   }
   for (const auto& folder : user.rights.writable_folders.value_or(Rights::Folders())) {
+    refuse_pattern(folder);
     require_write(folder);
     own->readable_.push_back(own->writable_.emplace_back(real(folder)));
   }

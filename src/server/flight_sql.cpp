@@ -269,7 +269,12 @@ class FlightSql final : public sql::FlightSqlServerBase {
     }
     const auto own = activity_.begin_unlisted();
     const std::jthread watch = cancel_with(call, own->control);
-    return own->watch([&] { return session.client().describe(command, *own); });
+    try {
+      return own->watch([&] { return session.client().describe(command, *own); });
+    } catch (const std::exception&) {
+      activity_.begin(user_of(call), command.sql, false)->error = own->error;  // lists it as failed
+      throw;
+    }
   }
 
   std::unique_ptr<flight::SchemaResult> schema_of(const Call& call, ClientSession& session,

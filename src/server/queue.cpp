@@ -51,6 +51,12 @@ void Queue::require_room(const Ticket& ticket) const {
                          own > kMostWaitingOfAUser ? kMostWaitingOfAUser : kMostWaiting));
 }
 
+void Queue::set_limits(const Users& users) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& user : users) limits_[user->name] = user->max_queries;
+  hand_out();
+}
+
 void Queue::enter(const Ticket& ticket, const std::function<bool()>& is_cancelled,
                   const std::function<void()>& on_turn) {
   std::unique_lock lock(mutex_);
@@ -104,7 +110,7 @@ void Queue::hand_out() {
   while (true) {
     auto fitting = waiting_ | std::views::filter([&](const Ticket* own) {
                      if (own->is_urgent) return count_of(own) < kSparePlaces;
-                     return (all < most_ && count_of(own) < own->user->max_queries) ||
+                     return (all < most_ && count_of(own) < limits_[own->user->name]) ||
                             (own->is_in_the_way && in_the_way[own->user->name] < kSparePlaces);
                    });
     const auto next = std::ranges::min_element(fitting, {}, [&](const Ticket* own) {

@@ -27,6 +27,8 @@ class Queue {
 
   explicit Queue(size_t most) : most_(most) {}
 
+  /// Each user's, from now on also for those that wait.
+  void set_limits(const Users& users);
   /// Returns once the ticket has a place, and calls `on_turn` before it could lose that. Throws
   /// once `is_cancelled`, or Busy if too many wait. The ticket must live until `leave`.
   void enter(const Ticket& ticket, const std::function<bool()>& is_cancelled,
@@ -46,6 +48,7 @@ class Queue {
   std::set<const Ticket*> placed_;
   std::set<const Ticket*> called_;  // among those: their threads haven't woken yet
   std::list<const Ticket*> waiting_;
+  std::map<std::string, size_t> limits_;
   std::map<std::string, uint64_t> last_turns_;
   uint64_t turns_ = 0;
   Clock::time_point looked_;

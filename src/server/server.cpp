@@ -76,6 +76,7 @@ class SqlServer::Service {
         stalls_(activity_, std::chrono::seconds(options.idle_seconds)),
         sessions_(database_, own_, *accounts_, options),
         flight_(make_flight_sql(database_, sessions_, activity_, stalls_)) {
+    activity_.set_limits(accounts_->all());
     own_.take_turn([&](duckdb::Connection& connection) {
       page_ = std::make_unique<LivePage>(
           *connection.context, [this](const HttpRequest& request) { return log_in(request); });
@@ -103,6 +104,7 @@ class SqlServer::Service {
   void reload_users() try {
     accounts_->reload();
     activity_.cancel_runs_of([&](const User& user) { return !accounts_->has(user); });
+    activity_.set_limits(accounts_->all());
     sessions_.close_outdated();
     log_.info("users_read");
   } catch (const duckdb::Exception& error) {

@@ -73,12 +73,11 @@ void ConnectionState::QueryBegin(ClientContext& context) {
 void ConnectionState::end_record(const HeadQuery* query, double own_cpu_seconds) {
   double cpu_seconds = own_cpu_seconds;
   std::shared_ptr<Analysis> analysis;
-  if (query && owns_record_) record_->set_rows(query->rows_out);
+  if (query && owns_record_) record_->set_rows(query->changed_rows.value_or(query->rows_out));
   if (query && query->coordinator->has_workers()) {
     analysis = std::make_shared<Analysis>(
         Analysis::of(*query->coordinator, {{.rows = query->rows_out, .seconds = own_cpu_seconds}}));
-    for (const AttemptRecord& attempt : analysis->attempts)
-      cpu_seconds += attempt.report.cpu_seconds;
+    cpu_seconds += query->coordinator->cpu_seconds();
     log_->note_analysis(record_);
   }
   record_->end_statement(cpu_seconds, std::move(analysis));

@@ -15,6 +15,8 @@ struct HeadQuery {
   std::shared_ptr<Coordinator> coordinator;
   std::shared_ptr<Meter> meter = std::make_shared<Meter>();
   std::atomic<uint64_t> rows_out = 0;
+  bool gives_a_count = false;  // as its one row, of those that it has changed
+  std::optional<uint64_t> changed_rows;
 };
 
 /// What planning a frame without running it has found.

@@ -128,8 +128,7 @@ QueryFacts QueryRecord::facts() {
   if (facts.has_ended()) return facts;
   if (coordinator_) {
     facts.progress = coordinator_->progress();
-    for (const auto& attempt : coordinator_->attempts())
-      facts.cpu_seconds += attempt.report.cpu_seconds;
+    facts.cpu_seconds += coordinator_->cpu_seconds();
   } else if (const double percent = context_ ? context_->GetQueryProgress().GetPercentage() : -1;
              percent >= 0) {
     facts.progress = std::min(percent / 100, 1.0);
@@ -176,7 +175,8 @@ std::shared_ptr<QueryRecord> QueryLog::find(uint64_t id, const Viewer& viewer) {
   const auto all = list(viewer);
   const auto found = std::ranges::find(all, id, &QueryRecord::id);
   if (found != all.end()) return *found;
-  throw duckdb::InvalidInputException("None of the queries that you can see has the id %d", id);
+  throw duckdb::InvalidInputException("None of the queries that you can see has the id %d",
+                                      static_cast<int64_t>(id));
 }
 
 void QueryLog::note_analysis(const std::shared_ptr<QueryRecord>& record) {

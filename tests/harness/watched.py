@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import signal
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -33,6 +34,13 @@ class Watched:
 
     def logged(self, *names: str) -> list[dict[str, Any]]:
         return [event for event in self.events if event["event"] in names]
+
+    def reread(self) -> dict[str, Any]:
+        """Has a server read its file of users again, and gives what it logs of that."""
+        count = len(self.logged("users_read", "users_refused"))
+        self.process.send_signal(signal.SIGHUP)
+        assert processes.eventually(lambda: len(self.logged("users_read", "users_refused")) > count)
+        return self.logged("users_read", "users_refused")[-1]
 
     def get(self, path: str) -> tuple[int, str]:
         assert processes.eventually(lambda: self.logged("monitoring"))

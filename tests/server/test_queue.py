@@ -89,6 +89,40 @@ def test_free_place_goes_to_the_user_who_has_had_least(team):
         assert eventually(lambda now=running: set(own.running()) == now), ended
 
 
+def test_higher_limit_holds_for_those_that_wait(team, tmp_path):
+    own = team(bob=1)
+    own.start("bob", "b1")
+    waiting = own.start("bob", "b2", "SELECT 2")
+    write_users(tmp_path / "users.json", ann={"role": "admin"}, bob={"max_queries": 2})
+    own.server.reread()
+    assert waiting.result(60) == [(2,)]
+
+
+def test_statement_that_cannot_be_prepared_is_listed(team):
+    own = team()
+    for label, sql in (("b1", "FROM absent"), ("b2", "selec 1"), ("b3", "FROM '/etc/passwd.csv'")):
+        assert own.start("bob", label, sql).exception()
+    assert own.states() == dict.fromkeys(("b1", "b2", "b3"), "failed")
+    assert own.server.metrics()["scoter_server_failed_queries_total"] == 3
+
+
+def test_work_can_be_committed_and_cancelled_while_the_server_drains(serve):
+    server = serve("--drain-seconds", 120)
+    with log_in(server.address, "shared") as client, ExitStack() as stack:
+        other = stack.enter_context(log_in(server.address, "shared"))
+        running = stack.enter_context(ThreadPoolExecutor()).submit(rows, other, ENDLESS)
+        assert eventually(lambda: server.metrics()["scoter_server_queries"] == 1)
+        for sql in ("BEGIN", "CREATE TABLE made (i INT)"):
+            rows(client, sql)
+        server.process.terminate()
+        assert eventually(lambda: server.logged("draining"))
+        rows(client, "COMMIT")
+        listed = "FROM scoter_queries() WHERE sql LIKE 'SELECT sum%'"
+        assert rows(client, f"SELECT scoter_cancel(id) {listed}") == [(True,)]
+        assert "Interrupt" in str(running.exception())
+    assert server.process.wait(60) == 0
+
+
 def test_stall_is_no_way_around_the_limit(team):
     own = team(bob=1)
     with log_in(own.server.address, "bob") as client, client.cursor() as cursor:

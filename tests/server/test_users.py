@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,13 +15,6 @@ from harness.processes import eventually
 from harness.users import log_in, token_of, write_users
 
 TOKEN = "a-token-that-no-error-shows"
-
-
-def reread(server):
-    count = len(server.logged("users_read", "users_refused"))
-    server.process.send_signal(signal.SIGHUP)
-    assert eventually(lambda: len(server.logged("users_read", "users_refused")) > count)
-    return server.logged("users_read", "users_refused")[-1]
 
 
 def test_hangup_reads_the_file_again(serve, tmp_path):
@@ -39,14 +31,14 @@ def test_hangup_reads_the_file_again(serve, tmp_path):
         running = threads.submit(rows, bob, "SELECT sum(hash(i)) FROM range(1e12::BIGINT) AS r(i)")
         assert eventually(lambda: server.metrics()["scoter_server_queries"] == 1)
         write_users(path, ann={"max_queries": 3}, cy={"role": "read"}, di={})
-        assert reread(server)["event"] == "users_read"
+        assert server.reread()["event"] == "users_read"
         assert running.exception(60)
         assert rows(ann, "FROM mine") == [(1,)]
         for client, cause in ((bob, "Wrong token"), (cy, "rights have changed")):
             with pytest.raises(adbc.Error, match=cause):
                 rows(client, "SELECT 1")
     path.write_text(f'{{"version": 1, "users": {{"eve": {{"token": "{TOKEN}}}}}')
-    assert "line 1" in reread(server)["error"]
+    assert "line 1" in server.reread()["error"]
     for name in ("cy", "di", "shared"):
         with log_in(server.address, name) as client:
             assert rows(client, "SELECT DISTINCT user FROM scoter_queries()") == [(name,)]
@@ -108,6 +100,7 @@ def start_error(path, *flags):
         ({"catalogs": ["absent"]}, 'no database "absent"'),
         ({"writable_sources": ["memory"]}, "is no source"),
         ({"folders": ["/etc"]}, "No --allow"),
+        ({"folders": ["out/*"]}, "is a pattern"),
         ({"role": "read", "writable_folders": ["out"]}, "the role read"),
         ({"max_queries": 0}, "above 0"),
         ({"max_queries": "4"}, "above 0"),

@@ -35,6 +35,9 @@ def test_no_secret_is_listed():
             f"create /* a */ temporary secret t (TYPE absent, KEY_ID '{SECRET}')",
             f"ATTACH 'port=1 host=127.0.0.1 password={SECRET}' AS db (TYPE scoter_postgres)",
             f"SET s3_secret_access_key = '{SECRET}'",
+            f"SET /* ours; all = */ s3_secret_access_key = '{SECRET}'",
+            f"UPDATE t SET i = 1; -- update it\nSET -- it's new\n s3_session_token = '{SECRET}'",
+            f"CALL scoter_query('db', $$ALTER ROLE r PASSWORD E'{SECRET}'$$)",
             f"SET VARIABLE v = '{SECRET}'",
             f"FROM absent('mysql://me:{SECRET}@host/db')",
             f"FROM absent('https://host/a.csv?signature={SECRET}')",
@@ -48,6 +51,44 @@ def test_no_secret_is_listed():
         listed = head.execute("SELECT sql, error FROM scoter_queries()").fetchall()
     assert SECRET not in str(listed)
     assert {"CREATE SECRET…", "FROM absent('mysql://***@host/db')"} <= {sql for sql, _ in listed}
+
+
+def test_columns_are_not_taken_for_secrets():
+    sql = "UPDATE t\nSET order_key = 5, passengers = 3"
+    with processes.head("") as head:
+        head.execute("CREATE TABLE t (order_key INT, passengers INT)").execute(sql)
+        assert head.execute("SELECT sql FROM scoter_queries() OFFSET 1").fetchone() == (sql,)
+
+
+def test_rows_of_a_distributed_change_are_those_that_it_changed(pair, tmp_path):
+    pair.table("t", "FROM range(6000) AS r(i)", 3)
+    for sql in (
+        "CREATE TABLE u AS FROM t",
+        "INSERT INTO u FROM t",
+        f"COPY t TO '{tmp_path}/t.csv'",
+    ):
+        pair.head.execute(sql)
+        listed = "SELECT rows, query IS NOT NULL FROM scoter_queries() WHERE sql = ?"
+        assert pair.head.execute(listed, [sql]).fetchall() == [(6000, True)], sql
+
+
+def test_task_that_never_ends_counts_its_cpu_and_little_progress(pair):
+    pair.table("t", "FROM range(600000) AS r(i)", 2)
+    sql = "SELECT sum(hash(i, j)) FROM (SELECT i, unnest(range(90000)) AS j FROM t)"
+    other = pair.head.cursor()
+
+    def listed():
+        found = "SELECT id, cpu_seconds, progress FROM scoter_queries() WHERE sql = ?"
+        return other.execute(found, [sql]).fetchone() or (0, 0, 0)
+
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(pair.head.execute, sql)
+        eventually(lambda: listed()[1] > 1)
+        number, _, progress = listed()
+        other.execute("CALL scoter_cancel(?)", [number])
+        assert isinstance(running.exception(), duckdb.InterruptException)
+    assert listed()[1] > 1
+    assert progress < 0.5
 
 
 def test_only_the_last_thousand_stay():

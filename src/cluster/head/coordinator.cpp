@@ -313,6 +313,11 @@ std::vector<AttemptRecord> Coordinator::attempts() {
   return dispatcher_.records();
 }
 
+double Coordinator::cpu_seconds() {
+  const std::scoped_lock lock(gate_->mutex);
+  return dispatcher_.cpu_seconds();
+}
+
 void Coordinator::stop_threads() {
   {
     const std::scoped_lock lock(gate_->mutex);

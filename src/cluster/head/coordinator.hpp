@@ -68,6 +68,8 @@ class Coordinator {
   double seconds() const { return dispatcher_.now(); }
   /// The attempts that have ended, in order.
   std::vector<AttemptRecord> attempts();
+  /// Of the workers, so far.
+  double cpu_seconds();
   std::vector<AttemptRecord> running_attempts();
 
   /// Stops the remaining tasks and frees all pages. A query with a persisted stage rests instead:

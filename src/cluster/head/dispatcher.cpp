@@ -133,6 +133,7 @@ void Dispatcher::take(size_t worker, LeaseEvent event) {
 }
 
 void Dispatcher::note(const Advanced& word) {
+  cpu_seconds_ += word.cpu_seconds - std::exchange(sent_[word.id].cpu_seconds, word.cpu_seconds);
   schedule_.note_progress(word.id, word.done, word.cores);
   if (const auto holder = word.waits_for.empty() ? std::nullopt : workers_.find(word.waits_for))
     schedule_.note_wait(word.id, *holder, word.waited_seconds, now());
@@ -156,6 +157,7 @@ Dispatcher::Sent Dispatcher::remove(const AttemptId& id) {
 
 void Dispatcher::settle(const AttemptId& id, TaskReport report) {
   Sent sent = remove(id);
+  if (report.cpu_seconds > 0) cpu_seconds_ += report.cpu_seconds - sent.cpu_seconds;
   record(id, sent, report);
   if (report.is_draining) schedule_.workers().avoid(sent.worker, true);
   if (!report.error.empty() && schedule_.counts(id)) {

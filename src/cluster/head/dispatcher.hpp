@@ -65,6 +65,8 @@ class Dispatcher {
   std::vector<AttemptRecord> records();
   /// The others, with their time so far.
   std::vector<AttemptRecord> running() const;
+  /// Of all attempts, also those that run or were stopped.
+  double cpu_seconds() const { return cpu_seconds_; }
   /// `read` is the share of its input that the head has taken.
   double progress(double read) { return progress_.at(now(), stages_, schedule_, adaptive_, read); }
 
@@ -74,6 +76,7 @@ class Dispatcher {
     double started = 0;
     bool alone = false;
     bool is_recorded = false;
+    double cpu_seconds = 0;  // as it last told
     Define stage;
     std::optional<std::stop_source> preparing;
     std::set<AttemptId> brought;  // the pages that the head has stored for it
@@ -113,6 +116,7 @@ class Dispatcher {
   std::map<AttemptId, AttemptId> storing_for_;
   std::map<size_t, OwnOutput> own_outputs_;
   std::vector<AttemptRecord> records_;
+  double cpu_seconds_ = 0;
   std::string error_;
   bool has_rested_ = false;
 };

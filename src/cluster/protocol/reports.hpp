@@ -58,6 +58,7 @@ struct Advanced {
   std::optional<double> cores;
   std::string waits_for;  // a worker whose pages alone are missing, if there is one
   double waited_seconds = 0;
+  double cpu_seconds = 0;  // so far, as its even share of the worker's
 };
 
 struct Stored {

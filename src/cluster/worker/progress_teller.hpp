@@ -4,14 +4,19 @@
 
 #include "base/clock.hpp"
 #include "cluster/protocol/worker.hpp"
+#include "cluster/worker/admission.hpp"
 
 namespace scoter {
 
 /// Tells the head now and then how an attempt is getting on. Any of its threads may call it.
 class ProgressTeller {
  public:
-  ProgressTeller(const AttemptId& id, double interval_seconds, const Worker::OnEvent& on_event)
-      : latest_{.id = id}, interval_seconds_(interval_seconds), on_event_(on_event) {}
+  ProgressTeller(const AttemptId& id, double interval_seconds, const Worker::OnEvent& on_event,
+                 const Admission& tasks)
+      : latest_{.id = id},
+        interval_seconds_(interval_seconds),
+        on_event_(on_event),
+        tasks_(tasks) {}
 
   void step(const std::function<double()>& share_done) {
     const std::scoped_lock lock(mutex_);
@@ -36,9 +41,11 @@ class ProgressTeller {
   void tell() {
     const double now = seconds_since(start_);
     const std::clock_t cpu = std::clock();
+    const double used = static_cast<double>(cpu - cpu_when_told_) / CLOCKS_PER_SEC;
+    latest_.cpu_seconds += used / static_cast<double>(std::max<size_t>(tasks_.running(), 1));
     if (!std::exchange(has_waited_, false)) {
       working_seconds_ += now - told_at_;
-      cpu_seconds_ += static_cast<double>(cpu - cpu_when_told_) / CLOCKS_PER_SEC;
+      cpu_seconds_ += used;
       latest_.cores = cpu_seconds_ / working_seconds_;
     }
     told_at_ = now;
@@ -50,6 +57,7 @@ class ProgressTeller {
   Advanced latest_;
   double interval_seconds_;
   const Worker::OnEvent& on_event_;
+  const Admission& tasks_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double told_at_ = 0;
   std::clock_t cpu_when_told_ = std::clock();

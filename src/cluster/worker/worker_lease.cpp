@@ -110,7 +110,7 @@ class Engine::OwnLease::Running {
     const Registry& parts = registry();
     const StageOrder& stage = held.order();
     const auto place = engine_.admission_.enter(page_store_->account, order.alone, attempt.stop);
-    ProgressTeller teller(order.id, stage.progress_seconds, on_event_);
+    ProgressTeller teller(order.id, stage.progress_seconds, on_event_, engine_.admission_);
     attempt.began_crowded_out = order.alone && is_crowded_out();
     engine_.log_.debug("attempt_started", {{"query", terms_.query},
                                            {"stage", order.id.stage},

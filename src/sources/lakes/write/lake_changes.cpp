@@ -4,6 +4,7 @@
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/optimizer/column_binding_replacer.hpp>
 
+#include "base/guarded_files.hpp"
 #include "sources/lakes/read/bound_lake.hpp"
 #include "sources/lakes/write/changed_rows.hpp"
 #include "sources/lakes/write/planned_change.hpp"
@@ -265,6 +266,14 @@ void spread_lake_change(duckdb::Binder& binder, OwnedOperator& statement, bool r
   LogicalGet* target = table_changed_by(*statement) ? scans_of_ids(*statement)[0] : nullptr;
   statement = Spreading(binder, target, runs).of(std::move(statement));
   statement->ResolveOperatorTypes();
+}
+
+void create_within_limits(duckdb::Binder& binder, OwnedOperator& statement, bool runs) {
+  if (statement->type != Type::LOGICAL_CREATE_TABLE || !GuardedFiles::of(binder.context) ||
+      statement->Cast<duckdb::LogicalCreateTable>().schema.catalog.GetCatalogType() != "iceberg")
+    return;
+  statement->ResolveOperatorTypes();
+  spread_lake_change(binder, statement, runs);
 }
 
 void keep_scans_of_changes(const LogicalOperator& statement, ScanVerdicts& scans) {
