@@ -54,11 +54,11 @@ std::vector<double> work_of(const Stages& stages, const TaskGraph& tasks,
   return work;
 }
 
-// What an attempt tells is rough, so it counts only where it proves a mere guess wrong, or once the
-// attempt is late.
-double seconds_left(double seconds, double told, double expected, bool is_a_guess) {
+// What an attempt tells is rough, so it counts only once the attempt is late, or where it proves
+// a guess wrong that no finished task will mend.
+double seconds_left(double seconds, double told, double expected, bool is_unaided) {
   constexpr double kLeastShare = 0.15;
-  const double all = is_a_guess && told > 0 ? seconds / told : seconds;
+  const double all = is_unaided && told > 0 ? seconds / told : seconds;
   if (all < 2 * expected) return std::max(expected - seconds, kLeastShare * seconds);
   return told > 0 ? seconds * std::max((1 - told) / told, kLeastShare) : seconds;
 }
@@ -90,11 +90,12 @@ double Progress::at(double now, const Stages& stages, const Schedule& schedule,
     const double expected = finished > 0 ? finished_seconds / static_cast<double>(finished)
                                          : work[stage] * pace / static_cast<double>(tasks);
     double unstarted = expected;
+    const bool is_unaided = finished == 0 && running.size() >= tasks;
     for (const auto& [seconds, told] : running) {
       // The bar can't go back, so it waits a while for a first word before it moves on a guess.
       constexpr double kFirstWordSeconds = 1;
-      const double own = seconds_left(seconds, told, expected, finished == 0);
-      spent += finished > 0 || told > 0 ? seconds : std::max(0.0, seconds - kFirstWordSeconds);
+      const double own = seconds_left(seconds, told, expected, is_unaided);
+      spent += !is_unaided || told > 0 ? seconds : std::max(0.0, seconds - kFirstWordSeconds);
       left += own;
       if (finished == 0) unstarted = std::max(unstarted, seconds + own);
     }
