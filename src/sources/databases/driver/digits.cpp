@@ -35,7 +35,9 @@ std::optional<double> exact_double(std::string_view text) {
   const auto number = number_in<double>(text);
   const std::string digits = significant_digits(text);
   if (!number || digits.empty()) return number;
+  // The shortest text of a power of two may not be the nearest of its length.
   const bool fits =
+      significant_digits(Value::DOUBLE(*number).ToString()) == digits ||
       significant_digits(std::format("{:.{}e}", *number, digits.size() - 1)) == digits;
   return fits ? number : std::nullopt;
 }

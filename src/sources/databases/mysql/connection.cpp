@@ -242,8 +242,9 @@ void MySqlConnection::check_match(const SourceTables&, const Match& match) {
       std::format("{} JOIN {} AS t ON {}", staged, match.table, match.condition());
   // Without a key, a new row may equal one that was read.
   const bool has_key = match.keys.size() > 1;
-  if (client_.ask("SELECT count(*)" + (has_key ? staged : joined)) ==
-      client_.ask(std::format("SELECT count(*){} FOR UPDATE", joined)))
+  const std::string total = std::format("SELECT count(*), sum(crc32(s.{}))", match.keys.back());
+  if (client_.ask(total + (has_key ? staged : joined)) ==
+      client_.ask(total + joined + " FOR UPDATE"))
     return;
   throw duckdb::TransactionException(
       "another transaction has changed rows of %s since this one read them. Run it again",

@@ -56,7 +56,12 @@ void read_simpler(ClientContext& context, const RemoteQuery& query,
       make_uniq<duckdb::LogicalPlanStatement>(as_optimized(lower(query.simpler(), lowering))),
       spilling);
   while (!pending->HasError()) {
-    if (is_cancelled()) throw duckdb::InterruptException();
+    if (is_cancelled()) {
+      // A connection that closes during an exception leaves its query's threads at work.
+      own.Interrupt();
+      own.CancelTransaction();
+      throw duckdb::InterruptException();
+    }
     const auto progress = pending->ExecuteTask();
     if (duckdb::PendingQueryResult::IsResultReady(progress)) break;
     if (progress != duckdb::PendingExecutionResult::RESULT_NOT_READY) pending->WaitForTask();

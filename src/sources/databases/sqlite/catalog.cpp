@@ -85,7 +85,7 @@ SourceTable SqliteCatalog::describe(const std::string& name, bool is_view, bool 
     SourceColumn& column = table.columns.emplace_back(sqlite_column(columns[i], is_utf8));
     column.nullable = described[i][2] == "0" && !columns[i].is_row_id;
     if (!described[i][5].empty()) column.stored.preset = preset_of(described[i][5]);
-    if (described[i][7] != "0") column.stored = {.preset = "DEFAULT"};  // it is computed
+    if (described[i][7] != "0") column.stored = {.preset = "NULL"};  // it is computed
   }
   if (!measures || is_view) return table;
   // The numbers of the first and the last row are free to find, but say little where the user

@@ -50,7 +50,8 @@ SqliteNumber number_to_store(sqlite3_value* value, std::string_view column) {
   if (found == SQLITE_INTEGER) return int64_t{sqlite3_value_int64(value)};
   if (found == SQLITE_FLOAT) return sqlite3_value_double(value);
   const std::string text(text_of(value));
-  if (const auto whole = exact_integer(text)) return *whole;
+  const bool is_from_a_double = text.find_first_of("eE") != std::string::npos;
+  if (const auto whole = exact_integer(text); whole && !is_from_a_double) return *whole;
   if (const auto number = exact_double(text); number && !std::isnan(*number)) return *number;
   refuse_to_store(std::string(column),
                   quoted(text, '\'') + " is no number, or would lose digits as one of SQLite's");
@@ -62,8 +63,14 @@ sqlite3_value* text_to_store(sqlite3_value* value, std::string_view column) {
 }
 
 sqlite3_value* text_or_number_to_store(sqlite3_value* value, std::string_view column) {
-  if (const auto number = as_stored_number(value); number && number != text_of(value))
-    refuse_as_number(value, *number, column);
+  const auto number = as_stored_number(value);
+  if (!number) return value;
+  std::string_view text = text_of(value);
+  if (text.find('.') != std::string_view::npos && text != number) {
+    text = text.substr(0, text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.remove_suffix(1);
+  }
+  if (text != number) refuse_as_number(value, *number, column);
   return value;
 }
 

@@ -16,7 +16,7 @@ std::string time_to_store(sqlite3_value* micros, std::string_view column);
 SqliteNumber number_to_store(sqlite3_value* value, std::string_view column);
 /// For a column whose declared type, such as STRING, makes numbers of text that looks like one.
 sqlite3_value* text_to_store(sqlite3_value* value, std::string_view column);
-/// The same, but such a number may stand for its text if it reads as that.
+/// The same, but such a number may stand for its text if it lacks only zeros after the point.
 sqlite3_value* text_or_number_to_store(sqlite3_value* value, std::string_view column);
 
 }  // namespace scoter

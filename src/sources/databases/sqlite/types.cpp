@@ -65,12 +65,12 @@ SourceColumn::Stored storage_of(const SqliteColumn& column, Id type) {
       column.is_typed_by_rows() && !has(column.held, {"text", "blob"}) && (type != Id::BLOB);
   if (is_open || has(declared, {"NUMERIC", "DECIMAL"})) stored.also = more_digits;
   if (has(declared, {"JSON"})) stored.also = json;
-  const bool keeps_text =
-      declared.empty() || declared == "ANY" || has(declared, {"CHAR", "CLOB", "TEXT", "BLOB"});
+  const bool keeps_text = declared.empty() || has(declared, {"CHAR", "CLOB", "TEXT", "BLOB"});
+  const bool is_for_text = stored.also == nothing || has(declared, {"STR", "UUID", "GUID"});
   if (type == Id::DATE || type == Id::TIMESTAMP) {
     stored.write = calling(column, type == Id::DATE ? "day_text" : "time_text");
   } else if (type == Id::VARCHAR && !keeps_text) {
-    stored.write = calling(column, stored.also == nothing ? "no_number" : "same_as_number");
+    stored.write = calling(column, is_for_text ? "no_number" : "same_as_number");
   } else if (type != Id::VARCHAR && stored.also == more_digits) {
     stored.write = calling(column, "exact_number");
   }

@@ -20,9 +20,9 @@ bool is_cast(const Expression& value) {
   if (value.type != ExpressionType::OPERATOR_CAST) return false;
   const auto& cast = value.Cast<BoundCastExpression>();
   const duckdb::optional_idx inner = cast.child->GetQueryLocation();
-  // What stands for a subquery has none, and neither has TIMESTAMP '…'.
+  // What stands for a subquery has none, but neither has a parameter or TIMESTAMP '…'.
   const bool may_be_a_subquery =
-      !inner.IsValid() && cast.child->type != ExpressionType::OPERATOR_CAST;
+      !inner.IsValid() && !cast.child->IsFoldable() && !cast.child->HasParameter();
   return !cast.try_cast && (cast.GetQueryLocation() == inner || may_be_a_subquery);
 }
 
@@ -32,19 +32,22 @@ LogicalType in_text(const LogicalType& type) {
              : LogicalTypeId::VARCHAR;
 }
 
-// A type in which numbers of any kind reach the column.
-LogicalType for_any_number(const SourceColumn& column, const WritingDialect& dialect) {
-  return dialect.type_to_send(column, in_text(column.type))
-      .value_or(dialect.type_to_send(column, LogicalTypeId::DOUBLE).value_or(column.type));
+// A type in which values of both of these reach the column.
+LogicalType for_both(const LogicalType& one, const LogicalType& other, const SourceColumn& column,
+                     const WritingDialect& dialect) {
+  if (one == other) return one;
+  if (const auto text = dialect.type_to_send(column, in_text(column.type))) return *text;
+  if (!one.IsNumeric() || !other.IsNumeric()) return column.type;
+  return dialect.type_to_send(column, LogicalTypeId::DOUBLE).value_or(column.type);
 }
 
-OwnedExpression replacing(ClientContext& context, OwnedExpression text, const std::string& part,
-                          const char* other) {
+OwnedExpression edited(ClientContext& context, const char* function, OwnedExpression text,
+                       const std::string& part, const std::string& other) {
   duckdb::vector<OwnedExpression> arguments;
   arguments.push_back(std::move(text));
   arguments.push_back(make_uniq<duckdb::BoundConstantExpression>(part));
   arguments.push_back(make_uniq<duckdb::BoundConstantExpression>(other));
-  return bind_scalar(context, "replace", std::move(arguments));
+  return bind_scalar(context, function, std::move(arguments));
 }
 
 const Expression& as_given(const OwnedExpression& value) {
@@ -84,19 +87,24 @@ void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& 
 OwnedExpression all_digits_in(ClientContext& context, duckdb::LogicalGet& files, size_t place,
                               const SourceColumn& column, const WritingDialect& dialect) {
   auto* bound = dynamic_cast<duckdb::MultiFileBindData*>(files.bind_data.get());
-  const LogicalType text = in_text(column.type);
-  if (!bound || !dialect.type_to_send(column, text)) return nullptr;
   const idx_t index = files.GetColumnIds()[place].GetPrimaryIndex();
-  if (index >= bound->types.size()) return nullptr;
-  files.returned_types[index] = bound->types[index] = bound->columns[index].type = text;
-  OwnedExpression value =
-      make_uniq<duckdb::BoundColumnRefExpression>(text, ColumnBinding(files.table_index, place));
+  if (!bound || index >= bound->types.size()) return nullptr;
   const auto* csv = dynamic_cast<duckdb::ReadCSVData*>(bound->bind_data.get());
-  if (!csv || text.IsNested()) return value;
+  // Only Parquet has types of its own.
+  const LogicalType type = bound->initial_reader && !csv
+                               ? bound->initial_reader->columns.at(index).type
+                               : in_text(column.type);
+  if (!dialect.type_to_send(column, type)) return nullptr;
+  files.returned_types[index] = bound->types[index] = bound->columns[index].type = type;
+  OwnedExpression value =
+      make_uniq<duckdb::BoundColumnRefExpression>(type, ColumnBinding(files.table_index, place));
+  if (!csv || type.IsNested()) return value;
   if (const char mark = csv->options.thousands_separator; mark != '\0')
-    value = replacing(context, std::move(value), {mark}, "");
+    value = edited(context, "replace", std::move(value), {mark}, "");
+  // They swap, so that a point makes it no number.
   const std::string& point = csv->options.decimal_separator;
-  return point == "." ? std::move(value) : replacing(context, std::move(value), point, ".");
+  if (point == ".") return value;
+  return edited(context, "translate", std::move(value), point + ".", "." + point);
 }
 
 bool takes_default(const duckdb::LogicalExpressionGet& list, size_t place,
@@ -119,7 +127,7 @@ void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t p
     const LogicalType& given = as_given(row[place]).return_type;
     if (given == LogicalTypeId::SQLNULL) continue;
     const LogicalType own = dialect.type_to_send(column, given).value_or(column.type);
-    common = !common || common == own ? own : for_any_number(column, dialect);
+    common = for_both(common.value_or(own), own, column, dialect);
   }
   const LogicalType& type = list.expr_types[place] = common.value_or(column.type);
   for (auto& row : list.expressions) {

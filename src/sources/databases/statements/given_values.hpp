@@ -11,7 +11,7 @@ void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& 
             const WritingDialect& dialect);
 
 /// For a value that the binder has a reader of files give in the column's own type. Null unless
-/// that would round, in which case the reader gives text from now on.
+/// that would round, in which case the reader gives the file's own type or text from now on.
 OwnedExpression all_digits_in(ClientContext& context, duckdb::LogicalGet& files, size_t place,
                               const SourceColumn& column, const WritingDialect& dialect);
 

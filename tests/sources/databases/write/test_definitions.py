@@ -93,10 +93,11 @@ def test_new_table_of_mysql_has_its_key_and_its_names(head, attach, kind):
         head.execute('CREATE TABLE db.u AS SELECT 1 AS "😀"')
 
 
+@pytest.mark.parametrize("theirs", ["INSERT INTO t VALUES ('a')", "UPDATE t SET s = 'a'"])
 @pytest.mark.parametrize("kind", MYSQL)
-def test_equal_row_that_came_later_is_not_deleted(head, attach, kind):
-    database = attach(kind, "CREATE TABLE t (s TEXT); INSERT INTO t VALUES ('a')")
-    assert head.execute("BEGIN; FROM db.t").fetchall() == [("a",)]
-    database.run("INSERT INTO t VALUES ('a')")
+def test_equal_row_that_came_later_is_not_deleted(head, attach, kind, theirs):
+    database = attach(kind, "CREATE TABLE t (s TEXT); INSERT INTO t VALUES ('a'), ('b')")
+    assert head.execute("BEGIN; FROM db.t").fetchall() == [("a",), ("b",)]
+    database.run(theirs)
     with pytest.raises(duckdb.TransactionException, match="again"):
-        head.execute("DELETE FROM db.t WHERE upper(s) = 'A'")
+        head.execute("DELETE FROM db.t WHERE upper(s) < 'Z'")

@@ -295,6 +295,35 @@ def test_cast_that_the_user_wrote_stays(head, attach):
     ]
 
 
+def test_cast_of_a_parameter_stays(head, attach):
+    attach("sqlite", "CREATE TABLE t (v); INSERT INTO t VALUES (0)")
+    head.execute("UPDATE db.t SET v = ?::BIGINT", [1.6])
+    head.execute("INSERT INTO db.t VALUES (?::BIGINT)", [1.6])
+    assert head.execute("FROM db.t").fetchall() == [(2,), (2,)]
+
+
+def test_empty_columns_of_sqlite_take_values_as_they_come(head, attach, tmp_path):
+    attach("sqlite", "CREATE TABLE t (a, b, c); CREATE TABLE u (m MONEY, v, n NUMERIC, s STRING)")
+    (tmp_path / "m.csv").write_text("m\n1.50\n2.00\n")
+    head.execute(f"""COPY (SELECT 1, 2.5::DOUBLE, 'a\\xFF'::BLOB) TO '{tmp_path}/a.parquet';
+        COPY db.t FROM '{tmp_path}/a.parquet'; COPY db.u (m) FROM '{tmp_path}/m.csv';
+        INSERT INTO db.u (v, n) VALUES ('007', power(2, 60)), (1, power(2, -24)), (NULL, 1)""")
+    assert head.execute("FROM db.t").fetchall() == [(1, 2.5, b"a\xff")]
+    assert head.execute("SELECT m, v, n FROM db.u").fetchall() == [
+        (1.5, None, None),
+        (2, None, None),
+        (None, "007", 2**60),
+        (None, "1", 2**-24),
+        (None, None, 1),
+    ]
+    for rows in ("('12'), ('abc')", "('007'), (1)"):
+        with pytest.raises(duckdb.ConversionException, match='"s"'):
+            head.execute(f"INSERT INTO db.u (s) VALUES {rows}")
+    (tmp_path / "n.csv").write_text("n;v\n1.234;a\n")
+    with pytest.raises(duckdb.Error, match='"n"'):
+        head.execute(f"COPY db.u (n, v) FROM '{tmp_path}/n.csv' (DECIMAL_SEPARATOR ',', SEP ';')")
+
+
 def test_sqlite_takes_wide_decimals_and_what_its_loose_types_keep(head, attach):
     attach("sqlite", "CREATE TABLE t (s STRING, j JSON, b); INSERT INTO t (s) VALUES ('a')")
     head.execute("""CREATE TABLE db.d AS SELECT 1234567.89::DECIMAL(38, 10) AS a,
