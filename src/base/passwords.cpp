@@ -17,7 +17,7 @@ std::string without_assignments(std::string sql) {
              duckdb::StringUtil::CIEquals(sql.substr(token.start, word.size()), word);
     };
     updates = is("update") || (updates && sql[token.start] != ';');
-    if (updates && is("set")) sql[token.start] = ' ';
+    if (is("set") && std::exchange(updates, false)) sql[token.start] = ' ';
   }
   return sql;
 }

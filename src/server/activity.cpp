@@ -98,7 +98,7 @@ void Activity::end(const Run& run, double seconds) {
        {"seconds", seconds},
        {"rows", run.rows},
        {"error", run.error ? duckdb::Exception::ExceptionTypeToString(run.error->Type()) : ""}});
-  last_ended_ = Clock::now();
+  if (!run.ticket.is_urgent) last_ended_ = Clock::now();
   --running_;
 }
 

@@ -57,12 +57,18 @@ Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, duckdb::Connec
       properties_(context_->GetClientProperties()),
       connection_(std::move(connection)),
       controlled_(std::in_place, control_, *connection_),
-      pending_(controlled_->plan(std::move(query), std::move(arguments), /*how=*/true)),
-      types_(driver.columns(pending_->types)),
-      schema_(arrow_schema(*context_, types_, pending_->names)),
-      reads_source_(reads_source(*context_, pending_->properties)),
-      is_distributed_(!ConnectionState::of(*context_).query_id().empty()) {
-  run_->query = ConnectionState::of(*context_).query_id();
+      pending_(controlled_->plan(std::move(query), std::move(arguments), /*how=*/true)) {
+  // DuckDB's threads are at work by now, and it doesn't stop them during an exception.
+  try {
+    types_ = driver.columns(pending_->types);
+    schema_ = arrow_schema(*context_, types_, pending_->names);
+    reads_source_ = reads_source(*context_, pending_->properties);
+    run_->query = ConnectionState::of(*context_).query_id();
+    is_distributed_ = !run_->query.empty();
+  } catch (const std::exception&) {
+    close();
+    throw;
+  }
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): DuckDB keeps the errors of a query that it ends

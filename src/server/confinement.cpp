@@ -50,7 +50,7 @@ constexpr std::array kOwnSettings =
 constexpr std::array kRefusedFunctions = std::to_array<std::string_view>(
     {"disable_logging", "disable_peg_parser", "disable_profiling", "duckdb_log_contexts",
      "duckdb_logs", "duckdb_secrets", "enable_logging", "enable_peg_parser", "enable_profiling",
-     "force_checkpoint", "truncate_duckdb_logs", "which_secret"});
+     "force_checkpoint", "iceberg_load_table_response", "truncate_duckdb_logs", "which_secret"});
 
 [[noreturn]] void refuse(const std::string& what) {
   throw duckdb::PermissionException(
@@ -102,10 +102,19 @@ void check(ClientContext& context, LogicalOperator& op, const FileAccess& files)
   for (const auto& child : op.children) check(context, *child, files);
 }
 
+void disable_function(duckdb::ExtensionLoader& catalog, const std::string& name) {
+  const auto entry = catalog.TryGetFunction(name);
+  if (!entry) return;
+  for (auto& function :
+       entry.get_mutable()->Cast<duckdb::ScalarFunctionCatalogEntry>().functions.functions)
+    function.function = [name](DataChunk&, duckdb::ExpressionState&, Vector&) {
+      refuse("call " + name);
+    };
+}
+
 // These run SQL while they are bound or evaluated, so a view or a macro that calls them on itself
 // would never end. And they do so past the limit on depth, or outside the session's transaction.
-void disable_nested_sql(duckdb::DatabaseInstance& database) {
-  duckdb::ExtensionLoader catalog(database, "scoter");
+void disable_nested_sql(duckdb::ExtensionLoader& catalog) {
   for (auto& function :
        catalog.GetTableFunction("json_execute_serialized_sql").functions.functions) {
     function.bind = [](ClientContext&, duckdb::TableFunctionBindInput&, Types&,
@@ -113,11 +122,7 @@ void disable_nested_sql(duckdb::DatabaseInstance& database) {
       refuse("call json_execute_serialized_sql");
     };
   }
-  for (auto& function : catalog.GetFunction("json_serialize_plan").functions.functions) {
-    function.function = [](DataChunk&, duckdb::ExpressionState&, Vector&) {
-      refuse("call json_serialize_plan");
-    };
-  }
+  disable_function(catalog, "json_serialize_plan");
 }
 
 struct Limits final : duckdb::PlannerExtensionInfo {
@@ -142,7 +147,9 @@ std::shared_ptr<const FileAccess> confine_clients(duckdb::Connection& connection
     cache.SetEnabled(false);
     cache.SetEnabled(true);
   }
-  disable_nested_sql(*context.db);
+  duckdb::ExtensionLoader catalog(*context.db, "scoter");
+  disable_nested_sql(catalog);
+  disable_function(catalog, "write_blob");  // Delta's, which has a file system of its own
   for (const auto name : kOwnSettings) config.AddAllowedConfig(std::string(name));
   for (const char* name : {"autoinstall_known_extensions", "autoload_known_extensions"})
     config.SetOptionByName(name, Value::BOOLEAN(false));

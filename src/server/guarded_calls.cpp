@@ -1,6 +1,8 @@
 #include "server/guarded_calls.hpp"
 
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
+#include <duckdb/main/attached_database.hpp>
+#include <duckdb/main/database_manager.hpp>
 
 #include "base/guarded_files.hpp"
 #include "server/rights.hpp"
@@ -52,7 +54,7 @@ constexpr std::array kReadingFunctions{"range",
 constexpr std::array kPeekingFunctions{"duckdb_external_file_cache", "sql_auto_complete"};
 
 // These read files past the connection's own file system.
-constexpr std::array kDeltaFunctions{"delta_scan", "delta_list_files"};
+constexpr std::array kDeltaFunctions{"delta_scan", "delta_list_files", "delta_domain_metadata"};
 constexpr const char* kAddingFunction = "ducklake_add_data_files";
 
 bool only_reads(const TableFunction& function) {
@@ -68,6 +70,21 @@ bool needs_guard(const TableFunction& function) {
          std::ranges::count(kDeltaFunctions, function.name) > 0;
 }
 
+// A lake's extension writes and deletes files for it, past the connection's own file system.
+void check_checkpoint(ClientContext& context, const User& user,
+                      const TableFunctionBindInput& call) {
+  const std::string name = call.inputs.empty()
+                               ? duckdb::DatabaseManager::GetDefaultDatabase(context)
+                               : call.inputs[0].ToString();
+  auto catalog = duckdb::Catalog::GetCatalogEntry(context, name);
+  const auto* files = GuardedFiles::of(context);
+  if (!catalog || !files || catalog->IsDuckCatalog()) return;
+  const bool is_delta = catalog->GetCatalogType() == "delta";
+  if (is_delta) files->require_write(catalog->GetDBPath());
+  if (catalog->GetAttached().IsReadOnly() || (!is_delta && user.rights.writable_folders))
+    deny(user, std::format("run CHECKPOINT on \"{}\"", name));
+}
+
 void check_call(ClientContext& context, const TableFunctionBindInput& call) {
   const auto user = user_of(context);
   if (!user) return;
@@ -75,6 +92,7 @@ void check_call(ClientContext& context, const TableFunctionBindInput& call) {
   const std::string& name = call.table_function.name;
   // A statement in the source's own SQL can do all that its login can.
   if (name == kPassingFunction) require_source(*user, call.inputs[0].ToString(), "pass SQL to");
+  if (name == "checkpoint") check_checkpoint(context, *user, call);
   if (const auto* files = GuardedFiles::of(context);
       files && std::ranges::count(kDeltaFunctions, name) > 0)
     files->require_read(call.inputs.at(0).ToString());

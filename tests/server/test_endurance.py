@@ -31,6 +31,14 @@ RECURSIVE = [
 ]
 
 
+def test_result_that_arrow_lacks_is_only_refused(client):
+    for _ in range(20):
+        for sql in ("SELECT 1::VARIANT", "SELECT 1, [1::VARIANT]", "SELECT i::VARIANT FROM t"):
+            with pytest.raises(FAILURE, match="VARIANT"):
+                rows(client, sql)
+    assert rows(client, "SELECT 1") == [(1,)]
+
+
 def test_deep_values_work_or_fail(client, tmp_path):
     (tmp_path / "data" / "deep.json").write_text("[" * 500_000 + "]" * 500_000)
     for call in RECURSIVE:

@@ -51,9 +51,12 @@ def test_user_of_iceberg_alone_makes_tables(serve, store, iceberg, tmp_path, pla
     with log_in(server.address, "bob") as bob, bob.cursor() as cursor:
         assert rows(bob, "SELECT 1") == [(1,)]
         rows(bob, f"USE lake.{lake.schema}")
+        assert rows(bob, f"EXPLAIN CREATE TABLE made AS {ROWS}")
         assert rows(bob, f"CREATE TABLE made AS {ROWS}") == [(100,)]
         assert rows(bob, f"CREATE TABLE more AS FROM '{tmp_path}/data/*.parquet'") == [(6000,)]
         assert cursor.adbc_ingest("sent", pa.table({"i": [1, 2]})) == 2
+        with pytest.raises(adbc.Error, match="Permission"):  # it has the store's keys
+            rows(bob, f"SELECT config FROM iceberg_load_table_response('{lake.table('made')}')")
         for name, count in (("made", 100), ("more", 6000), ("sent", 2)):
             assert rows(bob, f"SELECT count(DISTINCT i) FROM {name}") == [(count,)]
             rows(bob, f"DROP TABLE {name}")
@@ -66,3 +69,6 @@ def test_attached_delta_table_is_no_file_of_the_server(serve, store):
     init = f"{lakes.LOAD}; {store.create_secret()}; ATTACH '{bucket}/t' AS d (TYPE delta)"
     with log_in(serve("--allow", bucket, init=init).address, "shared") as client:
         assert rows(client, "SELECT sum(i) FROM d") == [(3,)]
+        for step in ("..", "%2e%2e"):
+            with pytest.raises(adbc.Error, match="a URL can't hold"):
+                rows(client, f"FROM delta_list_files('{bucket}/other/{step}/t')")

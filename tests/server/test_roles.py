@@ -210,6 +210,10 @@ def test_lakes_keep_to_roles_and_folders(serve, tmp_path):
         f"FROM delta_list_files('{out}/theirs')": "cy shared",
         f"DESCRIBE FROM delta_scan('{out}/theirs')": "cy shared",
         f"FROM delta_list_files('{tmp_path}/outside')": "",
+        f"FROM delta_domain_metadata('{tmp_path}/outside')": "",
+        f"SELECT write_blob('{tmp_path}/outside/new', 'x'::BLOB)": "",
+        "CHECKPOINT attached": "shared",
+        "CHECKPOINT lake": "shared",
         f"CALL ducklake_add_data_files('lake', 't', '{out}/theirs/*.parquet')": "shared",
     }
     for name in ("bob", "cy", "shared"):

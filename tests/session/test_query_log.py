@@ -38,6 +38,7 @@ def test_no_secret_is_listed():
             f"SET /* ours; all = */ s3_secret_access_key = '{SECRET}'",
             f"UPDATE t SET i = 1; -- update it\nSET -- it's new\n s3_session_token = '{SECRET}'",
             f"CALL scoter_query('db', $$ALTER ROLE r PASSWORD E'{SECRET}'$$)",
+            f"UPDATE t SET i = 1\nSET s3_session_token = '{SECRET}'",
             f"SET VARIABLE v = '{SECRET}'",
             f"FROM absent('mysql://me:{SECRET}@host/db')",
             f"FROM absent('https://host/a.csv?signature={SECRET}')",

@@ -143,6 +143,7 @@ std::optional<NewFiles> NewFiles::of(ClientContext& context, const PlannedChange
   if (is_encrypted(*files.copy) || (!creation && given != files.copy->expected_types))
     return std::nullopt;
   if (creation && runs) creation->GetGlobalOperatorState(context);
+  files.has_a_folder = !creation || runs;
   files.copy->expected_types = given;
   write_many_files(*files.copy);
   return files;
@@ -156,7 +157,8 @@ OwnedOperator NewFiles::over(OwnedOperator rows, duckdb::Binder& binder) const {
                                                   std::move(info));
   own->file_path = duckdb::FileSystem::GetFileSystem(binder.context).ExpandPath(copy->file_path);
   if (!is_url(own->file_path)) own->file_path = std::filesystem::current_path() / own->file_path;
-  if (const auto* guard = GuardedFiles::of(binder.context)) guard->require_write(own->file_path);
+  if (const auto* guard = GuardedFiles::of(binder.context); guard && has_a_folder)
+    guard->require_write(own->file_path);
   own->use_tmp_file = false;
   own->filename_pattern = copy->filename_pattern;
   own->file_extension = copy->file_extension;

@@ -26,6 +26,7 @@ struct NewFiles {
   duckdb::PhysicalCopyToFile* copy = nullptr;
   std::vector<const PhysicalOperator*> below;  // projections and sorts, from the lowest up
   PhysicalOperator* update = nullptr;          // below those, it deletes the old rows
+  bool has_a_folder = true;                    // not if its table is yet to be made
 
   /// Nothing unless other processes can make them. If the statement `runs`, this creates a new
   /// Iceberg table, whose catalog only then tells its folder.
