@@ -64,7 +64,7 @@ class SqlServer {
 
   /// Refuses new statements, but lets the running ones end.
   void drain();
-  /// Whether no statement is running.
+  /// Whether no statement is running. After `drain`, the last must have ended a second ago.
   bool is_idle() const;
 
  private:

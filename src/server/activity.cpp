@@ -104,7 +104,7 @@ void Activity::end(const Run& run, double seconds) {
 
 // A driver closes its statement next, and would report that failure as the statement's own.
 bool Activity::is_idle() const {
-  return running_ == 0 && Clock::now() - last_ended_.load() >= kStall;
+  return running_ == 0 && (!is_draining_ || Clock::now() - last_ended_.load() >= kStall);
 }
 
 void Activity::drain() {
