@@ -125,7 +125,7 @@ def test_worker_that_joins_is_used(t, cluster):
 
 
 def test_small_queries_avoid_a_worker_that_is_busy(t, cluster):
-    endless = "SELECT sum(hash(i, j)) FROM (SELECT i, unnest(range(9999999)) AS j FROM t)"
+    endless = "SELECT sum(hash(i, j)) FROM (SELECT i, unnest(range(199999)) AS j FROM t)"
     with processes.head(cluster[:1], heartbeat_seconds=3600) as other, ThreadPoolExecutor() as pool:
         other.execute(f"CREATE VIEW t AS FROM '{t.folder}/t/*.parquet'")
         pool.submit(other.execute, endless)
