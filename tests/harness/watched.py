@@ -28,9 +28,11 @@ class Watched:
         with self._lock:
             self._plan, self.struck = (fate, after_steps), False
 
-    def spare(self) -> None:
+    def spare(self) -> bool:
+        """Calls the signal off, and tells whether it has been sent already."""
         with self._lock:
             self._plan = None
+            return self.struck
 
     def logged(self, *names: str) -> list[dict[str, Any]]:
         return [event for event in self.events if event["event"] in names]

@@ -192,9 +192,13 @@ def test_killed_workers_files_are_not_committed(twins, cluster, steps):
         with watched("--threads", 1) as victim:
             workers = f"{cluster[0].address},{victim.address}"
             processes.configure(twins.head, workers=workers, stage_tasks=16)
-            victim.strike(signal.SIGKILL, steps)
-            twins.change(sql)
-            assert victim.struck
+            for _ in range(20):  # the other worker may take nearly all tasks
+                victim.strike(signal.SIGKILL, steps)
+                twins.change(sql)
+                if victim.spare():
+                    break
+            else:
+                pytest.fail("the worker never got that far")
 
 
 def test_killed_head_leaves_the_table(iceberg, tmp_path):
