@@ -8,6 +8,11 @@ void run_statement(duckdb::Connection& connection, const std::string& sql) {
   if (const auto result = connection.Query(sql); result->HasError()) result->ThrowError();
 }
 
+void stop_query(ClientContext& context) {
+  context.Interrupt();
+  context.CancelTransaction();
+}
+
 ConnectionSettings ConnectionSettings::of(ClientContext& context) {
   return {context.config, duckdb::ClientData::Get(context).catalog_search_path->GetSetPaths()};
 }

@@ -10,6 +10,10 @@ namespace scoter {
 /// Throws the statement's error.
 void run_statement(duckdb::Connection& connection, const std::string& sql);
 
+/// Returns once no thread works for the connection's query. DuckDB doesn't see to that when a
+/// connection closes during an exception.
+void stop_query(ClientContext& context);
+
 /// All that SET and USE have changed on a connection.
 struct ConnectionSettings {
   duckdb::ClientConfig config;

@@ -9,6 +9,7 @@
 #include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/database_manager.hpp>
 
+#include "base/connection.hpp"
 #include "execution/arrow/arrow_values.hpp"
 #include "server/errors.hpp"
 #include "session/connection_state.hpp"
@@ -58,7 +59,6 @@ Answer::Answer(std::shared_ptr<Activity::Run> run, Driver driver, duckdb::Connec
       connection_(std::move(connection)),
       controlled_(std::in_place, control_, *connection_),
       pending_(controlled_->plan(std::move(query), std::move(arguments), /*how=*/true)) {
-  // DuckDB's threads are at work by now, and it doesn't stop them during an exception.
   try {
     types_ = driver.columns(pending_->types);
     schema_ = arrow_schema(*context_, types_, pending_->names);
@@ -81,12 +81,9 @@ Answer::~Answer() {
   close();
 }
 
-// A query that is still running must stop before its connection goes.
 void Answer::close() {
   has_ended_ = true;
-  if (!connection_) return;
-  context_->Interrupt();
-  context_->CancelTransaction();
+  if (connection_) stop_query(*context_);
 }
 
 arrow::Status Answer::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {

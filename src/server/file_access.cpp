@@ -9,7 +9,7 @@
 
 #include "base/guarded_files.hpp"
 #include "base/setting.hpp"
-#include "base/text.hpp"
+#include "service/database.hpp"
 #include "service/tokens.hpp"
 
 namespace scoter {
@@ -205,10 +205,10 @@ std::shared_ptr<const FileAccess> FileAccess::narrowed(const User& user) const {
 std::string FileAccess::real(const std::string& path) const {
   if (path.find('\0') != std::string::npos)
     throw PermissionException("A path can't hold a zero byte");
-  if (FileSystem::IsRemoteFile(path) && climbs(path))
-    throw PermissionException("Where --allow applies, a URL can't hold `..`");
   std::string place = path;
-  if (!FileSystem::IsRemoteFile(path)) {
+  if (FileSystem::IsRemoteFile(path)) {
+    refuse_to_climb(path);
+  } else {
     place = path.starts_with('~') ? home_ + path.substr(1) : FileSystem::ExpandPath(path, nullptr);
     fs::path found;
     for (const auto& part : fs::current_path() / place) {

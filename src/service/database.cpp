@@ -15,8 +15,7 @@ class WithoutUrlOptions final : public duckdb::FileSystem {
   std::string GetName() const override { return "WithoutUrlOptions"; }
   bool CanHandleFile(const std::string& path) override {
     if (!IsRemoteFile(path)) return false;
-    if (climbs(path))
-      throw duckdb::PermissionException("Where --allow applies, a URL can't hold `..`");
+    refuse_to_climb(path);
     if (!path.starts_with("http") && path.find('?') != std::string::npos)
       throw duckdb::PermissionException(
           "Where --allow applies, a store's URL can't hold a `?`. Put its options in a secret");
@@ -35,6 +34,11 @@ duckdb::DuckDB open_with_httpfs(const std::string& path, duckdb::DBConfig& confi
   database.instance->config.SetOptionByName("allow_unsigned_extensions",
                                             Value::BOOLEAN(allows_unsigned));
   return duckdb::DuckDB(*database.instance);
+}
+
+void refuse_to_climb(const std::string& url) {
+  if (climbs(url))
+    throw duckdb::PermissionException("Where --allow applies, a URL can't hold `..`");
 }
 
 void confine(duckdb::Connection& connection, const std::vector<std::string>& folders) {

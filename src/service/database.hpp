@@ -11,6 +11,9 @@ namespace scoter {
 duckdb::DuckDB open_with_httpfs(const std::string& path, duckdb::DBConfig& config,
                                 bool allows_unsigned);
 
+/// Throws if a URL could lead out of the folder that it begins with.
+void refuse_to_climb(const std::string& url);
+
 /// Lets a database reach only files below these folders and URLs, for good.
 void confine(duckdb::Connection& connection, const std::vector<std::string>& folders);
 

@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
 
+#include "base/connection.hpp"
 #include "base/warning.hpp"
 #include "execution/lower/lower.hpp"
 #include "sources/databases/connections/transactions.hpp"
@@ -57,9 +58,7 @@ void read_simpler(ClientContext& context, const RemoteQuery& query,
       spilling);
   while (!pending->HasError()) {
     if (is_cancelled()) {
-      // A connection that closes during an exception leaves its query's threads at work.
-      own.Interrupt();
-      own.CancelTransaction();
+      stop_query(own);
       throw duckdb::InterruptException();
     }
     const auto progress = pending->ExecuteTask();
