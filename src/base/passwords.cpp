@@ -41,7 +41,8 @@ std::string without_passwords(std::string text) {
 
 std::optional<size_t> start_of_secrets(const std::string& sql) {
   static const std::regex marks(
-      R"(\b(attach|secret|identified|encryption_key|add_parquet_key)\b)"
+      R"(\b(attach|secret|identified|encryption_(key|config)|add_parquet_key|bearer)\b)"
+      R"(|authorization['"])"
       R"(|(password|passwd|pwd)\s{0,32}(e|u&)?[=:'"$]|://[^\s'"?]{0,512}\?)"
       R"(|\b(set|pragma)\b[\s\w."]{0,128}?)"
       R"((\bvariable\b|key|token|secret|pass|proxy|credentials|connection|/\*|--))",
