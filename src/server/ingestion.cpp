@@ -2,12 +2,18 @@
 
 #include <arrow/c/bridge.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
 
+#include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/main/client_data.hpp>
+#include <duckdb/main/database_manager.hpp>
+#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/star_expression.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/tableref/column_data_ref.hpp>
 
 #include "base/clock.hpp"
+#include "server/appended_values.hpp"
 #include "server/errors.hpp"
 #include "session/frames/arrow_input.hpp"
 #include "session/frames/frame_tables.hpp"
@@ -37,6 +43,31 @@ void require_names(const arrow::Schema& schema) {
     throw duckdb::InvalidInputException(
         "Each ingested column needs a name of its own, and not \"%s\"", name);
   }
+}
+
+void refuse_periods(const arrow::Field& column) {
+  if (!column.HasMetadata() ||
+      column.metadata()->Get("ARROW:extension:name").ValueOr("") != "pandas.period")
+    return;
+  throw duckdb::InvalidInputException("The column \"%s\" has periods, which would become numbers",
+                                      column.name());
+}
+
+// DuckDB would make integers of a column that has no type, and later rows rarely are.
+duckdb::unique_ptr<duckdb::ParsedExpression> all_columns(const std::vector<std::string>& untyped) {
+  auto all = make_uniq<duckdb::StarExpression>();
+  for (const std::string& name : untyped)
+    all->replace_list[name] = make_uniq<duckdb::ConstantExpression>(Value(LogicalTypeId::VARCHAR));
+  return all;
+}
+
+// In SQL, a temporary table of that name would hide it.
+void pass_over_temporary(ClientContext& context, duckdb::QualifiedName& table) {
+  if (!table.catalog.empty() || !find_table(context, {TEMP_CATALOG, table.schema, table.name}))
+    return;
+  table.catalog = duckdb::DatabaseManager::GetDefaultDatabase(context);
+  if (table.schema.empty())
+    table.schema = duckdb::ClientData::Get(context).catalog_search_path->GetDefault().schema;
 }
 
 }  // namespace
@@ -87,6 +118,10 @@ void Ingestion::receive(arrow::flight::MetadataRecordBatchReader& upload, Activi
   };
   const auto schema = from_client([&] { return upload.GetSchema(); });
   require_names(*schema);
+  for (const auto& column : schema->fields()) {
+    refuse_periods(*column);
+    if (column->type()->id() == arrow::Type::NA) untyped_.push_back(column->name());
+  }
   arrow::RecordBatchVector batches;
   int64_t bytes = 0;
   while (true) {
@@ -123,10 +158,13 @@ int64_t Ingestion::store(Client& client, Activity::Run& run) {
   if (run.control.is_cancelled()) throw duckdb::InterruptException();  // its rows may be gone
   const auto& [if_absent, if_there] = command_.table_definition_options;
   const auto make = [&](ClientContext& context) {
-    if (if_absent != IfAbsent::kCreate && !has_table(context, table_))
+    pass_over_temporary(context, table_);
+    const auto old = find_table(context, table_);
+    if (if_absent != IfAbsent::kCreate && !old)
       throw duckdb::CatalogException("Table with name %s does not exist!", table_.name);
+    if (old && if_there == IfThere::kAppend) require_whole_values(context, *rows_, names_, *old);
     auto all = make_uniq<duckdb::SelectNode>();
-    all->select_list.push_back(make_uniq<duckdb::StarExpression>());
+    all->select_list.push_back(all_columns(untyped_));
     all->from_table = make_uniq<duckdb::ColumnDataRef>(rows_, names_);
     all->from_table->alias = "ingested";
     return filling(context, table_, mode_for(if_there), std::move(all));

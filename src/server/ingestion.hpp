@@ -31,6 +31,7 @@ class Ingestion {
   duckdb::QualifiedName table_;
   duckdb::DuckDB& database_;
   duckdb::vector<std::string> names_;
+  std::vector<std::string> untyped_;  // the columns that have nothing but NULL
   std::mutex mutex_;
   duckdb::shared_ptr<duckdb::ColumnDataCollection> rows_;
 };

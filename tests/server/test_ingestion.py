@@ -58,6 +58,48 @@ def test_schemas_temporary_tables_and_transactions(server, client):
             assert rows(client, tables) == [(count,)]
 
 
+@pytest.mark.parametrize("schema", ["main", "s"])
+def test_temporary_table_hides_no_lasting_one(server, client, schema):
+    rows(client, f"CREATE SCHEMA IF NOT EXISTS {schema}")
+    rows(client, f"USE {schema}")
+    ingest(client, "u", TABLE, temporary=True)
+    with pytest.raises(adbc.Error, match="does not exist"):
+        ingest(client, "u", TABLE, "append")
+    ingest(client, "u", TABLE, "create_append")
+    ingest(client, "u", TABLE, "append", db_schema_name=schema)
+    assert rows(client, "FROM temp.u") == ROWS
+    with connect(server.address) as other:
+        assert rows(other, f"FROM {schema}.u") == ROWS + ROWS
+
+
+@pytest.mark.parametrize(
+    ("declared", "whole", "cut"),
+    [
+        ("INT", 2.0, 1.5),
+        ("BOOLEAN", 1, 2),
+        ("BIGINT[]", [Decimal("2.0")], [Decimal("2.5")]),
+        ("DATE", datetime.datetime(2024, 1, 1), datetime.datetime(2024, 1, 1, 9)),
+        ("STRUCT(a INT, c TEXT)", {"a": 1, "b": None}, {"a": 1, "b": 2}),
+    ],
+)
+def test_append_drops_no_part_of_a_value(client, declared, whole, cut):
+    rows(client, f"CREATE TABLE u (Target {declared}, price DECIMAL(4, 2), day DATE)")
+    others = {"price": [0.1 + 0.2] * 3000, "day": ["2024-1-1"] * 3000}
+    with pytest.raises(adbc.Error, match=r'"Target".*only a part'):
+        ingest(client, "u", pa.table({"target": [whole] * 2999 + [cut], **others}), "append")
+    assert ingest(client, "u", pa.table({"target": [whole] * 3000, **others}), "append") == 3000
+    assert rows(client, "SELECT count(*) FROM u") == [(3000,)]
+
+
+def test_column_of_nulls_becomes_text_and_periods_are_refused(client):
+    for value in (None, "007", None):
+        pd.DataFrame({"code": [value]}).to_sql("u", client, index=False, if_exists="append")
+    assert rows(client, "FROM u") == [(None,), ("007",), (None,)]
+    months = pd.DataFrame({"month": pd.period_range("2020", periods=2, freq="M")})
+    with pytest.raises(adbc.Error, match=r'"month" has periods'):
+        ingest(client, "v", pa.table(months))
+
+
 def test_many_batches_keep_their_order_or_none_stays(server, client):
     def batches(fails):
         for start in range(0, 3_000_000, 1000):

@@ -45,6 +45,11 @@ bool is_misread(const arrow::DataType& type) {
                                std::views::iota(0, type.num_fields()));
   }
   if (type.id() == Type::RUN_END_ENCODED) return type.field(0)->type()->id() == Type::INT64;
+  if (type.id() == Type::DICTIONARY) {
+    const arrow::Type::type values = as<arrow::DictionaryType>(type).value_type()->storage_id();
+    return values == Type::STRUCT || values == Type::FIXED_SIZE_LIST;
+  }
+  if (type.id() == Type::HALF_FLOAT || type.id() == Type::DECIMAL256) return true;
   if (!arrow::is_decimal(type.id())) return false;
   const auto& decimal = as<arrow::DecimalType>(type);
   return decimal.scale() < 0 || decimal.scale() > decimal.precision();

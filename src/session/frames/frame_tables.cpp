@@ -14,19 +14,20 @@ using TableMode = WriteOptions::Mode;
 
 }  // namespace
 
-bool has_table(ClientContext& context, duckdb::QualifiedName table) {
+duckdb::optional_ptr<duckdb::CatalogEntry> find_table(ClientContext& context,
+                                                      duckdb::QualifiedName table) {
   duckdb::Binder::BindSchemaOrCatalog(context, table.catalog, table.schema);
   return duckdb::Catalog::GetEntry(
-             context, table.catalog, table.schema,
-             duckdb::EntryLookupInfo(duckdb::CatalogType::TABLE_ENTRY, table.name),
-             duckdb::OnEntryNotFound::RETURN_NULL) != nullptr;
+      context, table.catalog, table.schema,
+      duckdb::EntryLookupInfo(duckdb::CatalogType::TABLE_ENTRY, table.name),
+      duckdb::OnEntryNotFound::RETURN_NULL);
 }
 
 Parsed filling(ClientContext& context, const duckdb::QualifiedName& table, TableMode mode,
                duckdb::unique_ptr<duckdb::QueryNode> query) {
   auto rows = make_uniq<duckdb::SelectStatement>();
   rows->node = std::move(query);
-  const bool is_there = has_table(context, table);
+  const bool is_there = find_table(context, table) != nullptr;
   if (is_there && mode == TableMode::append) {
     auto insert = make_uniq<duckdb::InsertStatement>();
     insert->catalog = table.catalog;

@@ -9,7 +9,9 @@ namespace scoter {
 /// The parts of a name such as `lake."my orders"`. Throws unless it has one to three.
 duckdb::QualifiedName table_named(const std::string& name);
 
-bool has_table(ClientContext& context, duckdb::QualifiedName table);
+/// A table or a view, or null.
+duckdb::optional_ptr<duckdb::CatalogEntry> find_table(ClientContext& context,
+                                                      duckdb::QualifiedName table);
 
 /// The CREATE TABLE or INSERT that puts a query's rows into a table.
 duckdb::unique_ptr<duckdb::SQLStatement> filling(ClientContext& context,
