@@ -40,13 +40,15 @@ struct SourceColumn {
   /// How a built-in source takes its values.
   struct Stored {
     /// What it takes that the column's DuckDB type would change.
-    enum class Also : uint8_t { nothing, more_digits, json };
+    enum class Also : uint8_t { nothing, more_digits, json, truths };
 
     std::string type;        // as CREATE TABLE declares it; empty if it can't be written
     Wrapper write;           // the reverse of `read`; may be null
     std::string preset;      // the SQL that gives it its default, if it has one
     bool is_native = false;  // whether the source's type has the very values of DuckDB's
     Also also = Also::nothing;
+    /// Tests a value, or a list's element, that it might cut without a word; may be null.
+    bool (*keeps)(const Value&) = nullptr;
   };
 
   std::string name;

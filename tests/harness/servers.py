@@ -144,6 +144,7 @@ class Servers(ExitStack):
             serve = ["mariadbd", *own, "--bind-address=127.0.0.1", f"--port={first.port}"]
             serve += [f"--socket={data}/socket", "--character-set-server=utf8mb4"]
             serve += ["--innodb-flush-log-at-trx-commit=0"]
+            serve += ["--loose-innodb-snapshot-isolation=1"]  # as newer versions have it
         else:
             mysqld = ["mysqld", "--no-defaults", f"--datadir={data}", "--skip-log-bin"]
             mysqld += [f"--tmpdir={scratch}"]

@@ -204,7 +204,10 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
     return table ? std::optional(*table) : std::nullopt;
   }
 
-  duckdb::CatalogEntry& add(const SourceTable& table) {
+  duckdb::CatalogEntry& add(SourceTable table) {
+    for (SourceColumn& column : table.columns) {
+      if (!column.type.AuxInfo()) column.type.SetAlias("");  // for is_declared_type
+    }
     return *entries_.emplace_back(std::make_unique<TableEntry>(*this, pool_, table));
   }
 

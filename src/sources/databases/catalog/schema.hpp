@@ -34,6 +34,12 @@ const Item* find_named(const std::vector<Item>& items, const std::string& wanted
 /// The alias of the NULL that stands for a default which only the source knows.
 constexpr const char* kSourceDefault = "scoter_default";
 
+/// Whether DuckDB took a type from this column's entry, and not from a statement that spells an
+/// equal one. Copies of a type share its details, and each column's type has some of its own.
+inline bool is_declared_type(const LogicalType& type, const SourceColumn& column) {
+  return type.AuxInfo() == column.type.AuxInfo();
+}
+
 /// Throws if the catalog is that of a source which takes no changes.
 const WritingDialect& writing_dialect(const duckdb::Catalog& catalog);
 /// For the changes that no source takes.

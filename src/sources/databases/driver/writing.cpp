@@ -20,6 +20,7 @@ std::optional<LogicalType> WritingDialect::type_to_send(const SourceColumn& colu
   using enum LogicalTypeId;
   using Also = SourceColumn::Stored::Also;
   if (column.stored.also == Also::json && values.IsNested()) return LogicalType::JSON();
+  if (column.stored.also == Also::truths && values == VARCHAR) return column.type;
   if (column.stored.also != Also::more_digits) return std::nullopt;
   if (column.type.id() == LIST && values.id() == LIST) {
     SourceColumn element = column;

@@ -25,11 +25,28 @@ std::string fingerprint(const SourceColumn& column) {
                      is_short ? "HEX(" + value + ")" : "SHA2(" + value + ", 256)");
 }
 
+// A date of zeros reads as NULL, which would find no row.
+SourceColumn as_id(SourceColumn key) {
+  if (key.type == LogicalTypeId::TIMESTAMP_TZ) {
+    key.read = [](const std::string& time) { return "coalesce(UNIX_TIMESTAMP(" + time + "), 0)"; };
+    key.stored.write = [write = key.stored.write](const std::string& seconds) {
+      return std::format("IF({} = 0, '0000-00-00', {})", seconds, write(seconds));
+    };
+  } else if (key.type == LogicalTypeId::DATE || key.type == LogicalTypeId::TIMESTAMP) {
+    return {.name = key.name,
+            .type = LogicalTypeId::VARCHAR,
+            .use = SourceColumn::Use::read,
+            .read = [](const std::string& day) { return "CAST(" + day + " AS CHAR)"; },
+            .stored = key.stored};
+  }
+  return key;
+}
+
 }  // namespace
 
 void add_mysql_row_id(SourceTable& table, const std::vector<std::string>& key) {
   for (const SourceColumn& column : table.columns) {
-    if (std::ranges::count(key, column.name) > 0) table.row_id.push_back(column);
+    if (std::ranges::count(key, column.name) > 0) table.row_id.push_back(as_id(column));
   }
   table.row_ids_repeat = table.row_id.empty();
   table.row_id.push_back(

@@ -26,6 +26,10 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"optimizer_switch", "'subquery_cache=off'", true},
 });
 
+// Newer MariaDB ends a transaction that so much as locks a row which another has changed. Scoter
+// looks at the newest rows on purpose, and compares only those that it changes.
+constexpr Setting kStaleRows{"innodb_snapshot_isolation", "0"};
+
 // The server's own sql_select_limit holds for a query without one.
 constexpr const char* kAllRows = " LIMIT 18446744073709551615";
 
@@ -46,6 +50,9 @@ MySqlConnection::MySqlConnection(MySqlOptions options)
   std::ranges::copy_if(kSettings, std::back_inserter(own), [&](const Setting& setting) {
     return is_mariadb() || !setting.is_only_for_mariadb;
   });
+  if (is_mariadb() &&
+      !client_.ask(std::format("SHOW VARIABLES LIKE '{}'", kStaleRows.name)).empty())
+    own.push_back(kStaleRows);
   const auto usual =
       ask("SELECT " +
           scoter::join(own, ", ",

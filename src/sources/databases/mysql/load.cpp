@@ -60,12 +60,6 @@ class Loader {
   }
 
   void add(DataChunk& chunk) {
-    // For few rows, asking the server would cost more than it could save.
-    if (!has_asked_ && chunk.size() > kFewRows) {
-      flush();
-      has_asked_ = true;
-      loads_ = client_.ask("SELECT @@local_infile + 0").at(0).at(0) == "1";
-    }
     std::vector<Vector> texts;
     texts.reserve(columns_.size());
     for (size_t i = 0; i < columns_.size(); ++i)
@@ -79,6 +73,8 @@ class Loader {
       rows_ += loads_ ? '\n' : ')';
       ++count_;
       if (rows_.size() >= (loads_ ? kLoadBytes : kInsertBytes)) flush();
+      // For few rows, asking the server would cost more than it could save.
+      if (!has_asked_ && chunk.size() > kFewRows) try_loads();
     }
   }
 
@@ -97,6 +93,14 @@ class Loader {
 
  private:
   static constexpr idx_t kFewRows = 100;
+
+  // Only after a first row: an INSERT refuses to leave out a column that has no default, where
+  // MySQL's LOAD DATA makes up a value.
+  void try_loads() {
+    flush();
+    has_asked_ = true;
+    loads_ = client_.ask("SELECT @@local_infile + 0").at(0).at(0) == "1";
+  }
 
   void add_value(const SourceColumn& column, Vector& texts, idx_t row) {
     if (duckdb::FlatVector::IsNull(texts, row)) {

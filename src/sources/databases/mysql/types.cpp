@@ -181,13 +181,15 @@ Wrapper write_for(const std::string& type, bool takes_null = true) {
   }
   if (type != "timestamp") return nullptr;
   // The connection's time zone may have an hour twice. Out of its range, MariaDB's FROM_UNIXTIME
-  // names no column, and it may take NULL for the current time.
+  // names no column, and it may take NULL for the current time. That range is twice as long from
+  // MariaDB 11.5 on, which alone runs the comment.
   return [takes_null](const std::string& seconds) {
     return std::format(
-        "IF({1}{0} BETWEEN 0 AND {2}.999999 AND UNIX_TIMESTAMP(FROM_UNIXTIME({0})) = {0}, "
-        "FROM_UNIXTIME({0}), TIMESTAMP '1000-01-01 00:00:00')",
+        "IF({1}{0} >= 0 AND {0} < {2} /*M!110501 * 2 */ AND "
+        "UNIX_TIMESTAMP(CAST(FROM_UNIXTIME({0}) AS DATETIME(6))) = {0}, "
+        "FROM_UNIXTIME({0}), IF({0} IS NULL, 'NULL', 'out of range'))",
         cast_to("DECIMAL(20, 6)")(seconds), takes_null ? "(" + seconds + ") IS NULL OR " : "",
-        INT32_MAX);
+        int64_t{INT32_MAX} + 1);
   };
 }
 
@@ -218,6 +220,7 @@ SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
       write_for(column.type, column.takes_null)};
   using enum SourceColumn::Stored::Also;
   if (column.type == "json") own.stored.also = json;
+  if (column.whole_type.starts_with("tinyint(1)")) own.stored.also = truths;
   if (column.type == "decimal" && own.exact) own.stored.also = more_digits;
   return own;
 }

@@ -1,4 +1,6 @@
 // PostgreSQL's types as DuckDB's.
+#include <regex>
+
 #include "sources/databases/driver/spelling.hpp"
 #include "sources/databases/postgres/postgres.hpp"
 
@@ -134,13 +136,30 @@ SourceColumn value_column(const PostgresColumn& column) {
   return other_column(column);
 }
 
+// The input of these types cuts or wraps around what doesn't fit.
+decltype(SourceColumn::Stored::keeps) keeps_for(const std::string& type) {
+  constexpr size_t kMostNameBytes = 63;
+  if (type == "name")
+    return [](const Value& name) { return name.ToString().size() <= kMostNameBytes; };
+  if (type == "char") {
+    return [](const Value& byte) {
+      static const std::regex one(R"([^]?|\\[23][0-7][0-7])");  // above 127, it reads in octal
+      return byte.ToString().size() <= 4 && std::regex_match(byte.ToString(), one);
+    };
+  }
+  if (type == "xid8") return [](const Value& id) { return id.GetValue<int64_t>() >= 0; };
+  if (type != "oid" && type != "xid" && type != "cid") return nullptr;
+  return [](const Value& id) { return std::in_range<uint32_t>(id.GetValue<int64_t>()); };
+}
+
 // A cast to text with a length would cut the value, and an assignment makes that one itself.
 SourceColumn::Stored storage_of(const PostgresColumn& column, const LogicalType& type) {
   const bool is_text = column.type == "text" || column.type == "varchar" || column.type == "bpchar";
   const bool is_own = is_text || column.type == "numeric" || postgres_type(type) == column.type;
   SourceColumn::Stored stored{
       .type = column.declared,
-      .is_native = column.dimensions == 0 && (is_own || !column.labels.empty())};
+      .is_native = column.dimensions == 0 && (is_own || !column.labels.empty()),
+      .keeps = keeps_for(column.type)};
   using enum SourceColumn::Stored::Also;
   if (column.is_unbounded()) stored.also = more_digits;
   if (column.type.starts_with("json") && column.dimensions == 0) stored.also = json;

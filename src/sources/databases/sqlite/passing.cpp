@@ -14,8 +14,8 @@ void store_as_given(const Sql& column, sqlite3_value* value, Vector& vector, idx
   if (!is_null && column.type == DATE) {
     vector.SetValue(row,
                     Value::DATE(duckdb::date_t(static_cast<int32_t>(days_in(value, column.text)))));
-  } else if (!is_null && column.type == TIMESTAMP) {
-    vector.SetValue(row, Value::TIMESTAMP(duckdb::timestamp_t(micros_in(value, column.text))));
+  } else if (!is_null && (column.type == TIMESTAMP || column.type == TIMESTAMP_TZ)) {
+    duckdb::FlatVector::GetData<int64_t>(vector)[row] = micros_in(value, column.text);
   } else if (!is_null && column.type == VARCHAR) {
     store_text(column, vector, row, whole_text_of(value));
   } else {

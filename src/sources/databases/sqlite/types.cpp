@@ -13,12 +13,20 @@ bool has(const std::string& text, std::initializer_list<std::string_view> parts)
       parts, [&](std::string_view part) { return text.find(part) != std::string::npos; });
 }
 
+// Scoter's own name. To others it is one more TIMESTAMP.
+constexpr const char* kMoment = "TIMESTAMP_UTC";
+
+bool is_dated(Id type) {
+  return type == Id::DATE || type == Id::TIMESTAMP || type == Id::TIMESTAMP_TZ;
+}
+
 // In the order in which SQLite itself reads a declared type. Nothing if that leaves it open.
 std::optional<Id> declared_type(const std::string& declared) {
   if (has(declared, {"INT", "BOOL"})) return Id::BIGINT;
   if (has(declared, {"CHAR", "CLOB", "TEXT", "JSON"})) return Id::VARCHAR;
   if (has(declared, {"BLOB"})) return std::nullopt;
   if (has(declared, {"REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"})) return Id::DOUBLE;
+  if (declared == kMoment) return Id::TIMESTAMP_TZ;
   if (has(declared, {"DATETIME", "TIMESTAMP"})) return Id::TIMESTAMP;
   if (has(declared, {"DATE"})) return Id::DATE;
   return has(declared, {"TIME"}) ? std::optional(Id::TIME) : std::nullopt;
@@ -65,9 +73,10 @@ SourceColumn::Stored storage_of(const SqliteColumn& column, Id type) {
       column.is_typed_by_rows() && !has(column.held, {"text", "blob"}) && (type != Id::BLOB);
   if (is_open || has(declared, {"NUMERIC", "DECIMAL"})) stored.also = more_digits;
   if (has(declared, {"JSON"})) stored.also = json;
+  if (has(declared, {"BOOL"})) stored.also = truths;
   const bool keeps_text = declared.empty() || has(declared, {"CHAR", "CLOB", "TEXT", "BLOB"});
   const bool is_for_text = stored.also == nothing || has(declared, {"STR", "UUID", "GUID"});
-  if (type == Id::DATE || type == Id::TIMESTAMP) {
+  if (is_dated(type)) {
     stored.write = calling(column, type == Id::DATE ? "day_text" : "time_text");
   } else if (type == Id::VARCHAR && !keeps_text) {
     stored.write = calling(column, is_for_text ? "no_number" : "same_as_number");
@@ -93,7 +102,7 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
     own.exact = [](const std::string& value) { return "(+" + value + ")"; };
   } else if (type == Id::BIGINT || type == Id::DOUBLE) {
     own.exact = calling(column, type == Id::BIGINT ? "only_integer" : "only_real");
-  } else if (type == Id::DATE || type == Id::TIMESTAMP) {
+  } else if (is_dated(type)) {
     own.use = Use::compute;
     own.read = calling(column, type == Id::DATE ? "as_days" : "as_micros");
   } else if (type == Id::VARCHAR) {
@@ -114,17 +123,11 @@ SourceColumn sqlite_column(const SqliteColumn& column, bool sorts_as_utf8) {
 
 std::optional<SourceColumn> new_sqlite_column(const std::string& name, const LogicalType& type,
                                               bool is_key) {
-  static const std::map<Id, std::string> types{{Id::BOOLEAN, "BOOLEAN"},
-                                               {Id::FLOAT, "REAL"},
-                                               {Id::DOUBLE, "REAL"},
-                                               {Id::DECIMAL, "DECIMAL"},
-                                               {Id::VARCHAR, "TEXT"},
-                                               {Id::UUID, "TEXT"},
-                                               {Id::BLOB, "BLOB"},
-                                               {Id::DATE, "DATE"},
-                                               {Id::TIME, "TIME"},
-                                               {Id::TIMESTAMP, "TIMESTAMP"},
-                                               {Id::TIMESTAMP_TZ, "TIMESTAMP"}};
+  static const std::map<Id, std::string> types{
+      {Id::BOOLEAN, "BOOLEAN"},     {Id::FLOAT, "REAL"},        {Id::DOUBLE, "REAL"},
+      {Id::DECIMAL, "DECIMAL"},     {Id::VARCHAR, "TEXT"},      {Id::UUID, "TEXT"},
+      {Id::BLOB, "BLOB"},           {Id::DATE, "DATE"},         {Id::TIME, "TIME"},
+      {Id::TIMESTAMP, "TIMESTAMP"}, {Id::TIMESTAMP_TZ, kMoment}};
   const bool is_whole = type.IsIntegral() || (type.id() == Id::DECIMAL && scale_of(type) == 0);
   if (!is_whole && !types.contains(type.id())) return std::nullopt;
   // A primary key that is declared INTEGER would get a number in place of NULL or its default.

@@ -123,6 +123,7 @@ void store_sqlite_value(const Sql& column, sqlite3_value* value, Vector& vector,
   switch (column.type.id()) {
     case Id::BIGINT:
     case Id::TIMESTAMP:
+    case Id::TIMESTAMP_TZ:
       FlatVector::GetData<int64_t>(vector)[row] = integer_in(value, column.text);
       break;
     case Id::DATE:

@@ -18,6 +18,7 @@ int bind_value(sqlite3_stmt* insert, int place, const SourceColumn& column, Vect
   switch (values.GetType().id()) {
     case BIGINT:
     case TIMESTAMP:
+    case TIMESTAMP_TZ:
       return sqlite3_bind_int64(insert, place, FlatVector::GetData<int64_t>(values)[row]);
     case DATE:
       return sqlite3_bind_int(insert, place, FlatVector::GetData<int32_t>(values)[row]);

@@ -15,15 +15,12 @@ namespace {
 using duckdb::BoundCastExpression;
 using duckdb::ExpressionExecutor;
 
-// The binder's. One that the user wrote has a place of its own in the statement.
-bool is_cast(const Expression& value) {
+// And not the user's. That of cast_to_type() has the same type, but its own place in the statement.
+bool is_binders_cast(const Expression& value, const SourceColumn& column) {
   if (value.type != ExpressionType::OPERATOR_CAST) return false;
-  const auto& cast = value.Cast<BoundCastExpression>();
-  const duckdb::optional_idx inner = cast.child->GetQueryLocation();
-  // What stands for a subquery has none, but neither has a parameter or TIMESTAMP '…'.
-  const bool may_be_a_subquery =
-      !inner.IsValid() && !cast.child->IsFoldable() && !cast.child->HasParameter();
-  return !cast.try_cast && (cast.GetQueryLocation() == inner || may_be_a_subquery);
+  const duckdb::optional_idx inner = value.Cast<BoundCastExpression>().child->GetQueryLocation();
+  return is_declared_type(value.return_type, column) &&
+         (!inner.IsValid() || value.GetQueryLocation() == inner);
 }
 
 LogicalType in_text(const LogicalType& type) {
@@ -50,13 +47,14 @@ OwnedExpression edited(ClientContext& context, const char* function, OwnedExpres
   return bind_scalar(context, function, std::move(arguments));
 }
 
-const Expression& as_given(const OwnedExpression& value) {
-  return is_cast(*value) ? *value->Cast<BoundCastExpression>().child : *value;
+const Expression& as_given(const OwnedExpression& value, const SourceColumn& column) {
+  return is_binders_cast(*value, column) ? *value->Cast<BoundCastExpression>().child : *value;
 }
 
 // The error of a constant that has no value of its type.
 std::optional<std::string> failure_of(ClientContext& context, const Expression& value) try {
-  if (is_cast(value) && value.IsFoldable()) ExpressionExecutor::EvaluateScalar(context, value);
+  if (value.type == ExpressionType::OPERATOR_CAST && value.IsFoldable())
+    ExpressionExecutor::EvaluateScalar(context, value);
   return std::nullopt;
 } catch (const duckdb::ConversionException& error) {
   return duckdb::ErrorData(error).RawMessage();
@@ -79,8 +77,9 @@ OwnedExpression sent_as(ClientContext& context, const Expression& value, const L
 // A constant keeps its cast if that works, as a source could compute few of them.
 void uncast(ClientContext& context, OwnedExpression& value, const SourceColumn& column,
             const WritingDialect& dialect) {
-  if (is_cast(*value) && (!value->IsFoldable() || failure_of(context, *value) ||
-                          dialect.type_to_send(column, as_given(value).return_type)))
+  if (is_binders_cast(*value, column) &&
+      (!value->IsFoldable() || failure_of(context, *value) ||
+       dialect.type_to_send(column, as_given(value, column).return_type)))
     value = std::move(value->Cast<BoundCastExpression>().child);
 }
 
@@ -111,7 +110,7 @@ bool takes_default(const duckdb::LogicalExpressionGet& list, size_t place,
                    const SourceColumn& column) {
   const auto is_default = [&](const auto& row) {
     return row[place]->GetAlias() == kSourceDefault ||
-           as_given(row[place]).GetAlias() == kSourceDefault;
+           as_given(row[place], column).GetAlias() == kSourceDefault;
   };
   if (std::ranges::all_of(list.expressions, is_default)) return true;
   if (std::ranges::none_of(list.expressions, is_default)) return false;
@@ -124,7 +123,7 @@ void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t p
             const SourceColumn& column, const WritingDialect& dialect) {
   std::optional<LogicalType> common;
   for (const auto& row : list.expressions) {
-    const LogicalType& given = as_given(row[place]).return_type;
+    const LogicalType& given = as_given(row[place], column).return_type;
     if (given == LogicalTypeId::SQLNULL) continue;
     const LogicalType own = dialect.type_to_send(column, given).value_or(column.type);
     common = for_both(common.value_or(own), own, column, dialect);
@@ -132,9 +131,9 @@ void recast(ClientContext& context, duckdb::LogicalExpressionGet& list, size_t p
   const LogicalType& type = list.expr_types[place] = common.value_or(column.type);
   for (auto& row : list.expressions) {
     OwnedExpression& value = row[place];
-    if (const auto own = dialect.type_to_send(column, as_given(value).return_type)) {
+    if (const auto own = dialect.type_to_send(column, as_given(value, column).return_type)) {
       try {
-        value = sent_as(context, as_given(value), *own, type);
+        value = sent_as(context, as_given(value, column), *own, type);
       } catch (const duckdb::Exception& error) {
         refuse_to_store(column.name, duckdb::ErrorData(error).RawMessage());
       }

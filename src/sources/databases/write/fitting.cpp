@@ -1,5 +1,7 @@
 #include "sources/databases/write/fitting.hpp"
 
+#include <duckdb/common/operator/cast_operators.hpp>
+
 #include "sources/databases/driver/digits.hpp"
 
 namespace scoter {
@@ -23,6 +25,26 @@ void wide_decimals_as_doubles(Vector& values, Vector& fitted, idx_t count) {
   }
 }
 
+void truths_as_integers(Vector& texts, Vector& fitted, idx_t count) {
+  using duckdb::string_t;
+  Vector digits(LogicalTypeId::VARCHAR);
+  duckdb::UnaryExecutor::Execute<string_t, string_t>(texts, digits, count, [](string_t text) {
+    bool truth = false;
+    return duckdb::TryCast::Operation(text, truth) ? string_t(truth ? "1" : "0") : text;
+  });
+  VectorOperations::DefaultCast(digits, fitted, count);
+}
+
+void require_kept(const SourceColumn& column, const Value& value) {
+  if (value.IsNull()) return;
+  if (value.type().id() == LogicalTypeId::LIST) {
+    for (const Value& own : duckdb::ListValue::GetChildren(value)) require_kept(column, own);
+  } else if (!column.stored.keeps(value)) {
+    throw duckdb::InvalidInputException("%s doesn't fit %s", value.ToSQLString(),
+                                        column.stored.type);
+  }
+}
+
 }  // namespace
 
 void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t count) {
@@ -34,6 +56,10 @@ void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t 
   if (leaf == LogicalTypeId::DOUBLE && values.GetType().id() == LogicalTypeId::DECIMAL &&
       duckdb::DecimalType::GetWidth(values.GetType()) > std::numeric_limits<double>::digits10) {
     wide_decimals_as_doubles(values, fitted, count);
+    return;
+  }
+  if (leaf.IsIntegral() && values.GetType() == LogicalTypeId::VARCHAR) {
+    truths_as_integers(values, fitted, count);
     return;
   }
   VectorOperations::DefaultCast(values, fitted, count);
@@ -66,6 +92,8 @@ void Fitting::fit(ClientContext& context, DataChunk& rows, DataChunk& fitted) co
     };
     try {
       cast_to(read_[i].type, exact_.contains(i));
+      for (idx_t row = 0; read_[i].stored.keeps && row < rows.size(); ++row)
+        require_kept(read_[i], values.GetValue(row));
       // A column of numbers takes these too, and not only one of truths or of text.
       if (read_[i].is_sent_as_text && read_[i].type == LogicalTypeId::BOOLEAN)
         cast_to(LogicalTypeId::TINYINT, false);

@@ -8,6 +8,7 @@ namespace {
 std::string value_to_store(const Select& select, size_t place, const SourceColumn& column) {
   Term term = select.columns.at(place);
   if (term.is_sent_as_text || column.is_sent_as_text) throw Unpushable("only DuckDB can cast it");
+  if (column.stored.keeps) throw Unpushable("the source could cut it");
   // An integer column refuses by itself what doesn't fit.
   if (term.type != column.type && !(term.type.IsIntegral() && column.type.IsIntegral())) {
     term =

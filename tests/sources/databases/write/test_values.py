@@ -108,6 +108,16 @@ def test_types_that_read_as_others_in_postgres(head, attach):
     assert database.run("SELECT * FROM parts") == "2|b"
 
 
+def test_narrow_types_of_postgres_take_what_they_give(head, attach):
+    database = attach(
+        "postgres",
+        r"""CREATE TABLE t (n name, c "char", o oid);
+        INSERT INTO t VALUES (repeat('a', 63), '\303', 4294967295), ('', '', 0), ('é', '\', 1)""",
+    )
+    head.execute("INSERT INTO db.t FROM db.t")
+    assert database.run("SELECT count(*) FROM t GROUP BY n, c, o").split() == ["2", "2", "2"]
+
+
 @pytest.mark.parametrize("loads", [0, 1])
 @pytest.mark.parametrize("kind", MYSQL)
 def test_types_that_read_as_others_in_mysql(head, attach, kind, loads):
@@ -127,6 +137,23 @@ def test_types_that_read_as_others_in_mysql(head, attach, kind, loads):
         (0, "1", 5, 1999, "POINT(1 2)", "a,b", "É")
     ]
     assert database.run("SELECT count(*) FROM t") == "100000"
+
+
+@pytest.mark.parametrize("declared", ["date", "datetime(3)", "timestamp(3)"])
+@pytest.mark.parametrize("kind", MYSQL)
+def test_date_of_zeros_in_a_key_finds_its_row(head, attach, kind, declared):
+    rows = ", ".join(
+        f"('{day}', {i}, 'a')" for day in ("0000-00-00", "2024-01-02") for i in range(99)
+    )
+    database = attach(
+        kind,
+        f"""SET sql_mode = ''; CREATE TABLE t (d {declared}, i int, s text, PRIMARY KEY (d, i));
+        INSERT INTO t VALUES {rows}; CREATE TABLE u (i int); INSERT INTO u VALUES (1)""",
+    )
+    assert head.execute("UPDATE db.t SET s = sha1(s)[:2]").fetchone() == (198,)
+    assert head.execute("DELETE FROM db.t WHERE hash(i) = hash(0)").fetchone() == (2,)
+    assert head.execute("DELETE FROM db.t USING db.u WHERE t.i = u.i").fetchone() == (2,)
+    assert database.run("SELECT count(*), min(s), sum(d = 0) FROM t").split() == ["194", "86", "97"]
 
 
 def test_dates_and_odd_keys_in_sqlite(head, attach):
@@ -158,6 +185,13 @@ UNFIT = [
     (["postgres"], "DATE", "DATE '9000-01-01 (BC)'"),
     (["postgres"], "int[][]", "[[1], [2, 3]]"),
     (["postgres"], "int[][]", "[[]]"),
+    (["postgres"], "name", "repeat('é', 32)"),
+    (["postgres"], "name[]", "[repeat('a', 64)]"),
+    (["postgres"], '"char"', "'ab'"),
+    (["postgres"], '"char"', "'é'"),
+    (["postgres"], "oid", "-1"),
+    (["postgres"], "xid", "4294967296"),
+    (["postgres"], "xid8", "-1"),
     ([*MYSQL, "sqlite"], "DOUBLE", "'nan'::DOUBLE"),
     ([*MYSQL, "sqlite"], "DATE", "DATE 'infinity'"),
     ([*MYSQL, "sqlite"], "DATE", "DATE '0044-03-15 (BC)'"),
@@ -189,9 +223,10 @@ def test_unfit_value_names_its_column(head, attach, kind):
     )
     attach(kind, script)
     for i, (declared, value) in enumerate(cases):
+        good = {"BIGINT NOT NULL": "1", "TIMESTAMP NOT NULL": "now()"}.get(declared, "NULL")
         statements = [
             f"INSERT INTO db.t{i} VALUES (1, {value})",
-            f"INSERT INTO db.t{i} SELECT i, if(i >= 0, {value}, NULL) FROM range(300) AS r(i)",
+            f"INSERT INTO db.t{i} SELECT i, if(i > 9, {value}, {good}) FROM range(300) AS r(i)",
         ]
         if "NOT NULL" not in declared:
             head.execute(f"INSERT INTO db.t{i} VALUES (1, NULL)")
@@ -295,6 +330,27 @@ def test_cast_that_the_user_wrote_stays(head, attach):
     ]
 
 
+@pytest.mark.parametrize(
+    ("kind", "declared", "first", "cast", "given", "kept"),
+    [
+        ("postgres", "numeric", "1", "DECIMAL(38, 9)", "0.1234567891234", "0.123456789"),
+        ("sqlite", "", "1", "BIGINT", "1.6", "2"),
+        ("sqlite", "DATETIME", "NULL", "TIMESTAMP", "to_timestamp(0)", "1969-12-31 19:00:00"),
+    ],
+)
+def test_cast_stays_wherever_it_stands(head, attach, kind, declared, first, cast, given, kept):
+    attach(kind, f"CREATE TABLE t (v {declared}); INSERT INTO t VALUES ({first})")
+    head.execute(f"""SET TimeZone = 'America/New_York'; CREATE TABLE own AS SELECT {given} AS x;
+        CREATE MACRO fit(x) AS x::{cast}; UPDATE db.t SET v = (SELECT x FROM own)::{cast};
+        INSERT INTO db.t SELECT (SELECT x FROM own)::{cast};
+        INSERT INTO db.t VALUES ((SELECT x FROM own)::{cast});
+        INSERT INTO db.t SELECT fit(x) FROM own;
+        INSERT INTO db.t SELECT cast_to_type(x, v) FROM own, db.t LIMIT 1""")
+    head.table("own").select(duckdb.ColumnExpression("x").cast(cast)).insert_into("db.t")
+    stored = "FROM scoter_query('db', 'SELECT CAST(v AS text) FROM t')"
+    assert head.execute(stored).fetchall() == 6 * [(kept,)]
+
+
 def test_cast_of_a_parameter_stays(head, attach):
     attach("sqlite", "CREATE TABLE t (v); INSERT INTO t VALUES (0)")
     head.execute("UPDATE db.t SET v = ?::BIGINT", [1.6])
@@ -340,16 +396,17 @@ def test_sqlite_takes_wide_decimals_and_what_its_loose_types_keep(head, attach):
 def test_mysql_stores_no_null_for_a_wrong_shape(head, attach, kind, rows):
     database = attach(kind, "CREATE TABLE t (p point)")
     with pytest.raises(duckdb.ConversionException, match=r"(?i)geom"):
-        head.execute(f"INSERT INTO db.t SELECT 'POINT(1,2)' FROM range({rows})")
+        head.execute(f"""INSERT INTO db.t
+            SELECT if(i + 1 = {rows}, 'POINT(1,2)', NULL) FROM range({rows}) AS r(i)""")
     head.execute(f"INSERT INTO db.t SELECT NULL FROM range({rows})")
     assert database.run("SELECT count(*), count(p) FROM t").split() == [str(rows), "0"]
 
 
-def test_sqlite_stores_alike_when_it_creates_and_inserts(head, attach):
+def test_sqlite_stores_moments_in_utc_and_rounds_no_decimal(head, attach):
     attach("sqlite", "")
     moment = "TIMESTAMPTZ '2024-01-01 12:00:00+00'"
     head.execute(f"""SET TimeZone = 'America/New_York';
-        CREATE TABLE db.t AS SELECT {moment} AS at_, 0::DECIMAL(30, 2) AS n;
+        CREATE TABLE db.t (at_ TIMESTAMP, n DECIMAL(30, 2));
         INSERT INTO db.t SELECT {moment}, 0; INSERT INTO db.t VALUES ({moment}, 0)""")
     assert head.execute("SELECT DISTINCT at_::TEXT FROM db.t").fetchall() == [
         ("2024-01-01 12:00:00",)
@@ -386,3 +443,74 @@ def test_defaults_and_identities_of_postgres(head, attach):
     with pytest.raises(duckdb.BinderException, match="can't be written"):
         head.execute("INSERT INTO db.t VALUES (9, 1)")
     assert database.run("SELECT * FROM t") == "1|1\n2|7"
+
+
+@pytest.mark.parametrize("rows", [1, 3000])
+@pytest.mark.parametrize("kind", KINDS)
+def test_column_without_a_default_gets_no_value_made_up(head, attach, kind, rows):
+    types = ["BIGINT", "VARCHAR(3)", "DATE"]
+    tables = [f"CREATE TABLE t{i} (id INT, target {own} NOT NULL);" for i, own in enumerate(types)]
+    attach(kind, "".join(tables))
+    for i in range(len(types)):
+        with pytest.raises(duckdb.ConstraintException, match="target"):
+            head.execute(f"INSERT INTO db.t{i} (id) FROM range({rows})")
+        assert head.execute(f"FROM db.t{i}").fetchall() == []
+
+
+@pytest.mark.parametrize("kind", MYSQL)
+def test_timestamp_of_mysql_says_what_it_refuses(head, attach, kind):
+    attach(kind, "CREATE TABLE t (at_ timestamp NOT NULL DEFAULT '2024-01-01')")
+    for value, reason in (("NULL", "'NULL'"), ("'2200-01-01'", "out of range")):
+        with pytest.raises(duckdb.ConversionException, match=reason):
+            head.execute(f"INSERT INTO db.t VALUES ({value})")
+
+
+@pytest.mark.parametrize("kind", MYSQL)
+def test_hour_that_the_zone_of_mysql_has_twice(head, servers, kind):
+    change = 1_729_990_800
+    database = servers.create(
+        kind,
+        f"""INSERT INTO mysql.time_zone VALUES (9001, 'N');
+        INSERT INTO mysql.time_zone_name VALUES ('Twice', 9001);
+        INSERT INTO mysql.time_zone_transition_type
+            VALUES (9001, 0, 7200, 1, 'S'), (9001, 1, 3600, 0, 'W');
+        INSERT INTO mysql.time_zone_transition VALUES (9001, 1000, 0), (9001, {change}, 1);
+        SET GLOBAL time_zone = 'Twice';
+        CREATE TABLE t (at_ timestamp(6) NULL); CREATE TABLE u LIKE t;""",
+    )
+    moments = [change - 1800, change + 1800]
+    try:
+        head.execute(f"""{database.attach("db")};
+            INSERT INTO db.t SELECT to_timestamp(unnest({moments})); INSERT INTO db.u FROM db.t""")
+    finally:
+        database.run("SET GLOBAL time_zone = DEFAULT")
+    stored = database.run("SELECT floor(unix_timestamp(at_)) FROM u ORDER BY 1")
+    assert list(map(int, stored.split())) == moments
+
+
+def test_timestamp_of_mariadb_takes_all_that_its_version_holds(head, attach):
+    database = attach("mariadb", "CREATE TABLE t (at_ timestamp(6) NULL)")
+    version = tuple(map(int, database.run("SELECT version()").split(".")[:2]))
+    end = 2**32 if version >= (11, 5) else 2**31
+    head.execute(f"INSERT INTO db.t SELECT to_timestamp({end}) - INTERVAL 1 MICROSECOND")
+    with pytest.raises(duckdb.ConversionException, match="at_"):
+        head.execute(f"INSERT INTO db.t SELECT to_timestamp({end})")
+    assert head.execute("SELECT epoch_us(at_) + 1 FROM db.t").fetchall() == [(end * 10**6,)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_file_can_be_added_to_the_table_that_was_made_of_it(head, attach, tmp_path, kind):
+    attach(kind, "CREATE TABLE flags (ok BOOLEAN)")
+    file = tmp_path / "a.csv"
+    file.write_text("at_,ok\n2020-06-01T12:00:00-04:00,true\n2020-06-01T12:00:00+02:00,FALSE\n")
+    head.execute(f"""SET TimeZone = 'Asia/Tokyo'; CREATE TABLE db.t AS FROM '{file}';
+        INSERT INTO db.t FROM '{file}'; COPY db.t FROM '{file}';
+        INSERT INTO db.t VALUES ('2020-06-01 12:00:00-04', 'true'), ('2020-06-01 19:00:00', '0');
+        INSERT INTO db.flags SELECT ok FROM '{file}'; INSERT INTO db.flags VALUES ('t'), (1)""")
+    read = "SELECT at_::TEXT, ok::INT, count(*) FROM db.t GROUP BY ALL ORDER BY ALL"
+    assert head.execute(read).fetchall() == [
+        ("2020-06-01 19:00:00+09", 0, 4),
+        ("2020-06-02 01:00:00+09", 1, 4),
+    ]
+    assert head.execute("DELETE FROM db.t WHERE at_ = '2020-06-01 16:00:00+00'").fetchone() == (4,)
+    assert head.execute("SELECT sum(ok::INT) FROM db.flags").fetchone() == (3,)
