@@ -48,6 +48,12 @@ class WritingDialect : public Dialect {
   /// Whether a value in SET sees the columns that were set before it.
   virtual bool assigns_in_turn() const { return false; }
 
+  /// What an UPDATE assigns for a staged value, if that keeps something of the old one in `t`.
+  virtual std::optional<std::string> merged(const SourceColumn& /*column*/,
+                                            const std::string& /*value*/) const {
+    return std::nullopt;
+  }
+
   virtual std::string insert_defaults(const std::string& table) const;
   virtual std::string remove(const SourceTable& table) const;
   virtual std::string remove_matches(const SourceTable& table, const Match& match) const;

@@ -160,11 +160,6 @@ SourceColumn text_column(const MySqlColumn& column, const Dialect& dialect) {
   return text;
 }
 
-bool is_shape(const std::string& type) {
-  return type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
-         type.ends_with("polygon");
-}
-
 // Where MySQL would store another value without a word, these give one that it refuses.
 Wrapper write_for(const std::string& type, bool takes_null = true) {
   if (type == "bit") return cast_to("UNSIGNED");
@@ -212,6 +207,11 @@ SourceColumn column_to_read(const MySqlColumn& column, const Dialect& dialect) {
 }
 
 }  // namespace
+
+bool is_shape(const std::string& type) {
+  return type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
+         type.ends_with("polygon");
+}
 
 SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
   SourceColumn own = column_to_read(column, dialect);

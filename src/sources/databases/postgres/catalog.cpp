@@ -165,6 +165,7 @@ std::vector<SourceColumn> place_of_a_row() {
   for (const auto& [name, type] : {std::pair("tableoid", "oid"), std::pair("ctid", "tid")}) {
     parts.push_back(postgres_column({.type = type, .declared = type, .bare = type}, {}));
     parts.back().name = name;
+    parts.back().stored.keeps = nullptr;  // the server gave these values
   }
   return parts;
 }

@@ -84,10 +84,8 @@ class SqliteDialect final : public WritingDialect {
     return new_sqlite_column(name, type, is_key);
   }
 
-  // Its times are in UTC, whatever the session's zone is.
   std::optional<LogicalType> type_to_send(const SourceColumn& column,
                                           const LogicalType& values) const override {
-    if (column.type == Id::TIMESTAMP && values == Id::TIMESTAMP_TZ) return column.type;
     if (column.stored.also != SourceColumn::Stored::Also::more_digits)
       return WritingDialect::type_to_send(column, values);
     if (values == (column.type == Id::VARCHAR ? Id::BLOB : Id::VARCHAR)) return values;

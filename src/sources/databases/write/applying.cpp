@@ -97,8 +97,10 @@ uint64_t Applying::from_staging(WritingConnection& source, const std::string& st
     return source.execute(dialect.remove_matches(table, match));
   }
   Assignments values = defaults_of(change_);
-  for (const SourceColumn& column : change_.columns)
-    values.emplace_back(dialect.name(column.name), "s." + dialect.name(column.name));
+  for (const SourceColumn& column : change_.columns) {
+    const std::string staged = "s." + dialect.name(column.name);
+    values.emplace_back(dialect.name(column.name), dialect.merged(column, staged).value_or(staged));
+  }
   return source.execute(dialect.update_matches(match, values));
 }
 

@@ -19,7 +19,7 @@ class Fitting {
   std::set<size_t> exact_;
 };
 
-/// A cast that throws where it would round a number, takes times in UTC, and the text `true` for 1.
+/// A cast that throws where it would round a number, and that takes the text `true` for 1.
 void cast_exactly(ClientContext& context, Vector& values, Vector& fitted, idx_t count);
 
 }  // namespace scoter

@@ -36,8 +36,10 @@ std::optional<std::string> in_place(const Change& change, const Select& select) 
   const std::string where = select.where.empty() ? "" : " WHERE " + join(select.where, " AND ");
   if (change.kind == Change::Kind::remove) return dialect.remove(*change.table) + where;
   Assignments values;
-  for (const SourceColumn& column : change.columns)
+  for (const SourceColumn& column : change.columns) {
     values.emplace_back(dialect.name(column.name), value_to_store(select, values.size(), column));
+    if (dialect.merged(column, values.back().second)) return std::nullopt;
+  }
   if (dialect.assigns_in_turn() && reads_an_earlier_column(values)) return std::nullopt;
   std::ranges::copy(defaults_of(change), std::back_inserter(values));
   return std::format(

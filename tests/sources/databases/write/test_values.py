@@ -402,17 +402,31 @@ def test_mysql_stores_no_null_for_a_wrong_shape(head, attach, kind, rows):
     assert database.run("SELECT count(*), count(p) FROM t").split() == [str(rows), "0"]
 
 
-def test_sqlite_stores_moments_in_utc_and_rounds_no_decimal(head, attach):
+@pytest.mark.parametrize("kind", MYSQL)
+def test_update_keeps_the_srid_of_a_shape(head, attach, kind):
+    database = attach(
+        kind,
+        """CREATE TABLE t (id int PRIMARY KEY, p point);
+        INSERT INTO t VALUES (1, ST_GeomFromText('POINT(1 2)', 4326)),
+            (2, ST_GeomFromText('POINT(1 2)')), (3, NULL)""",
+    )
+    for value in ("p", "'POINT(3 4)'", "replace(p, '4', '5')"):
+        head.execute(f"UPDATE db.t SET p = {value}")
+        assert database.run("SELECT ST_SRID(p) FROM t WHERE id < 3").split() == ["4326", "0"]
+    assert head.execute("SELECT DISTINCT p FROM db.t").fetchall() == [("POINT(3 5)",)]
+    with pytest.raises(duckdb.ConversionException):
+        head.execute("UPDATE db.t SET p = 'POINT(1,2)'")
+
+
+def test_sqlite_takes_a_moment_as_duckdb_does_and_rounds_no_decimal(head, attach):
     attach("sqlite", "")
     moment = "TIMESTAMPTZ '2024-01-01 12:00:00+00'"
     head.execute(f"""SET TimeZone = 'America/New_York';
         CREATE TABLE db.t (at_ TIMESTAMP, n DECIMAL(30, 2));
         INSERT INTO db.t SELECT {moment}, 0; INSERT INTO db.t VALUES ({moment}, 0)""")
     assert head.execute("SELECT DISTINCT at_::TEXT FROM db.t").fetchall() == [
-        ("2024-01-01 12:00:00",)
+        ("2024-01-01 07:00:00",)
     ]
-    head.execute(f"DELETE FROM db.t; INSERT INTO db.t SELECT {moment}::TIMESTAMP, 0")
-    assert head.execute("SELECT hour(at_) FROM db.t").fetchall() == [(7,)]
     for rows in ("VALUES (12345678901234567.89)", "SELECT 12345678901234567.89"):
         with pytest.raises(duckdb.ConversionException, match=r'"n".*lose digits'):
             head.execute(f"INSERT INTO db.t (n) {rows}")
