@@ -188,10 +188,11 @@ def test_task_that_crashes_two_workers_fails_its_query(t):
 
 
 def test_last_worker_is_named_when_it_dies(t):
+    endless = "SELECT sum(hash(i, j)) FROM (SELECT i, unnest(range(199999)) AS j FROM t)"
     with watched("--spill-in", t.folder) as only:
         only.strike(KILL, 1)
         with pytest.raises(duckdb.IOException, match=only.address):
-            configure(t.head, workers=only.address).execute(JOIN)
+            configure(t.head, workers=only.address).execute(endless)
 
 
 def test_restarted_worker_is_used_again_and_clears_what_it_left(t, cluster):

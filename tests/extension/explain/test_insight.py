@@ -35,10 +35,13 @@ def test_analysis_shows_each_stage_and_its_operators(t):
 
 def test_analysis_shows_retries(t, cluster):
     slow = "SELECT sum(hash(a.i, b.i)) FROM t AS a, t AS b"
-    with watched("--spill-in", t.folder) as mortal:
-        configure(t.head, workers=f"{mortal.address},{cluster[0].address}")
-        mortal.strike(signal.SIGKILL, 1)
-        assert re.search(r"retries [1-9]", explain(t.head, f"ANALYZE {slow}"))
+    for _ in range(20):  # the signal may come after its task has ended
+        with watched("--spill-in", t.folder) as mortal:
+            configure(t.head, workers=f"{mortal.address},{cluster[0].address}")
+            mortal.strike(signal.SIGKILL, 1)
+            if re.search(r"retries [1-9]", explain(t.head, f"ANALYZE {slow}")):
+                return
+    pytest.fail("no retry was ever shown")
 
 
 def test_page_stands_alone_and_keeps_text_as_text(t):
