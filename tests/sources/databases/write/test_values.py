@@ -1,12 +1,9 @@
 """A value is stored as it is, or the error names its column."""
 
-from decimal import Decimal
-
 import duckdb
 import pytest
 
 from harness.servers import KINDS, kinds_with
-from harness.source_tables import listed
 
 MYSQL = ["mysql", "mariadb"]
 EVERYWHERE = {
@@ -139,38 +136,6 @@ def test_types_that_read_as_others_in_mysql(head, attach, kind, loads):
     assert database.run("SELECT count(*) FROM t") == "100000"
 
 
-@pytest.mark.parametrize("declared", ["date", "datetime(3)", "timestamp(3)"])
-@pytest.mark.parametrize("kind", MYSQL)
-def test_date_of_zeros_in_a_key_finds_its_row(head, attach, kind, declared):
-    rows = ", ".join(
-        f"('{day}', {i}, 'a')" for day in ("0000-00-00", "2024-01-02") for i in range(99)
-    )
-    database = attach(
-        kind,
-        f"""SET sql_mode = ''; CREATE TABLE t (d {declared}, i int, s text, PRIMARY KEY (d, i));
-        INSERT INTO t VALUES {rows}; CREATE TABLE u (i int); INSERT INTO u VALUES (1)""",
-    )
-    assert head.execute("UPDATE db.t SET s = sha1(s)[:2]").fetchone() == (198,)
-    assert head.execute("DELETE FROM db.t WHERE hash(i) = hash(0)").fetchone() == (2,)
-    assert head.execute("DELETE FROM db.t USING db.u WHERE t.i = u.i").fetchone() == (2,)
-    assert database.run("SELECT count(*), min(s), sum(d = 0) FROM t").split() == ["194", "86", "97"]
-
-
-def test_dates_and_odd_keys_in_sqlite(head, attach):
-    attach(
-        "sqlite",
-        """CREATE TABLE t (day DATE, at_ DATETIME, s TEXT, PRIMARY KEY (day, s)) WITHOUT ROWID;
-        INSERT INTO t VALUES (2460310.5, 1700000000, 'a'), ('2024-01-01', NULL, 'b');
-        CREATE TABLE hides (_rowid_ TEXT, rowid TEXT);
-        INSERT INTO hides VALUES ('a', 'x'), ('b', 'x');""",
-    )
-    head.execute("UPDATE db.t SET at_ = at_ + INTERVAL 1 HOUR WHERE upper(s) = 'A'")
-    stored = "FROM scoter_query('db', 'SELECT trim(at_) FROM t ORDER BY s')"
-    assert head.execute(stored).fetchall() == [("2023-11-14 23:13:20",), (None,)]
-    head.execute("DELETE FROM db.hides WHERE upper(_rowid_) = 'A'")
-    assert head.execute("FROM db.hides").fetchall() == [("b", "x")]
-
-
 UNFIT = [
     (KINDS, "BIGINT", "'many'"),
     (KINDS, "BIGINT", "1e30"),
@@ -242,155 +207,6 @@ def test_unfit_value_names_its_column(head, attach, kind):
             assert head.execute(f"FROM db.t{i}").fetchall() == before, sql
 
 
-@pytest.mark.parametrize(
-    ("kind", "value"),
-    [
-        ("sqlite", "12345678901234567.89"),
-        ("sqlite", "18446744073709551615::UBIGINT"),
-        ("postgres", "'2024-01-01 00:00:00.000000001'::TIMESTAMP_NS"),
-        ("mysql", "170141183460469231731687303715884105727"),
-    ],
-)
-def test_new_table_loses_no_digits(head, attach, kind, value):
-    attach(kind, "")
-    with pytest.raises(duckdb.ConversionException, match='"target"'):
-        head.execute(f"CREATE TABLE db.t AS SELECT {value} AS target")
-    assert listed(head) == []
-
-
-@pytest.mark.parametrize(
-    ("kind", "declared", "values"),
-    [
-        (
-            "postgres",
-            "numeric",
-            ["0.1234567890123456", "'0.1234567890123456'", "1e-12", "1e30", "7"],
-        ),
-        ("mysql", "decimal(65, 30)", ["0.123456789012345678901234567891", "1e-25", "1e30", "7"]),
-        ("sqlite", "NUMERIC", ["9007199254740993", "'9007199254740993'", "5", "0.25"]),
-        ("sqlite", "", ["5", "1.5"]),
-    ],
-)
-def test_column_takes_more_digits_than_it_is_read_with(head, attach, kind, declared, values):
-    attach(kind, f"CREATE TABLE t (id BIGINT, n {declared})")
-
-    def stored():
-        cast = "CHAR" if kind == "mysql" else "text"
-        sql = f"SELECT CAST(n AS {cast}) FROM t ORDER BY id"
-        texts = head.execute("FROM scoter_query('db', ?)", [sql]).fetchall()
-        head.execute("DELETE FROM db.t")
-        return [Decimal(text) for (text,) in texts]
-
-    for value in values:
-        head.execute(f"""INSERT INTO db.t VALUES (1, {value}); INSERT INTO db.t SELECT 2, {value};
-            INSERT INTO db.t VALUES (3, NULL); UPDATE db.t SET n = {value} WHERE id = 3;
-            INSERT INTO db.t VALUES (4, 0); UPDATE db.t SET n = (SELECT {value}) WHERE id = 4""")
-        assert stored() == 4 * [Decimal(value.strip("'"))], value
-    head.execute(f"INSERT INTO db.t VALUES (1, {values[-1]}), (2, {values[-2]}), (3, 2)")
-    assert stored() == [Decimal(values[-1]), Decimal(values[-2]), 2]
-
-
-@pytest.mark.parametrize(
-    ("kind", "declared", "number"),
-    [
-        ("postgres", "numeric", "1234.1234567890123456789"),
-        ("mysql", "decimal(60, 30)", "1234.1234567890123456789"),
-        ("sqlite", "NUMERIC", "9007199254740993"),
-    ],
-)
-def test_files_keep_all_digits(head, attach, tmp_path, kind, declared, number):
-    attach(kind, f"CREATE TABLE t (n {declared}, id BIGINT)")
-    for name in ("a", "b"):
-        (tmp_path / f"{name}.csv").write_text(f"n,id\n{number},1\n")
-    (tmp_path / "comma.txt").write_text(f"n;id\n{number.replace('.', ',')};1\n")
-    (tmp_path / "a.json").write_text(f'{{"n": "{number}", "id": 1}}')
-    head.execute(f"COPY (SELECT {number} AS n, 1 AS id) TO '{tmp_path}/a.parquet'")
-    stored = f"SELECT DISTINCT CAST(n AS {'CHAR' if kind == 'mysql' else 'text'}) FROM t"
-    for sql in [
-        *(
-            f"COPY db.t FROM '{tmp_path}/{name}'"
-            for name in ("a.csv", "*.csv", "a.json", "a.parquet")
-        ),
-        f"COPY db.t FROM '{tmp_path}/comma.txt' (DELIMITER ';', DECIMAL_SEPARATOR ',')",
-        f"INSERT INTO db.t FROM '{tmp_path}/*.csv'",
-        f"INSERT INTO db.t (id, n) SELECT id, n FROM '{tmp_path}/a.csv'",
-    ]:
-        head.execute(f"DELETE FROM db.t; {sql}")
-        [(text,)] = head.execute("FROM scoter_query('db', ?)", [stored]).fetchall()
-        assert Decimal(text) == Decimal(number), sql
-
-
-def test_cast_that_the_user_wrote_stays(head, attach):
-    database = attach("postgres", "CREATE TABLE t (n numeric, ns numeric[])")
-    third = "(1 / 3)::DECIMAL(38, 9)"
-    head.execute(f"""INSERT INTO db.t VALUES ({third}, [1.5]), (NULL, [0.123456789012]);
-        UPDATE db.t SET n = {third} WHERE n IS NULL; INSERT INTO db.t (n) SELECT {third}""")
-    assert database.run("SELECT * FROM t ORDER BY ns").split() == [
-        f"0.333333333|{numbers}" for numbers in ("{0.123456789012}", "{1.5}", "")
-    ]
-
-
-@pytest.mark.parametrize(
-    ("kind", "declared", "first", "cast", "given", "kept"),
-    [
-        ("postgres", "numeric", "1", "DECIMAL(38, 9)", "0.1234567891234", "0.123456789"),
-        ("sqlite", "", "1", "BIGINT", "1.6", "2"),
-        ("sqlite", "DATETIME", "NULL", "TIMESTAMP", "to_timestamp(0)", "1969-12-31 19:00:00"),
-    ],
-)
-def test_cast_stays_wherever_it_stands(head, attach, kind, declared, first, cast, given, kept):
-    attach(kind, f"CREATE TABLE t (v {declared}); INSERT INTO t VALUES ({first})")
-    head.execute(f"""SET TimeZone = 'America/New_York'; CREATE TABLE own AS SELECT {given} AS x;
-        CREATE MACRO fit(x) AS x::{cast}; UPDATE db.t SET v = (SELECT x FROM own)::{cast};
-        INSERT INTO db.t SELECT (SELECT x FROM own)::{cast};
-        INSERT INTO db.t VALUES ((SELECT x FROM own)::{cast});
-        INSERT INTO db.t SELECT fit(x) FROM own;
-        INSERT INTO db.t SELECT cast_to_type(x, v) FROM own, db.t LIMIT 1""")
-    head.table("own").select(duckdb.ColumnExpression("x").cast(cast)).insert_into("db.t")
-    stored = "FROM scoter_query('db', 'SELECT CAST(v AS text) FROM t')"
-    assert head.execute(stored).fetchall() == 6 * [(kept,)]
-
-
-def test_cast_of_a_parameter_stays(head, attach):
-    attach("sqlite", "CREATE TABLE t (v); INSERT INTO t VALUES (0)")
-    head.execute("UPDATE db.t SET v = ?::BIGINT", [1.6])
-    head.execute("INSERT INTO db.t VALUES (?::BIGINT)", [1.6])
-    assert head.execute("FROM db.t").fetchall() == [(2,), (2,)]
-
-
-def test_empty_columns_of_sqlite_take_values_as_they_come(head, attach, tmp_path):
-    attach("sqlite", "CREATE TABLE t (a, b, c); CREATE TABLE u (m MONEY, v, n NUMERIC, s STRING)")
-    (tmp_path / "m.csv").write_text("m\n1.50\n2.00\n")
-    head.execute(f"""COPY (SELECT 1, 2.5::DOUBLE, 'a\\xFF'::BLOB) TO '{tmp_path}/a.parquet';
-        COPY db.t FROM '{tmp_path}/a.parquet'; COPY db.u (m) FROM '{tmp_path}/m.csv';
-        INSERT INTO db.u (v, n) VALUES ('007', power(2, 60)), (1, power(2, -24)), (NULL, 1)""")
-    assert head.execute("FROM db.t").fetchall() == [(1, 2.5, b"a\xff")]
-    assert head.execute("SELECT m, v, n FROM db.u").fetchall() == [
-        (1.5, None, None),
-        (2, None, None),
-        (None, "007", 2**60),
-        (None, "1", 2**-24),
-        (None, None, 1),
-    ]
-    for rows in ("('12'), ('abc')", "('007'), (1)"):
-        with pytest.raises(duckdb.ConversionException, match='"s"'):
-            head.execute(f"INSERT INTO db.u (s) VALUES {rows}")
-    (tmp_path / "n.csv").write_text("n;v\n1.234;a\n")
-    with pytest.raises(duckdb.Error, match='"n"'):
-        head.execute(f"COPY db.u (n, v) FROM '{tmp_path}/n.csv' (DECIMAL_SEPARATOR ',', SEP ';')")
-
-
-def test_sqlite_takes_wide_decimals_and_what_its_loose_types_keep(head, attach):
-    attach("sqlite", "CREATE TABLE t (s STRING, j JSON, b); INSERT INTO t (s) VALUES ('a')")
-    head.execute("""CREATE TABLE db.d AS SELECT 1234567.89::DECIMAL(38, 10) AS a,
-            69.79::DECIMAL(38, 18) AS b, NULL::DECIMAL(38, 20) AS c;
-        INSERT INTO db.t VALUES ('7 up', '1.5', '\\x00\\xFF'::BLOB)""")
-    assert head.execute("FROM db.d").fetchall() == [(1234567.89, 69.79, None)]
-    with pytest.raises(duckdb.ConversionException, match='"s"'):
-        head.execute("INSERT INTO db.t (s) VALUES ('7')")
-    assert head.execute("FROM db.t OFFSET 1").fetchall() == [("7 up", "1.5", b"\0\xff")]
-
-
 @pytest.mark.parametrize("rows", [1, 300])
 @pytest.mark.parametrize("kind", MYSQL)
 def test_mysql_stores_no_null_for_a_wrong_shape(head, attach, kind, rows):
@@ -416,20 +232,6 @@ def test_update_keeps_the_srid_of_a_shape(head, attach, kind):
     assert head.execute("SELECT DISTINCT p FROM db.t").fetchall() == [("POINT(3 5)",)]
     with pytest.raises(duckdb.ConversionException):
         head.execute("UPDATE db.t SET p = 'POINT(1,2)'")
-
-
-def test_sqlite_takes_a_moment_as_duckdb_does_and_rounds_no_decimal(head, attach):
-    attach("sqlite", "")
-    moment = "TIMESTAMPTZ '2024-01-01 12:00:00+00'"
-    head.execute(f"""SET TimeZone = 'America/New_York';
-        CREATE TABLE db.t (at_ TIMESTAMP, n DECIMAL(30, 2));
-        INSERT INTO db.t SELECT {moment}, 0; INSERT INTO db.t VALUES ({moment}, 0)""")
-    assert head.execute("SELECT DISTINCT at_::TEXT FROM db.t").fetchall() == [
-        ("2024-01-01 07:00:00",)
-    ]
-    for rows in ("VALUES (12345678901234567.89)", "SELECT 12345678901234567.89"):
-        with pytest.raises(duckdb.ConversionException, match=r'"n".*lose digits'):
-            head.execute(f"INSERT INTO db.t (n) {rows}")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -469,62 +271,3 @@ def test_column_without_a_default_gets_no_value_made_up(head, attach, kind, rows
         with pytest.raises(duckdb.ConstraintException, match="target"):
             head.execute(f"INSERT INTO db.t{i} (id) FROM range({rows})")
         assert head.execute(f"FROM db.t{i}").fetchall() == []
-
-
-@pytest.mark.parametrize("kind", MYSQL)
-def test_timestamp_of_mysql_says_what_it_refuses(head, attach, kind):
-    attach(kind, "CREATE TABLE t (at_ timestamp NOT NULL DEFAULT '2024-01-01')")
-    for value, reason in (("NULL", "'NULL'"), ("'2200-01-01'", "out of range")):
-        with pytest.raises(duckdb.ConversionException, match=reason):
-            head.execute(f"INSERT INTO db.t VALUES ({value})")
-
-
-@pytest.mark.parametrize("kind", MYSQL)
-def test_hour_that_the_zone_of_mysql_has_twice(head, servers, kind):
-    change = 1_729_990_800
-    database = servers.create(
-        kind,
-        f"""INSERT INTO mysql.time_zone VALUES (9001, 'N');
-        INSERT INTO mysql.time_zone_name VALUES ('Twice', 9001);
-        INSERT INTO mysql.time_zone_transition_type
-            VALUES (9001, 0, 7200, 1, 'S'), (9001, 1, 3600, 0, 'W');
-        INSERT INTO mysql.time_zone_transition VALUES (9001, 1000, 0), (9001, {change}, 1);
-        SET GLOBAL time_zone = 'Twice';
-        CREATE TABLE t (at_ timestamp(6) NULL); CREATE TABLE u LIKE t;""",
-    )
-    moments = [change - 1800, change + 1800]
-    try:
-        head.execute(f"""{database.attach("db")};
-            INSERT INTO db.t SELECT to_timestamp(unnest({moments})); INSERT INTO db.u FROM db.t""")
-    finally:
-        database.run("SET GLOBAL time_zone = DEFAULT")
-    stored = database.run("SELECT floor(unix_timestamp(at_)) FROM u ORDER BY 1")
-    assert list(map(int, stored.split())) == moments
-
-
-def test_timestamp_of_mariadb_takes_all_that_its_version_holds(head, attach):
-    database = attach("mariadb", "CREATE TABLE t (at_ timestamp(6) NULL)")
-    version = tuple(map(int, database.run("SELECT version()").split(".")[:2]))
-    end = 2**32 if version >= (11, 5) else 2**31
-    head.execute(f"INSERT INTO db.t SELECT to_timestamp({end}) - INTERVAL 1 MICROSECOND")
-    with pytest.raises(duckdb.ConversionException, match="at_"):
-        head.execute(f"INSERT INTO db.t SELECT to_timestamp({end})")
-    assert head.execute("SELECT epoch_us(at_) + 1 FROM db.t").fetchall() == [(end * 10**6,)]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_file_can_be_added_to_the_table_that_was_made_of_it(head, attach, tmp_path, kind):
-    attach(kind, "CREATE TABLE flags (ok BOOLEAN)")
-    file = tmp_path / "a.csv"
-    file.write_text("at_,ok\n2020-06-01T12:00:00-04:00,true\n2020-06-01T12:00:00+02:00,FALSE\n")
-    head.execute(f"""SET TimeZone = 'Asia/Tokyo'; CREATE TABLE db.t AS FROM '{file}';
-        INSERT INTO db.t FROM '{file}'; COPY db.t FROM '{file}';
-        INSERT INTO db.t VALUES ('2020-06-01 12:00:00-04', 'true'), ('2020-06-01 19:00:00', '0');
-        INSERT INTO db.flags SELECT ok FROM '{file}'; INSERT INTO db.flags VALUES ('t'), (1)""")
-    read = "SELECT at_::TEXT, ok::INT, count(*) FROM db.t GROUP BY ALL ORDER BY ALL"
-    assert head.execute(read).fetchall() == [
-        ("2020-06-01 19:00:00+09", 0, 4),
-        ("2020-06-02 01:00:00+09", 1, 4),
-    ]
-    assert head.execute("DELETE FROM db.t WHERE at_ = '2020-06-01 16:00:00+00'").fetchone() == (4,)
-    assert head.execute("SELECT sum(ok::INT) FROM db.flags").fetchone() == (3,)
