@@ -55,7 +55,7 @@ class SqliteDialect final : public WritingDialect {
                  ? std::nullopt
                  : Text(std::format("exact_real('{}')", value.GetValue<double>()));
     }
-    if (type.id() == Id::DATE || type.id() == Id::TIMESTAMP || type.id() == Id::TIMESTAMP_TZ) {
+    if (is_dated(type.id())) {
       if (!iso_text(value)) return std::nullopt;
       return literal(Value::BIGINT(type.id() == Id::DATE ? value.GetValueUnsafe<int32_t>()
                                                          : value.GetValueUnsafe<int64_t>()));

@@ -9,6 +9,12 @@ namespace scoter {
 
 using SqliteRows = std::vector<std::vector<std::string>>;
 
+/// Whether SQLite stores it as ISO text, and computes with a number.
+inline bool is_dated(LogicalTypeId type) {
+  using enum LogicalTypeId;
+  return type == DATE || type == TIMESTAMP || type == TIMESTAMP_TZ;
+}
+
 /// In it, a DATE is its days since 1970, and a TIMESTAMP its microseconds.
 const WritingDialect& sqlite_dialect();
 /// Adds the functions that the dialect uses. A column of SQLite can hold anything, and they fail

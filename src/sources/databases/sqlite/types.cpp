@@ -16,10 +16,6 @@ bool has(const std::string& text, std::initializer_list<std::string_view> parts)
 // Scoter's own name. To others it is one more TIMESTAMP.
 constexpr const char* kMoment = "TIMESTAMP_UTC";
 
-bool is_dated(Id type) {
-  return type == Id::DATE || type == Id::TIMESTAMP || type == Id::TIMESTAMP_TZ;
-}
-
 // In the order in which SQLite itself reads a declared type. Nothing if that leaves it open.
 std::optional<Id> declared_type(const std::string& declared) {
   if (has(declared, {"INT", "BOOL"})) return Id::BIGINT;
