@@ -40,7 +40,7 @@ struct SourceColumn {
   /// How a built-in source takes its values.
   struct Stored {
     /// What it takes that the column's DuckDB type would change.
-    enum class Also : uint8_t { nothing, more_digits, json, truths };
+    enum class Also : uint8_t { nothing, more_digits, json, truths, srids };
 
     std::string type;        // as CREATE TABLE declares it; empty if it can't be written
     Wrapper write;           // the reverse of `read`; may be null

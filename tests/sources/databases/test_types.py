@@ -229,3 +229,17 @@ def test_column_types_apply_by_the_most_exact_name(head, attach, kind, workers):
     assert [head.execute(sql.format(name)).fetchone() for name in "tu"] == [("10",), ("10.0",)]
     with pytest.raises(duckdb.ConversionException, match="\"n\" holds 'x'"):
         head.execute("FROM db.v").fetchall()
+
+
+def test_each_type_can_be_chosen(head, attach):
+    head.execute("""CREATE TABLE own AS SELECT * EXCLUDE (small_enum, medium_enum, large_enum),
+        'POINT (1 2)'::GEOMETRY AS shape, 1::VARIANT AS anything FROM test_all_types() LIMIT 0""")
+    types = {name: type_ for name, type_, *_ in head.execute("DESCRIBE own").fetchall()}
+    columns = ", ".join(f'"{name}" TEXT' for name in types)
+    chosen = ", ".join(f"'{name}': $${type_}$$" for name, type_ in types.items())
+    script = f"CREATE TABLE t ({columns}); INSERT INTO t (shape) VALUES ('POINT (1 2)')"
+    attach("sqlite", script, options=f", COLUMN_TYPES {{{chosen}}}")
+    assert {row[0]: row[1] for row in head.execute("DESCRIBE db.t").fetchall()} == types
+    head.execute("INSERT INTO own FROM db.t")
+    head.execute("INSERT INTO db.t (shape) SELECT shape FROM own")
+    assert head.execute("SELECT shape::VARCHAR FROM db.t").fetchall() == [("POINT (1 2)",)] * 2

@@ -72,6 +72,11 @@ class TableEntry final : public duckdb::TableCatalogEntry {
           table_->row_id.empty() ? LogicalTypeId::BOOLEAN : table_->row_id[i].type;
       all.emplace(part, duckdb::TableColumn(std::format("scoter_id_{}", i++), type));
     }
+    for (size_t i = 0; i < table_->columns.size(); ++i) {
+      if (!has_shapes(table_->columns[i])) continue;
+      all.emplace(kFirstBytes + i,
+                  duckdb::TableColumn(std::format("scoter_bytes_{}", i), LogicalTypeId::BLOB));
+    }
     return all;
   }
   // DuckDB's binder needs one. Where the table has none, it reads as NULL.
@@ -206,7 +211,9 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
 
   duckdb::CatalogEntry& add(SourceTable table) {
     for (SourceColumn& column : table.columns) {
-      if (!column.type.AuxInfo()) column.type.SetAlias("");  // for is_declared_type
+      // For is_declared_type. DuckDB would read a GEOMETRY's details as its coordinate system.
+      if (!column.type.AuxInfo() && column.type.id() != LogicalTypeId::GEOMETRY)
+        column.type.SetAlias("");
     }
     return *entries_.emplace_back(std::make_unique<TableEntry>(*this, pool_, table));
   }

@@ -1,6 +1,7 @@
 #include "sources/databases/driver/column_types.hpp"
 
 #include "sources/databases/driver/spelling.hpp"
+#include "sources/databases/driver/writing.hpp"
 
 namespace scoter {
 namespace {
@@ -34,6 +35,7 @@ void give_type(SourceColumn& column, const LogicalType& type, const Dialect& dia
   SourceColumn::Stored stored{.type = is_other ? "" : column.stored.type,
                               .write = column.type.IsTemporal() ? nullptr : column.stored.write,
                               .preset = column.stored.preset};
+  if (has_shapes(column)) stored.also = column.stored.also;
   column = {.name = column.name,
             .type = type,
             .use = SourceColumn::Use::read,

@@ -109,6 +109,9 @@ class WritingConnection : public SnapshotConnection {
 LogicalType plainer(const LogicalType& type);
 /// An unsigned integer's next wider type with a sign, or else the type itself.
 LogicalType with_a_sign(const LogicalType& type);
+inline bool has_shapes(const SourceColumn& column) {
+  return column.stored.also == SourceColumn::Stored::Also::srids;
+}
 /// The quoted names, with commas.
 std::string names_of(const SourceColumns& columns, const Dialect& dialect);
 /// What `stored.write` makes of a value.

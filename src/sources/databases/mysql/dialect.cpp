@@ -175,7 +175,7 @@ class MySqlDialect final : public WritingDialect {
   bool assigns_in_turn() const override { return true; }
   // A shape's text has no SRID.
   Text merged(const SourceColumn& column, const std::string& value) const override {
-    if (!is_shape(column.stored.type)) return std::nullopt;
+    if (!has_shapes(column)) return std::nullopt;
     return std::format("IF({0} > 0, ST_GeomFromText(ST_AsText({1}), {0}), {1})",
                        "ST_SRID(t." + name(column.name) + ")", value);
   }

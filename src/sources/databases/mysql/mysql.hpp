@@ -28,7 +28,6 @@ struct MySqlColumn {
   bool takes_null = true;
 };
 
-bool is_shape(const std::string& type);
 /// Its type, and how to read and compare it.
 SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect);
 /// A new column, in the type in which it is loaded.

@@ -160,6 +160,11 @@ SourceColumn text_column(const MySqlColumn& column, const Dialect& dialect) {
   return text;
 }
 
+bool is_shape(const std::string& type) {
+  return type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
+         type.ends_with("polygon");
+}
+
 // Where MySQL would store another value without a word, these give one that it refuses.
 Wrapper write_for(const std::string& type, bool takes_null = true) {
   if (type == "bit") return cast_to("UNSIGNED");
@@ -208,17 +213,13 @@ SourceColumn column_to_read(const MySqlColumn& column, const Dialect& dialect) {
 
 }  // namespace
 
-bool is_shape(const std::string& type) {
-  return type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
-         type.ends_with("polygon");
-}
-
 SourceColumn mysql_column(const MySqlColumn& column, const Dialect& dialect) {
   SourceColumn own = column_to_read(column, dialect);
   own.stored = {
       column.whole_type + (column.collation.empty() ? "" : " COLLATE " + column.collation),
       write_for(column.type, column.takes_null)};
   using enum SourceColumn::Stored::Also;
+  if (is_shape(column.type)) own.stored.also = srids;
   if (column.type == "json") own.stored.also = json;
   if (column.whole_type.starts_with("tinyint(1)")) own.stored.also = truths;
   if (column.type == "decimal" && own.exact) own.stored.also = more_digits;

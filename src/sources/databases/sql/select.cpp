@@ -174,6 +174,14 @@ void Select::check_limits() const {
   require(text().size(), limits.bytes, "bytes");
 }
 
+SourceColumn as_bytes(const SourceColumn& shapes) {
+  return {.name = shapes.name,
+          .type = LogicalTypeId::BLOB,
+          .use = SourceColumn::Use::read,
+          .nullable = shapes.nullable,
+          .stored = {shapes.stored.type}};
+}
+
 Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& table,
                    const Columns& columns) {
   const Dialect& dialect = source.dialect();
@@ -183,16 +191,20 @@ Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& 
       .table = table,
       .tables = {table},
       .most_rows = table->rows};
+  const auto add = [&](const SourceColumn& column) {
+    select.columns.push_back(term_of(column, "t." + dialect.name(column.name)));
+  };
   for (const size_t position : columns) {
-    const bool is_id = position >= kFirstRowId && position - kFirstRowId < table->row_id.size();
-    if (!is_id && position >= table->columns.size()) {
+    if (position < table->columns.size()) {
+      add(table->columns[position]);
+    } else if (position - kFirstRowId < table->row_id.size()) {
+      add(table->row_id[position - kFirstRowId]);
+    } else if (position - kFirstBytes < table->columns.size()) {
+      add(as_bytes(table->columns[position - kFirstBytes]));
+    } else {
       select.columns.push_back(
           {.sql = "NULL", .type = LogicalTypeId::BOOLEAN, .use = SourceColumn::Use::read});
-      continue;
     }
-    const SourceColumn& column =
-        is_id ? table->row_id[position - kFirstRowId] : table->columns[position];
-    select.columns.push_back(term_of(column, "t." + dialect.name(column.name)));
   }
   return select;
 }

@@ -100,6 +100,11 @@ struct Select {
 
 /// The position of the first part of a table's row id. DuckDB takes it for a virtual column.
 constexpr size_t kFirstRowId = (size_t{1} << 63U) + 1000;
+/// From here on, a table's columns of shapes stand once more, as bytes.
+constexpr size_t kFirstBytes = kFirstRowId + 1000;
+
+/// A column of shapes as MySQL stores it, with its SRIDs.
+SourceColumn as_bytes(const SourceColumn& shapes);
 
 /// Reads these columns of a table. A position that names none gives a NULL.
 Select select_from(Attachment source, const std::shared_ptr<const SourceTable>& table,

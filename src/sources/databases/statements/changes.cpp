@@ -9,6 +9,7 @@
 #include "sources/databases/catalog/schema.hpp"
 #include "sources/databases/catalog/source_scan.hpp"
 #include "sources/databases/statements/given_values.hpp"
+#include "sources/databases/statements/shapes.hpp"
 #include "sources/databases/write/change_operator.hpp"
 #include "sources/databases/write/new_table.hpp"
 
@@ -191,6 +192,7 @@ void take_over(duckdb::Binder& binder, OwnedOperator& top, OwnedOperator& op) {
   }
   Reading reading(binder.context);
   if (!reading.read(*op)) return;
+  keep_srids(binder.context, reading.change, reading.values, top);
   const Change& change = reading.change;
   if (reading.values.empty())
     reading.values.push_back(make_uniq<duckdb::BoundConstantExpression>(Value::BOOLEAN(true)));

@@ -207,33 +207,6 @@ def test_unfit_value_names_its_column(head, attach, kind):
             assert head.execute(f"FROM db.t{i}").fetchall() == before, sql
 
 
-@pytest.mark.parametrize("rows", [1, 300])
-@pytest.mark.parametrize("kind", MYSQL)
-def test_mysql_stores_no_null_for_a_wrong_shape(head, attach, kind, rows):
-    database = attach(kind, "CREATE TABLE t (p point)")
-    with pytest.raises(duckdb.ConversionException, match=r"(?i)geom"):
-        head.execute(f"""INSERT INTO db.t
-            SELECT if(i + 1 = {rows}, 'POINT(1,2)', NULL) FROM range({rows}) AS r(i)""")
-    head.execute(f"INSERT INTO db.t SELECT NULL FROM range({rows})")
-    assert database.run("SELECT count(*), count(p) FROM t").split() == [str(rows), "0"]
-
-
-@pytest.mark.parametrize("kind", MYSQL)
-def test_update_keeps_the_srid_of_a_shape(head, attach, kind):
-    database = attach(
-        kind,
-        """CREATE TABLE t (id int PRIMARY KEY, p point);
-        INSERT INTO t VALUES (1, ST_GeomFromText('POINT(1 2)', 4326)),
-            (2, ST_GeomFromText('POINT(1 2)')), (3, NULL)""",
-    )
-    for value in ("p", "'POINT(3 4)'", "replace(p, '4', '5')"):
-        head.execute(f"UPDATE db.t SET p = {value}")
-        assert database.run("SELECT ST_SRID(p) FROM t WHERE id < 3").split() == ["4326", "0"]
-    assert head.execute("SELECT DISTINCT p FROM db.t").fetchall() == [("POINT(3 5)",)]
-    with pytest.raises(duckdb.ConversionException):
-        head.execute("UPDATE db.t SET p = 'POINT(1,2)'")
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_truths_times_and_json_reach_their_columns(head, attach, kind):
     # MariaDB's JSON is another name for text, which gets DuckDB's own.
