@@ -14,6 +14,7 @@ import yaml
 
 from harness import flight_sql, isolation, manual
 from harness.isolation import isolated
+from harness.processes import eventually
 
 DEPLOY = manual.ROOT / "deploy"
 OBJECTS = {
@@ -142,7 +143,8 @@ def test_pods_find_each_other_by_name(tmp_path):
         assert list(tmp_path.glob("10.0.0.5/spill/scoter-spill-*"))
         first.terminate()
         assert first.wait() == 0
-        assert workers_used("10.0.0.5", "10.0.0.6") == {"10.0.0.6"}  # while DNS still lags
+        # DNS still lags, and the head may not yet have seen the link end.
+        assert eventually(lambda: workers_used("10.0.0.5", "10.0.0.6") == {"10.0.0.6"})
 
 
 @isolated

@@ -196,14 +196,15 @@ def test_last_worker_is_named_when_it_dies(t):
 
 
 def test_restarted_worker_is_used_again_and_clears_what_it_left(t, cluster):
-    used = "SELECT count(DISTINCT worker) FROM scoter_tasks() WHERE worker <> 'head'"
     with mortal_beside(t, cluster) as mortal:
         t.same(SUM)
     (left,) = t.folder.glob("scoter-spill-*")
+    # A dead worker gets attempts too, until the head has seen its link end.
+    done = f"SELECT count(*) FROM scoter_tasks() WHERE worker = '{mortal.address}' AND error ISNULL"
     t.same(SUM)
-    assert one(t.head, used) == 2
+    assert one(t.head, done) == 0
     with processes.worker("--spill-in", t.folder, listen=mortal.address):
-        assert eventually(lambda: t.same(SUM) and one(t.head, used) == 3)
+        assert eventually(lambda: t.same(SUM) and one(t.head, done) > 0)
         assert not left.exists()
         with processes.worker("--spill-in", t.folder):
             assert len(list(t.folder.glob("scoter-spill-*"))) == 2
