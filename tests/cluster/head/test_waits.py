@@ -73,6 +73,8 @@ def test_new_connection_to_a_known_worker(pair, worker, ends):
     pair.same(SUM)
     worker.process.kill()
     worker.process.wait()
+    states = pair.head.execute("SELECT state FROM scoter_workers()").fetchall()
+    assert states == [("unreachable",)]  # so the head is done with its old link
     host, port = worker.address.split(":")
     with socket.create_server((host, int(port))):
         ends(pair.head, SUM)
