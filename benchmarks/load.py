@@ -1,17 +1,19 @@
 """Many Flight SQL clients of several users on one server: errors, limits, memory and latency."""
 
 import argparse
+import multiprocessing
 import random
 import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import psutil
 import pyarrow as pa
+from adbc_driver_flightsql import dbapi
 
 from harness import flight_sql, processes, suites
 from harness.users import log_in, write_users
@@ -61,6 +63,13 @@ def keep_asking(address: str, expected: Expected, until: float, seed: int) -> li
     return calls
 
 
+def run_client(address: str, expected: Expected, until: float, seed: int) -> list[Call]:
+    try:
+        return keep_asking(address, expected, until, seed)
+    except dbapi.Error as error:  # which can't be sent to another process
+        raise RuntimeError(str(error)) from None
+
+
 def show_latency(name: str, seconds: list[float]) -> None:
     cuts = statistics.quantiles(seconds, n=100)
     print(f"{name:8}{len(seconds):7} calls, median {cuts[49]:.2f} s, p99 {cuts[98]:.2f} s")
@@ -103,11 +112,12 @@ def main() -> bool:
         with (
             processes.worker(*flags, role="serve") as server,
             log_in(server.address, "admin") as admin,
-            ThreadPoolExecutor(len(CLIENTS)) as pool,
+            # As threads, the clients would wait for one interpreter instead of for the server.
+            ProcessPoolExecutor(len(CLIENTS), multiprocessing.get_context("forkserver")) as pool,
         ):
             until = time.monotonic() + options.seconds
             clients = [
-                pool.submit(keep_asking, server.address, expected, until, seed)
+                pool.submit(run_client, server.address, expected, until, seed)
                 for seed in range(len(CLIENTS))
             ]
             watched = [psutil.Process(own.process.pid) for own in (server, *workers)]
