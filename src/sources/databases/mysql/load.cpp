@@ -1,5 +1,6 @@
 // Rows on their way into MySQL, as text that both LOAD DATA and INSERT take.
 #include <absl/strings/escaping.h>
+#include <mysqld_error.h>
 
 #include <duckdb/common/exception/conversion_exception.hpp>
 
@@ -85,7 +86,7 @@ class Loader {
     } catch (const Rejection& rejection) {
       const std::string_view state = mysql_sqlstate(client_.handle());
       if (state.starts_with("42")) throw;
-      throw duckdb::ConversionException(rejection.what());
+      refuse(mysql_errno(client_.handle()), rejection.what());
     }
     rows_.clear();
     count_ = 0;
@@ -93,6 +94,18 @@ class Loader {
 
  private:
   static constexpr idx_t kFewRows = 100;
+
+  // The server names the column of any bad value but a shape.
+  [[noreturn]] void refuse(unsigned code, const std::string& message) const {
+    constexpr unsigned kInvalidShape = 3037;  // MySQL's, which this library doesn't name
+    std::vector<std::string> shapes;
+    for (const SourceColumn& column : columns_) {
+      if (has_shapes(column)) shapes.push_back(column.name);
+    }
+    if (!shapes.empty() && (code == ER_CANT_CREATE_GEOMETRY_OBJECT || code == kInvalidShape))
+      refuse_to_store(join(shapes, R"(" or ")"), message);
+    throw duckdb::ConversionException(message);
+  }
 
   // Only after a first row: an INSERT refuses to leave out a column that has no default, where
   // MySQL's LOAD DATA makes up a value.
@@ -147,9 +160,9 @@ class Loader {
       return;
     const MySqlRows warnings = client_.ask("SHOW WARNINGS LIMIT 1");
     if (warnings.empty()) throw duckdb::IOException("the server has skipped or changed some rows");
-    if (is_mysql_constraint(static_cast<unsigned>(std::stoul(warnings[0][1]))))
-      throw duckdb::ConstraintException(warnings[0][2]);
-    throw duckdb::ConversionException(warnings[0][2]);
+    const auto code = static_cast<unsigned>(std::stoul(warnings[0][1]));
+    if (is_mysql_constraint(code)) throw duckdb::ConstraintException(warnings[0][2]);
+    refuse(code, warnings[0][2]);
   }
 
   const MySqlClient& client_;

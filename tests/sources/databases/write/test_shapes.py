@@ -114,6 +114,24 @@ def test_mysql_stores_no_null_for_a_wrong_shape(head, attach, kind, rows):
     assert database.run("SELECT count(*), count(p) FROM t").split() == [str(rows), "0"]
 
 
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("kind", MYSQL)
+def test_wrong_shape_names_its_column(head, attach, kind, rows):
+    attach(kind, "CREATE TABLE t (id int PRIMARY KEY, p point, q point)")
+    head.execute(f"INSERT INTO db.t (id) FROM range(1, {rows} + 1)")
+    for wrong in ("POINT(1,2)", "", "LINESTRING(0 0,1 1)"):
+        value = f"if(id = {rows}, '{wrong}', 'POINT(1 2)')"
+        for sql in (
+            f"INSERT INTO db.t (id, q) SELECT -id, {value} FROM range(1, {rows} + 1) AS r(id)",
+            f"INSERT INTO db.t SELECT -id, 'POINT(1 2)', {value} FROM db.t",
+            f"UPDATE db.t SET q = {value}",
+            f"UPDATE db.t SET q = '{wrong}' WHERE {ON_THE_HEAD}",
+        ):
+            with pytest.raises(duckdb.ConversionException, match=r"""["`']q["`']"""):
+                head.execute(sql)
+    assert head.execute("SELECT count(*), count(q) FROM db.t").fetchall() == [(rows, 0)]
+
+
 @pytest.mark.parametrize("kind", MYSQL)
 def test_update_keeps_the_srid_of_a_shape(head, attach, kind):
     database = attach(
